@@ -1,0 +1,30 @@
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) -I$(top_builddir) \
+	-DBINDIR='"$(bindir)"' -DPKGLIBEXECDIR='"$(pkglibexecdir)"' \
+	$(YAJL_CFLAGS) $(SECCOMP_CFLAGS) $(CAP_CFLAGS) $(NL_CFLAGS) $(SQLITE_CFLAGS) $(GIT2_CFLAGS) \
+	$(SODIUM_CFLAGS) $(SYSTEMD_CFLAGS) $(INIH_CFLAGS) $(CHECK_CFLAGS)
+AM_CFLAGS = -std=c11 -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes -Wstrict-prototypes -Wvla \
+	-fstack-protector-strong -pthread $(WERROR_CFLAGS) $(SANITIZER_FLAGS)
+AM_LDFLAGS = -Wl,--as-needed
+ARFLAGS = cr
+
+bin_PROGRAMS =
+pkglibexec_PROGRAMS =
+noinst_PROGRAMS =
+noinst_LIBRARIES =
+check_PROGRAMS =
+BUILT_SOURCES =
+CLEANFILES =
+EXTRA_DIST =
+UNIT_TESTS =
+
+include src/base/local.mk
+include src/catalog/local.mk
+include src/client/local.mk
+include src/cli/local.mk
+include runtime/local.mk
+include netns/local.mk
+include overlay/local.mk
+include overlay/merge/local.mk
+include overlay/git/local.mk
+include src/supervisor/local.mk
+include tests/local.mk

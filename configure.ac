@@ -1,0 +1,50 @@
+AC_INIT([ephrun], [0.1.0])
+AC_CONFIG_SRCDIR([src/base/error.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AM_INIT_AUTOMAKE([1.14 foreign subdir-objects -Wall])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AM_PROG_AR
+AC_PROG_RANLIB
+AC_SYS_LARGEFILE
+PKG_PROG_PKG_CONFIG
+
+PKG_CHECK_MODULES([YAJL], [yajl >= 2.1])
+PKG_CHECK_MODULES([SECCOMP], [libseccomp >= 2.5])
+PKG_CHECK_MODULES([CAP], [libcap])
+PKG_CHECK_MODULES([NL], [libnl-3.0 libnl-route-3.0])
+PKG_CHECK_MODULES([SQLITE], [sqlite3 >= 3.35])
+PKG_CHECK_MODULES([GIT2], [libgit2 >= 1.1])
+PKG_CHECK_MODULES([SODIUM], [libsodium])
+PKG_CHECK_MODULES([SYSTEMD], [libsystemd >= 247])
+PKG_CHECK_MODULES([INIH], [inih])
+PKG_CHECK_MODULES([CHECK], [check], [have_check=yes], [have_check=no])
+AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
+AS_IF([test "$enable_werror" = yes], [WERROR_CFLAGS=-Werror])
+AC_SUBST([WERROR_CFLAGS])
+
+AC_ARG_ENABLE([sanitizers], [AS_HELP_STRING([--enable-sanitizers], [build with ASan and UBSan])])
+AS_IF([test "$enable_sanitizers" = yes],
+      [SANITIZER_FLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer"])
+AC_SUBST([SANITIZER_FLAGS])
+
+# Loading shared libraries is about half of what the client and init take to start.
+AC_ARG_ENABLE([static-start],
+	[AS_HELP_STRING([--disable-static-start], [link ephrun and ephrun-init dynamically, though they start slower])])
+START_LDFLAGS= START_YAJL_LIBS=$YAJL_LIBS
+AS_IF([test "$enable_static_start" != no && test "$enable_sanitizers" != yes], [
+	AC_MSG_CHECKING([whether ephrun and ephrun-init can be linked statically])
+	saved_LDFLAGS=$LDFLAGS saved_LIBS=$LIBS
+	LDFLAGS="$LDFLAGS -static-pie" LIBS="-lyajl_s $CAP_LIBS $LIBS"
+	AC_LINK_IFELSE([AC_LANG_PROGRAM([char yajl_alloc(void); char cap_init(void);], [return yajl_alloc() + cap_init();])],
+		[START_LDFLAGS=-static-pie START_YAJL_LIBS=-lyajl_s; AC_MSG_RESULT([yes])], [AC_MSG_RESULT([no])])
+	LDFLAGS=$saved_LDFLAGS LIBS=$saved_LIBS
+])
+AC_SUBST([START_LDFLAGS])
+AC_SUBST([START_YAJL_LIBS])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

@@ -1,0 +1,15 @@
+noinst_LIBRARIES += libbase.a
+libbase_a_SOURCES = \
+	src/base/buffer.c src/base/buffer.h \
+	src/base/clock.h \
+	src/base/error.c src/base/error.h \
+	src/base/file.c src/base/file.h \
+	src/base/instance.c src/base/instance.h \
+	src/base/json.c src/base/json.h src/base/json_text.c \
+	src/base/macro.h \
+	src/base/memory.c src/base/memory.h \
+	src/base/path.c src/base/path.h \
+	src/base/socket.c src/base/socket.h \
+	src/base/stream.h \
+	src/base/strlist.c src/base/strlist.h \
+	src/base/text.c src/base/text.h

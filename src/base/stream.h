@@ -1,0 +1,40 @@
+/*
+ * A command's stream: a SOCK_SEQPACKET socket pair between a client and the init that runs the command. The
+ * supervisor only passes it along, so a command and its client go on when the supervisor dies, and no descriptor of
+ * the host ever reaches the session's processes.
+ *
+ * A packet is one type byte and its payload. Numbers are as buffer_put_u32() writes them. Unknown types are skipped.
+ */
+#pragma once
+
+#include "src/base/macro.h"
+
+#define STREAM_PAYLOAD_MAX (64 * KIB)
+
+typedef enum StreamPacket {
+	/* From the client. */
+	STREAM_INPUT =
+		1, /* bytes. The next may follow only after STREAM_INPUT_TAKEN, so signals never queue behind input */
+	STREAM_INPUT_END = 2, /* nothing */
+	STREAM_SIGNAL = 3, /* u32 signal, for the command's process group */
+	STREAM_RESIZE = 4, /* u32 rows, u32 columns */
+	STREAM_OUTPUT_CLOSED = 5, /* u32 1 or 2: nobody reads that stream any more, so the command should get SIGPIPE */
+	STREAM_DETACH = 6, /* nothing. The command goes on; if the client that started it just hangs up, it is ended */
+
+	/* From init. */
+	STREAM_STDOUT = 16, /* bytes; also all that a terminal gives */
+	STREAM_STDERR = 17, /* bytes */
+	STREAM_INPUT_TAKEN = 18, /* nothing */
+	STREAM_STOPPED = 19, /* u32 signal: the command was suspended, and waits for SIGCONT */
+	STREAM_EXIT =
+		20, /* u32 exit code, u32 signal or 0, u32 1 if it timed out, u32 bytes of input left unread. Last. */
+} StreamPacket;
+
+/* The exit codes that ephrun gives a command by itself. */
+enum {
+	EXIT_TIMED_OUT = 124,
+	EXIT_EPHRUN_FAILED = 125,
+	EXIT_CANNOT_EXECUTE = 126,
+	EXIT_NOT_FOUND = 127,
+	EXIT_SIGNAL_BASE = 128,
+};

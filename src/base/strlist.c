@@ -1,0 +1,90 @@
+#include "src/base/strlist.h"
+
+#include <string.h>
+
+#include "src/base/buffer.h"
+#include "src/base/path.h"
+
+void strlist_clear(StringList *list)
+{
+	for (size_t i = 0; i < list->count; i++)
+		free(list->items[i]);
+	free(list->items);
+	*list = (StringList){ 0 };
+}
+
+void strlist_take(StringList *list, char *text)
+{
+	list->items = array_reserve(list->items, list->count + 1, &list->capacity, sizeof(char *));
+	list->items[list->count++] = text;
+}
+
+void strlist_add(StringList *list, const char *text)
+{
+	strlist_take(list, xstrdup(text));
+}
+
+void strlist_add_all(StringList *list, const StringList *other)
+{
+	for (size_t i = 0; i < other->count; i++)
+		strlist_add(list, other->items[i]);
+}
+
+bool strlist_contains(const StringList *list, const char *text)
+{
+	for (size_t i = 0; i < list->count; i++)
+		if (strcmp(list->items[i], text) == 0)
+			return true;
+	return false;
+}
+
+char *strlist_join(const StringList *list, const char *separator)
+{
+	Buffer joined = { 0 };
+
+	for (size_t i = 0; i < list->count; i++) {
+		if (i > 0)
+			buffer_append_text(&joined, separator);
+		buffer_append_text(&joined, list->items[i]);
+	}
+	return buffer_take(&joined);
+}
+
+static int compare_items(const void *a, const void *b)
+{
+	return path_compare(*(char *const *)a, *(char *const *)b);
+}
+
+void strlist_sort_paths(StringList *list)
+{
+	size_t kept = 1;
+
+	if (list->count == 0)
+		return;
+	array_sort(list->items, list->count, sizeof(char *), compare_items);
+	for (size_t i = 1; i < list->count; i++) {
+		char *item = TAKE_POINTER(list->items[i]);
+		if (strcmp(list->items[kept - 1], item) == 0)
+			free(item);
+		else
+			list->items[kept++] = item;
+	}
+	list->count = kept;
+}
+
+bool strlist_has_path(const StringList *list, const char *path)
+{
+	return list->count > 0 && bsearch(&path, list->items, list->count, sizeof(char *), compare_items);
+}
+
+bool strlist_covers_path(const StringList *list, const char *path)
+{
+	if (list->count == 0)
+		return false;
+	_cleanup_free_ char *prefix = xstrdup(path);
+	do {
+		if (strlist_has_path(list, prefix))
+			return true;
+	} while (path_strip_last(prefix));
+	return false;
+}

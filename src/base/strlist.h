@@ -1,0 +1,26 @@
+/* A list that owns its strings. Sorted, it serves as a set of paths. */
+#pragma once
+
+#include "src/base/memory.h"
+
+/* Starts as { 0 }. Once anything was added, a NULL follows the last item, so `items` can be an argv. */
+typedef struct StringList {
+	char **items;
+	size_t count;
+	size_t capacity;
+} StringList;
+
+void strlist_clear(StringList *list);
+void strlist_add(StringList *list, const char *text);
+/* Takes over @text. */
+void strlist_take(StringList *list, char *text);
+void strlist_add_all(StringList *list, const StringList *other);
+/* A linear search; the list need not be sorted. */
+bool strlist_contains(const StringList *list, const char *text);
+char *strlist_join(const StringList *list, const char *separator);
+
+/* Sorts by path_compare() and drops repeats. */
+void strlist_sort_paths(StringList *list);
+/* These two need a list sorted so. The second also accepts a directory above @path. */
+bool strlist_has_path(const StringList *list, const char *path);
+bool strlist_covers_path(const StringList *list, const char *path);
