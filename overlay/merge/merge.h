@@ -1,0 +1,83 @@
+/*
+ * The three-way merge of trees, as git does it: by line, and following renames. It only reads, and gives a plan that
+ * others carry out. It costs what the two sides changed.
+ */
+#pragma once
+
+#include "overlay/change.h"
+
+/* Larger files are merged as binary ones are: only one side may have changed them. */
+#define MERGE_FILE_MAX (32 * MIB)
+
+typedef enum ConflictKind {
+	CONFLICT_CONTENT, /* the same lines; the plan holds markers */
+	CONFLICT_BINARY, /* both changed what cannot be merged by line: binary, too large, a link's target */
+	CONFLICT_MODE,
+	CONFLICT_MODIFY_DELETE,
+	CONFLICT_RENAME, /* renamed and deleted, renamed twice, or two files moved to one name */
+	CONFLICT_TYPE, /* file, link or directory */
+	CONFLICT_LOCATION, /* added beneath a directory that the other side renamed */
+} ConflictKind;
+
+/* Lines count from 1 and the end is included, in their version of the file. */
+typedef struct Hunk {
+	size_t start;
+	size_t end;
+} Hunk;
+
+typedef struct Conflict {
+	char *path; /* where the plan leaves what needs looking at */
+	ConflictKind kind;
+	bool markers; /* the plan's version of `path` holds conflict markers */
+	StringList paths; /* every path that has a part in it on either side, `path` too; sorted */
+	struct {
+		Hunk *items;
+		size_t count;
+		size_t capacity;
+	} hunks;
+} Conflict;
+
+typedef struct ConflictList {
+	Conflict *items;
+	size_t count;
+	size_t capacity;
+} ConflictList;
+
+typedef struct MergeInput {
+	Tree *base;
+	Tree *ours;
+	/* Where ours may differ from base. Read only if renames could matter, and may be sorted and added to. */
+	StringList *our_paths;
+	/* Base to theirs. A directory's deletion may leave out ignored files beneath it, which then keep it. */
+	const ChangeSet *theirs;
+	const char *our_label;
+	const char *their_label;
+	/* Sorted, or NULL. A conflict with a path at or beneath one of these goes whole to that side, and is none. */
+	const StringList *take_ours;
+	const StringList *take_theirs;
+	/* Optional. What git would not see has no part in renames, and does not keep a directory from counting as
+	 * moved. */
+	bool (*is_ignored)(void *context, const char *path, bool directory);
+	void *context;
+} MergeInput;
+
+typedef struct MergeResult {
+	/* Ours to merged; complete, and without changes that change nothing. At a conflict, what git would leave. */
+	ChangeSet plan;
+	ConflictList conflicts; /* in path order */
+	ConflictList taken; /* those that take_ours or take_theirs settled */
+} MergeResult;
+
+/* Call once, before any thread uses this directory's code. */
+void merge_library_init(void);
+
+int merge_trees(const MergeInput *input, MergeResult *result, Error *error);
+void merge_result_clear(MergeResult *result);
+void conflict_clear(Conflict *conflict);
+void conflict_list_clear(ConflictList *conflicts);
+/* The name in JSON, such as "modify_delete". */
+const char *conflict_kind_name(ConflictKind kind);
+
+/* Adds to @conflict's hunks the marked regions that a merge with these labels left in @version. 1 if there are any. */
+int merge_find_markers(const Version *version, const char *our_label, const char *their_label, Conflict *conflict,
+		       Error *error);

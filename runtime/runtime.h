@@ -1,0 +1,160 @@
+/*
+ * A session's runtime, as the supervisor sees it: one ephrun-init in namespaces of its own, and a connection to it.
+ *
+ * Init outlives the supervisor; runtime_reconnect() finds it again through the session's directory. All that init
+ * says is checked, and no wait for it is endless. Calls on one Runtime may come from several threads.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "src/base/buffer.h"
+#include "src/base/error.h"
+#include "src/base/strlist.h"
+
+/* The overlay's upper directory for the project, within the session's directory. The runtime owns the other names. */
+#define RUNTIME_UPPER "upper"
+/* Names in the session's directory that start so are left to the caller. */
+#define RUNTIME_FOREIGN_PREFIX "stack-"
+
+typedef struct Runtime Runtime;
+
+typedef struct RuntimeBind {
+	const char *source;
+	const char *target;
+	bool read_only;
+} RuntimeBind;
+
+typedef struct RuntimeSpec {
+	const char *init_program;
+	const char *directory; /* the session's; made if missing, and used again if it is there */
+	const char *state_directory; /* hidden, should it lie within anything that the session sees */
+	const char *project_path;
+	mode_t project_mode; /* of the project's root, for a new upper directory */
+	const char *layer_directory;
+	const StringList *layers; /* the lower directories, relative to layer_directory, topmost first */
+	const RuntimeBind *binds;
+	size_t bind_count;
+	const char *home; /* the user's home, and so the path of the private one */
+	const char *search_path; /* the caller's PATH, for finding toolchains under home */
+	const char *git_settings; /* content for ~/.gitconfig */
+	const char *git_ignores; /* content for ~/.config/git/ignore */
+	const char *git_attributes; /* content for ~/.config/git/attributes */
+	bool ephemeral; /* its files are never kept, so nothing needs to reach the disk */
+	bool rename_directories;
+} RuntimeSpec;
+
+typedef struct CommandSpec {
+	uint32_t number; /* chosen by the caller, from 1, and not used twice in a session */
+	const StringList *argv;
+	const StringList *environment; /* whole; see runtime_environment() */
+	const char *directory;
+	mode_t umask;
+	int64_t timeout_ms; /* 0 for none */
+	int stream; /* see src/base/stream.h; borrowed. With -1, nobody is attached */
+	bool input; /* false gives /dev/null */
+	bool terminal; /* stdin and stdout are a terminal of this size */
+	uint16_t rows;
+	uint16_t columns;
+	bool merge_output; /* stderr goes where stdout goes */
+} CommandSpec;
+
+typedef struct CommandEnd {
+	uint32_t number;
+	int exit_code; /* as `ephrun run` gives it */
+	int signal;
+	bool timed_out;
+	int64_t ended_ms;
+} CommandEnd;
+
+typedef struct ProcessInfo {
+	pid_t pid; /* within the session */
+	pid_t parent;
+	uint32_t command; /* that it descends from; 0 if unknown */
+	char state;
+	char *command_line;
+} ProcessInfo;
+
+typedef struct ProcessList {
+	ProcessInfo *items;
+	size_t count;
+	size_t capacity;
+} ProcessList;
+
+void process_list_clear(ProcessList *list);
+
+/*
+ * Call once, first, while the process has one thread. It moves an ordinary user into a user namespace in which their
+ * own files can be read and removed whatever their modes, and raises the limit on descriptors (commands get the
+ * former one). Where namespaces are barred it changes nothing, and runtime_start() will name the cause.
+ */
+void runtime_prepare_process(void);
+
+/* Returns once the session can run commands. A directory rename that a crash cut short has been finished by then. */
+Runtime *runtime_start(const RuntimeSpec *spec, Error *error);
+/* ERROR_NOT_FOUND if no init is alive there. Init then reports, as events, the ends that were not acknowledged. */
+Runtime *runtime_reconnect(const char *directory, Error *error);
+/* Kills init and all in the session. With @wait, returns once they are gone and the directory can be mounted again. */
+void runtime_stop(Runtime *runtime, bool wait);
+/* Lets go of the connection; init lives on, unless it never ran a command. */
+void runtime_free(Runtime *runtime);
+
+pid_t runtime_pid(const Runtime *runtime);
+/* The project's root as the session has it mounted; the caller closes it. */
+int runtime_open_project(Runtime *runtime, Error *error);
+/* A NETLINK_ROUTE socket in the session's network namespace, for netns/; the caller closes it. */
+int runtime_open_netlink(Runtime *runtime, Error *error);
+
+/* Readable when runtime_next_event() has something. */
+int runtime_event_fd(const Runtime *runtime);
+/*
+ * Never waits. 1: a command ended; 0: nothing more; -1: init is gone. Init sends an end here before it tells the
+ * command's client, and keeps it until it is acknowledged.
+ */
+int runtime_next_event(Runtime *runtime, CommandEnd *end);
+/* Never waits. */
+void runtime_acknowledge(Runtime *runtime, uint32_t number);
+
+/* Once this returns 0, an end follows; a program that cannot be run ends as 126 or 127, with a line on stderr. */
+int runtime_spawn(Runtime *runtime, const CommandSpec *command, Error *error);
+/* Gives a running command one more client, which first gets the end of the output so far. ERROR_NOT_FOUND if it ended.
+ */
+int runtime_attach(Runtime *runtime, uint32_t number, int stream, Error *error);
+/* Signals a command and all that descend from it, or with @number 0 every process. */
+int runtime_signal(Runtime *runtime, uint32_t number, int signal, Error *error);
+int runtime_list_processes(Runtime *runtime, ProcessList *processes, Error *error);
+/* Whether init knows the command: it runs, or its end is not yet acknowledged. */
+int runtime_knows_command(Runtime *runtime, uint32_t number, bool *known, Error *error);
+
+/*
+ * Runs a helper such as git to its end, also while the session is frozen, and collects its stdout. It leaves no log
+ * and no event. Returns its exit code; more than @limit bytes, or the timeout, is an error.
+ */
+int runtime_capture(Runtime *runtime, const CommandSpec *command, size_t limit, Buffer *output, Error *error);
+
+/* Stops every process without job control noticing. Init thaws by itself if the connection is lost. */
+int runtime_freeze(Runtime *runtime, Error *error);
+void runtime_thaw(Runtime *runtime);
+
+/*
+ * A command's environment: what the allowlist lets through of @caller, the session's own values, and then @granted.
+ * An item of @granted is NAME=VALUE, or NAME alone to take the value from @caller.
+ */
+void runtime_environment(const char *home, const StringList *caller, const StringList *granted, StringList *result);
+
+/* What init kept of a command's output: the last RUNTIME_LOG_MAX bytes or so. It needs no live init. */
+#define RUNTIME_LOG_MAX (8 * MIB)
+
+typedef struct CommandLog {
+	Buffer output; /* both streams, in order */
+	Buffer standard_output;
+	Buffer standard_error;
+	uint64_t dropped; /* bytes before these that were not kept */
+} CommandLog;
+
+void command_log_clear(CommandLog *log);
+int runtime_read_log(const char *directory, uint32_t number, CommandLog *log, Error *error);
+void runtime_remove_log(const char *directory, uint32_t number);
+
+/* Whether a stopped session was cut off in a directory rename, so that its upper directory cannot be read as it is. */
+bool runtime_needs_recovery(const char *directory);

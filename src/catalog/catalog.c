@@ -1,0 +1,158 @@
+#include "src/catalog/catalog.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+
+#include "src/base/text.h"
+
+#define LIST_ITEMS_MAX 100000
+
+static const Argument place_arguments[] = {
+	{ "directory", VALUE_STRING, .form = FORM_IMPLIED,
+	  .help = "The caller's directory, absolute. It chooses the sandbox, and relative paths start there." },
+	{ "sandbox_id", VALUE_STRING, .flag = "sandbox", .placeholder = "ID",
+	  .help = "Act on this sandbox, not on that of the directory." },
+	{ "environment", VALUE_STRING, .list = true, .form = FORM_IMPLIED,
+	  .help = "The caller's environment, as NAME=VALUE. Only an allowlist of it reaches a session." },
+};
+
+static const Argument key_argument = {
+	"idempotency_key",
+	VALUE_STRING,
+	.flag = "idempotency-key",
+	.placeholder = "KEY",
+	.help = "Makes a retry safe: a call with a key that has succeeded before gives that result again.",
+};
+
+const Operation *catalog_find(const char *name)
+{
+	for (size_t i = 0; i < OPERATION_COUNT; i++)
+		if (text_equal(catalog_operations[i].name, name))
+			return &catalog_operations[i];
+	return NULL;
+}
+
+const Argument *catalog_argument(const Operation *operation, size_t index)
+{
+	for (const Argument *argument = operation->arguments; argument && argument->name; argument++)
+		if (index-- == 0)
+			return argument;
+	if (!operation->global) {
+		if (index < ARRAY_SIZE(place_arguments))
+			return &place_arguments[index];
+		index -= ARRAY_SIZE(place_arguments);
+	}
+	return operation->mutates && index == 0 ? &key_argument : NULL;
+}
+
+static const Argument *find_argument(const Operation *operation, const char *name)
+{
+	const Argument *argument;
+
+	for (size_t i = 0; (argument = catalog_argument(operation, i)); i++)
+		if (text_equal(argument->name, name))
+			break;
+	return argument;
+}
+
+int catalog_check_name(const char *name, Error *error)
+{
+	_cleanup_(buffer_clear) Buffer shown = { 0 };
+	size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-");
+
+	if (!name[length] && length <= SESSION_NAME_MAX && isalnum((unsigned char)name[0]) && !strstr(name, ".."))
+		return 0;
+	text_append_escaped(&shown, name);
+	error_set(error, ERROR_USAGE, "'%.100s' is not a valid session name", buffer_text(&shown));
+	return error_hint(error,
+			  "use 1 to %d letters, digits, '.', '_' or '-', with a letter or digit first and no '..'",
+			  SESSION_NAME_MAX);
+}
+
+static int check_choice(const Argument *argument, const char *text, Error *error)
+{
+	_cleanup_(strlist_clear) StringList choices = { 0 };
+
+	for (const char *const *choice = argument->choices; *choice; choice++)
+		strlist_add(&choices, *choice);
+	if (strlist_contains(&choices, text))
+		return 0;
+	_cleanup_free_ char *joined = strlist_join(&choices, ", ");
+	return error_set(error, ERROR_USAGE, "'%s' must be one of %s, not '%.100s'", argument->name, joined, text);
+}
+
+static int check_value(const Argument *argument, const Json *value, Error *error)
+{
+	int64_t maximum = argument->maximum ? argument->maximum : INT64_C(1000000000000000);
+
+	switch (argument->type) {
+	case VALUE_BOOLEAN:
+		if (value->type == JSON_BOOLEAN)
+			return 0;
+		return error_set(error, ERROR_USAGE, "'%s' must be true or false", argument->name);
+	case VALUE_INTEGER:
+	case VALUE_DURATION:
+		if (value->type == JSON_INTEGER && value->integer >= 0 && value->integer <= maximum)
+			return 0;
+		return error_set(error, ERROR_USAGE, "'%s' must be a whole number from 0 to %" PRId64, argument->name,
+				 maximum);
+	default:
+		if (value->type != JSON_STRING || strlen(value->string) != value->length)
+			return error_set(error, ERROR_USAGE, "'%s' must be a string with no NUL in it", argument->name);
+		if (argument->type == VALUE_NAME)
+			return catalog_check_name(value->string, error);
+		return argument->choices ? check_choice(argument, value->string, error) : 0;
+	}
+}
+
+static int check_member(const Argument *argument, const Json *value, Error *error)
+{
+	if (!argument->list)
+		return check_value(argument, value, error);
+	if (value->type != JSON_ARRAY || value->count > LIST_ITEMS_MAX)
+		return error_set(error, ERROR_USAGE, "'%s' must be a list of at most %d items", argument->name,
+				 LIST_ITEMS_MAX);
+	JSON_FOREACH(item, value)
+		if (check_value(argument, item, error) < 0)
+			return -1;
+	return 0;
+}
+
+static bool is_given(const Json *params, const char *name)
+{
+	const Json *value = json_get(params, name);
+
+	if (!value || value->type == JSON_NULL)
+		return false;
+	if (value->type == JSON_BOOLEAN)
+		return value->boolean;
+	return value->type != JSON_ARRAY || value->count > 0;
+}
+
+int catalog_check(const Operation *operation, const Json *params, Error *error)
+{
+	const Argument *argument;
+
+	if (params && params->type != JSON_OBJECT)
+		return error_set(error, ERROR_USAGE, "the arguments of %s must be an object", operation->name);
+	JSON_FOREACH(member, params) {
+		argument = find_argument(operation, member->key);
+		if (!argument)
+			return error_set(error, ERROR_USAGE, "%s has no argument '%.100s'", operation->name,
+					 member->key);
+		if (member->type != JSON_NULL && check_member(argument, member, error) < 0)
+			return -1;
+	}
+	for (size_t i = 0; (argument = catalog_argument(operation, i)); i++) {
+		if (!is_given(params, argument->name)) {
+			if (argument->required)
+				return error_set(error, ERROR_USAGE, "%s needs '%s'", operation->name, argument->name);
+		} else if (argument->excludes && is_given(params, argument->excludes)) {
+			return error_set(error, ERROR_USAGE, "'%s' and '%s' cannot be used together", argument->name,
+					 argument->excludes);
+		} else if (argument->needs && !is_given(params, argument->needs)) {
+			return error_set(error, ERROR_USAGE, "'%s' needs '%s'", argument->name, argument->needs);
+		}
+	}
+	return 0;
+}

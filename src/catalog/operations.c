@@ -1,0 +1,407 @@
+/* The operations: their arguments, their results and their help. */
+#include "src/catalog/catalog.h"
+
+/* clang-format off */
+
+#define END { 0 }
+#define ARGUMENTS(...) (const Argument[]) { __VA_ARGS__, END }
+#define FIELDS(...) (const Field[]) { __VA_ARGS__, END }
+#define CHOICES(...) (const char *const[]) { __VA_ARGS__, NULL }
+
+#define SESSION_WORD(...) { "session", VALUE_NAME, .form = FORM_WORD, .placeholder = "NAME", __VA_ARGS__ }
+#define PATH_WORDS(...) { "paths", VALUE_PATH, .list = true, .form = FORM_WORD, .placeholder = "PATH", __VA_ARGS__ }
+#define COMMAND_WORD(text) \
+	{ "command", VALUE_STRING, .required = true, .form = FORM_WORD, .placeholder = "ID|NAME", .help = (text) }
+#define ANY_BRANCH \
+	{ "any_branch", VALUE_BOOLEAN, .flag = "any-branch", .help = "Go on although the git branch has changed." }
+
+#define OBJECTS(key, members, text) { key, VALUE_OBJECT, .list = true, .fields = (members), .help = (text) }
+#define WARNINGS { "warnings", VALUE_STRING, .list = true, .optional = true, .help = "What the user should know." }
+#define MUTATED { "operation_id", VALUE_STRING, .help = "Names this call in the records." }, WARNINGS
+
+static const Field change_fields[] = {
+	{ "path", VALUE_STRING, .help = "From the project's root." },
+	{ "kind", VALUE_STRING, .help = "added, modified, deleted or renamed." },
+	{ "type", VALUE_STRING, .help = "file, link or directory." },
+	{ "from", VALUE_STRING, .optional = true, .help = "The former path of a renamed file." },
+	{ "host_runs", VALUE_BOOLEAN, .optional = true, .help = "Tools on the host run this file by themselves." },
+	END,
+};
+
+static const Field skipped_fields[] = {
+	{ "path", VALUE_STRING, .help = "From the project's root." },
+	{ "reason", VALUE_STRING, .help = "ignored, excluded, special (a socket or FIFO), commits or submodule_commit." },
+	END,
+};
+
+static const Field conflict_fields[] = {
+	{ "path", VALUE_STRING, .help = "From the project's root." },
+	{ "kind", VALUE_STRING, .help = "content, binary, mode, modify_delete, rename, type or location." },
+	OBJECTS("hunks", FIELDS(
+		{ "start", VALUE_INTEGER, .help = "The first line, from 1." },
+		{ "end", VALUE_INTEGER, .help = "The last line." }), "The lines that collide."),
+	{ "author", VALUE_STRING, .optional = true, .help = "The session that made the other change, or 'checkout'." },
+	{ "revision", VALUE_INTEGER, .optional = true, .help = "The revision that holds the other change." },
+	{ "message", VALUE_STRING, .help = "All of this in one line." },
+	END,
+};
+
+#define CHANGES(text) OBJECTS("changes", change_fields, text)
+#define SKIPPED OBJECTS("skipped", skipped_fields, "What is left out, and why.")
+#define CONFLICTS(text) OBJECTS("conflicts", conflict_fields, text)
+
+const Field catalog_failure_fields[] = {
+	{ "conflicts", VALUE_OBJECT, .list = true, .optional = true, .fields = conflict_fields,
+	  .help = "With the code conflict: each path that collides." },
+	{ "paths", VALUE_STRING, .list = true, .optional = true,
+	  .help = "With the code would_revert: each path that went back to git's version." },
+	END,
+};
+
+#define FAILURE(key, text) { key, VALUE_OBJECT, .optional = true, .help = (text) }
+
+static const Field apply_fields[] = {
+	{ "revision", VALUE_INTEGER, .help = "The revision that the checkout now holds." },
+	CHANGES("What was written, or would be."),
+	{ "dry_run", VALUE_BOOLEAN, .help = "Nothing was written." },
+	{ "saved", VALUE_STRING, .optional = true, .help = "A directory with the checkout's versions that head replaced." },
+	{ "operation_id", VALUE_STRING, .optional = true, .help = "Names this call in the records." },
+	WARNINGS,
+	END,
+};
+
+static const Field publish_fields[] = {
+	{ "session", VALUE_STRING, .help = "The session's name." },
+	{ "revision", VALUE_INTEGER, .help = "Head, after the publish." },
+	CHANGES("The session's changes. With none, no revision was made."),
+	SKIPPED,
+	{ "closed", VALUE_BOOLEAN, .help = "The session was closed." },
+	{ "applied", VALUE_OBJECT, .optional = true, .fields = apply_fields, .help = "The result of the apply." },
+	FAILURE("apply_error", "Why the apply failed; the publish stands."),
+	{ "operation_id", VALUE_STRING, .optional = true, .help = "Names this call in the records." },
+	WARNINGS,
+	END,
+};
+
+#define COMMAND_FIELDS \
+	{ "id", VALUE_STRING, .help = "The command's id: its session's name, a colon and a number." }, \
+	{ "session", VALUE_STRING, .help = "The session's name." }, \
+	{ "argv", VALUE_STRING, .list = true, .help = "The program and its arguments." }, \
+	{ "state", VALUE_STRING, .help = "running or ended." }, \
+	{ "terminal", VALUE_BOOLEAN, .help = "It has a terminal." }, \
+	{ "started_ms", VALUE_INTEGER, .help = "When it started, in milliseconds since 1970." }, \
+	{ "ended_ms", VALUE_INTEGER, .optional = true, .help = "When it ended." }, \
+	{ "exit_code", VALUE_INTEGER, .optional = true, .help = "Its own, 128 + the signal, or 124 if it timed out." }, \
+	{ "signal", VALUE_INTEGER, .optional = true, .help = "The signal that ended it." }, \
+	{ "timed_out", VALUE_BOOLEAN, .optional = true, .help = "It ran out of time." }
+
+#define OUTCOME_FIELDS \
+	COMMAND_FIELDS, \
+	{ "outcome", VALUE_STRING, .optional = true, \
+	  .help = "What became of the session: open (it has a name), kept, closed, removed or published." }, \
+	{ "change_count", VALUE_INTEGER, .optional = true, .help = "With kept: how many changes it holds." }, \
+	{ "restorable", VALUE_BOOLEAN, .optional = true, .help = "With closed: something was left out, and can be restored." }, \
+	{ "published", VALUE_OBJECT, .optional = true, .fields = publish_fields, .help = "The result of the publish." }, \
+	FAILURE("publish_error", "Why the publish failed; the session is kept."), \
+	{ "stdout", VALUE_STRING, .optional = true, .help = "With capture: the end of its standard output." }, \
+	{ "stderr", VALUE_STRING, .optional = true, .help = "With capture: the end of its standard error." }, \
+	{ "dropped", VALUE_INTEGER, .optional = true, .help = "With capture: bytes of earlier output that were not kept." }
+
+#define CAPTURE { "capture", VALUE_BOOLEAN, .form = FORM_IMPLIED, .help = "Put the command's output in the result." }
+
+const Operation catalog_operations[OPERATION_COUNT] = {
+	{
+		OPERATION_RUN, "run", GROUP_RUNTIME, .mutates = true, .streams = true,
+		.summary = "Run a command in a session",
+		.help = "The command runs in a private copy of the project, in the current directory. Without --session, "
+			"the session is closed afterwards unless it holds changes or new commits.",
+		.arguments = ARGUMENTS(
+			{ "session", VALUE_NAME, .flag = "session", .letter = 's', .placeholder = "NAME",
+			  .help = "Make this session or use it again; it stays until published or discarded." },
+			{ "publish", VALUE_BOOLEAN, .flag = "publish", .help = "Publish if the command exits 0." },
+			{ "remove", VALUE_BOOLEAN, .flag = "rm", .excludes = "publish",
+			  .help = "Delete the session afterwards, whatever it holds." },
+			{ "detach", VALUE_BOOLEAN, .flag = "detach", .letter = 'd',
+			  .help = "Print the command's id and return." },
+			{ "timeout_ms", VALUE_DURATION, .flag = "timeout", .placeholder = "TIME",
+			  .help = "End the command and all that it started after this long, such as 90s or 5m." },
+			{ "env", VALUE_STRING, .list = true, .flag = "env", .letter = 'e', .placeholder = "NAME[=VALUE]",
+			  .help = "Set a variable, or pass one of yours in." },
+			ANY_BRANCH,
+			{ "argv", VALUE_STRING, .list = true, .required = true, .form = FORM_COMMAND, .placeholder = "CMD",
+			  .help = "The program and its arguments." },
+			{ "umask", VALUE_INTEGER, .form = FORM_IMPLIED, .maximum = 0777, .help = "022 unless given." },
+			{ "input", VALUE_BOOLEAN, .form = FORM_IMPLIED,
+			  .help = "Input will come over the stream; else the command reads /dev/null." },
+			{ "terminal", VALUE_BOOLEAN, .form = FORM_IMPLIED, .help = "Give the command a terminal." },
+			{ "rows", VALUE_INTEGER, .form = FORM_IMPLIED, .maximum = 65535, .help = "The terminal's height." },
+			{ "columns", VALUE_INTEGER, .form = FORM_IMPLIED, .maximum = 65535, .help = "The terminal's width." },
+			{ "merge_output", VALUE_BOOLEAN, .form = FORM_IMPLIED, .help = "Send stderr where stdout goes." },
+			CAPTURE),
+		.result = FIELDS(OUTCOME_FIELDS, MUTATED),
+	},
+	{
+		OPERATION_LS, "ls", GROUP_RUNTIME,
+		.summary = "List sessions",
+		.help = "Shows each session's state, age, changes and use of the disk.",
+		.arguments = ARGUMENTS(
+			{ "closed", VALUE_BOOLEAN, .flag = "closed", .help = "List the closed sessions that can be restored." }),
+		.result = FIELDS(
+			OBJECTS("sessions", FIELDS(
+				{ "name", VALUE_STRING, .help = "The session's name." },
+				{ "state", VALUE_STRING, .help = "running, idle, stopped or closed." },
+				{ "created_ms", VALUE_INTEGER, .help = "When it was made, in milliseconds since 1970." },
+				{ "base_revision", VALUE_INTEGER, .help = "The revision that it started from or last updated to." },
+				{ "changes", VALUE_INTEGER, .optional = true, .help = "How many changes it would publish." },
+				{ "disk_bytes", VALUE_INTEGER, .help = "What it has written." },
+				{ "closed_ms", VALUE_INTEGER, .optional = true, .help = "When it was closed." },
+				{ "closed_as", VALUE_STRING, .optional = true, .help = "published, discarded or finished." },
+				{ "expires_ms", VALUE_INTEGER, .optional = true, .help = "Until when it can be restored." }),
+				"Oldest first."),
+			WARNINGS),
+	},
+	{
+		OPERATION_STATUS, "status", GROUP_RUNTIME,
+		.summary = "List a session's changes, or what apply would write",
+		.help = "With NAME, lists what publishing that session would bring. Without, lists the published work that "
+			"is not yet in the checkout.",
+		.arguments = ARGUMENTS(SESSION_WORD(.help = "The session.")),
+		.result = FIELDS(
+			{ "session", VALUE_STRING, .optional = true, .help = "The session's name." },
+			{ "revision", VALUE_INTEGER, .help = "Head." },
+			{ "base_revision", VALUE_INTEGER, .optional = true, .help = "The session's merge base." },
+			CHANGES("In path order."),
+			SKIPPED,
+			CONFLICTS("What an update left to resolve, or where the checkout collides with head."),
+			WARNINGS),
+	},
+	{
+		OPERATION_DIFF, "diff", GROUP_RUNTIME,
+		.summary = "Show the same changes as a patch",
+		.help = "Prints what 'ephrun status' lists, as a patch that 'git apply' takes.",
+		.arguments = ARGUMENTS(SESSION_WORD(.help = "The session."), PATH_WORDS(.help = "Show these paths alone.")),
+		.result = FIELDS(
+			{ "patch", VALUE_STRING, .help = "In git's format." },
+			CHANGES("What the patch holds."),
+			WARNINGS),
+	},
+	{
+		OPERATION_PUBLISH, "publish", GROUP_RUNTIME, .mutates = true,
+		.summary = "Merge a session's changes into head, all or nothing",
+		.help = "Merges as git does, and is refused where git would stop. Ignored files and .git are left out. The "
+			"session is then closed, and can be restored. The checkout changes only with 'ephrun apply'.",
+		.arguments = ARGUMENTS(
+			SESSION_WORD(.required = true, .help = "The session."),
+			{ "keep", VALUE_BOOLEAN, .flag = "keep", .help = "Leave the session open and its commands running." },
+			{ "apply", VALUE_BOOLEAN, .flag = "apply", .help = "Then write head to the checkout." },
+			{ "include", VALUE_PATH, .list = true, .flag = "include", .placeholder = "PATH",
+			  .help = "Also publish this ignored path, as one unit." },
+			{ "allow_revert", VALUE_BOOLEAN, .flag = "allow-revert",
+			  .help = "Go on although someone else's uncommitted work went back to git's version." },
+			ANY_BRANCH,
+			{ "message", VALUE_STRING, .flag = "message", .letter = 'm', .placeholder = "TEXT",
+			  .help = "Describe the change, for the history." }),
+		.result = publish_fields,
+	},
+	{
+		OPERATION_UPDATE, "update", GROUP_RUNTIME, .mutates = true,
+		.summary = "Merge head into a session",
+		.help = "Running programs see ordinary edits. Where lines collide the file gets conflict markers, and the "
+			"session cannot be published until they are gone.",
+		.arguments = ARGUMENTS(
+			SESSION_WORD(.required = true, .help = "The session."),
+			{ "take", VALUE_STRING, .flag = "take", .choices = CHOICES("head", "session"), .needs = "paths",
+			  .help = "Settle the conflicts at PATH with this side's whole version." },
+			ANY_BRANCH,
+			PATH_WORDS(.needs = "take", .help = "The paths for --take.")),
+		.result = FIELDS(
+			{ "session", VALUE_STRING, .help = "The session's name." },
+			{ "revision", VALUE_INTEGER, .help = "Its merge base now." },
+			CHANGES("What was written in the session, ignored files aside."),
+			CONFLICTS("What is left to resolve."),
+			{ "saved", VALUE_STRING, .optional = true, .help = "A directory with the session's versions that head replaced." },
+			MUTATED),
+	},
+	{
+		OPERATION_APPLY, "apply", GROUP_MANAGEMENT, .mutates = true,
+		.summary = "Write published work to the checkout",
+		.help = "Keeps your own edits, and writes nothing if one of them collides. Git's index is left alone.",
+		.arguments = ARGUMENTS(
+			{ "dry_run", VALUE_BOOLEAN, .flag = "dry-run", .letter = 'n', .help = "Only list what would be written." },
+			{ "take", VALUE_STRING, .flag = "take", .choices = CHOICES("head", "checkout"), .needs = "paths",
+			  .excludes = "dry_run", .help = "Settle the collisions at PATH with this side's whole version." },
+			ANY_BRANCH,
+			PATH_WORDS(.needs = "take", .help = "The paths for --take.")),
+		.result = apply_fields,
+	},
+	{
+		OPERATION_SYNC, "sync", GROUP_MANAGEMENT, .mutates = true,
+		.summary = "Take the checkout's edits into head",
+		.help = "This happens by itself before head is read. Asking for it looks at every file, and so also finds "
+			"writes that the kernel does not report.",
+		.arguments = ARGUMENTS(ANY_BRANCH),
+		.result = FIELDS(
+			{ "revision", VALUE_INTEGER, .help = "Head." },
+			CHANGES("What head took in; none for the first snapshot."),
+			CONFLICTS("Edits that collide with work not yet applied."),
+			MUTATED),
+	},
+	{
+		OPERATION_DISCARD, "discard", GROUP_RUNTIME, .mutates = true,
+		.summary = "Close sessions without publishing",
+		.help = "Ends their commands. 'ephrun restore' brings a session back, for a time.",
+		.arguments = ARGUMENTS(
+			{ "sessions", VALUE_NAME, .list = true, .required = true, .form = FORM_WORD, .placeholder = "NAME",
+			  .help = "The sessions." }),
+		.result = FIELDS({ "discarded", VALUE_STRING, .list = true, .help = "Their names." }, MUTATED),
+	},
+	{
+		OPERATION_RESTORE, "restore", GROUP_RUNTIME, .mutates = true,
+		.summary = "Open a closed session again",
+		.help = "Brings back the session of that name that was closed last, with all its files and commits.",
+		.arguments = ARGUMENTS(
+			SESSION_WORD(.required = true, .help = "The closed session."),
+			{ "as", VALUE_NAME, .flag = "as", .placeholder = "NEW", .help = "Give it this name." }),
+		.result = FIELDS({ "session", VALUE_STRING, .help = "Its name now." }, MUTATED),
+	},
+	{
+		OPERATION_HISTORY, "history", GROUP_OBSERVABILITY,
+		.summary = "List revisions",
+		.help = "Shows who moved head and when, newest first.",
+		.arguments = ARGUMENTS(
+			{ "limit", VALUE_INTEGER, .flag = "limit", .letter = 'n', .placeholder = "COUNT", .maximum = 100000,
+			  .help = "Show at most this many; 1000 unless given." }),
+		.result = FIELDS(
+			OBJECTS("revisions", FIELDS(
+				{ "revision", VALUE_INTEGER, .help = "Its number." },
+				{ "kind", VALUE_STRING, .help = "snapshot, sync or publish." },
+				{ "session", VALUE_STRING, .optional = true, .help = "The session that published it." },
+				{ "message", VALUE_STRING, .optional = true, .help = "As given to publish." },
+				{ "time_ms", VALUE_INTEGER, .help = "In milliseconds since 1970." },
+				{ "files", VALUE_INTEGER, .help = "How many files it changed." },
+				{ "applied", VALUE_BOOLEAN, .help = "The checkout has it." }), "Newest first."),
+			WARNINGS),
+	},
+	{
+		OPERATION_PS, "ps", GROUP_RUNTIME,
+		.summary = "List commands and processes",
+		.help = "Lists the commands that run in sessions, and each session's processes.",
+		.arguments = ARGUMENTS(
+			SESSION_WORD(.help = "Look at this session alone."),
+			{ "all", VALUE_BOOLEAN, .flag = "all", .letter = 'a', .help = "Also list commands that have ended." }),
+		.result = FIELDS(
+			OBJECTS("commands", FIELDS(COMMAND_FIELDS), "By session, oldest first."),
+			OBJECTS("processes", FIELDS(
+				{ "session", VALUE_STRING, .help = "The session's name." },
+				{ "pid", VALUE_INTEGER, .help = "Within the session." },
+				{ "parent", VALUE_INTEGER, .help = "Its parent's pid." },
+				{ "command", VALUE_STRING, .optional = true, .help = "The id of the command that started it." },
+				{ "state", VALUE_STRING, .help = "The kernel's letter, such as R or S." },
+				{ "command_line", VALUE_STRING, .help = "As the process gives it." }), "All but each init."),
+			WARNINGS),
+	},
+	{
+		OPERATION_LOGS, "logs", GROUP_RUNTIME,
+		.summary = "Print a command's output",
+		.help = "Prints the last 8 MiB or so that the command wrote, whether it still runs or not.",
+		.arguments = ARGUMENTS(
+			COMMAND_WORD("A command's id, or a session's name for its last command."),
+			{ "tail", VALUE_INTEGER, .flag = "tail", .letter = 'n', .placeholder = "LINES",
+			  .help = "Print the last lines alone." }),
+		.result = FIELDS(
+			COMMAND_FIELDS,
+			{ "output", VALUE_STRING, .help = "Both streams, in order." },
+			{ "dropped", VALUE_INTEGER, .help = "Bytes of earlier output that were not kept." },
+			WARNINGS),
+	},
+	{
+		OPERATION_ATTACH, "attach", GROUP_RUNTIME, .streams = true,
+		.summary = "Connect to a running command",
+		.help = "Shows the command's recent output and what follows, passes it your input and signals, and exits as it "
+			"does. On a terminal, Ctrl-] leaves it running.",
+		.arguments = ARGUMENTS(COMMAND_WORD("A command's id, or a session's name for its last running command."), CAPTURE),
+		.result = FIELDS(OUTCOME_FIELDS, WARNINGS),
+	},
+	{
+		OPERATION_WAIT, "wait", GROUP_RUNTIME,
+		.summary = "Wait for a command to end",
+		.help = "Waits until the command has ended and its session is dealt with, and exits as it did.",
+		.arguments = ARGUMENTS(COMMAND_WORD("A command's id, or a session's name for its last command."), CAPTURE),
+		.result = FIELDS(OUTCOME_FIELDS, WARNINGS),
+	},
+	{
+		OPERATION_KILL, "kill", GROUP_RUNTIME, .mutates = true,
+		.summary = "Signal a command, or all of a session's processes",
+		.help = "The signal goes to the command and to all that it started. The session's files stay.",
+		.arguments = ARGUMENTS(
+			COMMAND_WORD("A command's id, or a session's name for all of its processes."),
+			{ "signal", VALUE_STRING, .flag = "signal", .letter = 's', .placeholder = "SIGNAL",
+			  .help = "A name or a number; TERM unless given." }),
+		.result = FIELDS(
+			{ "session", VALUE_STRING, .help = "The session's name." },
+			{ "signal", VALUE_INTEGER, .help = "The signal that was sent." },
+			MUTATED),
+	},
+	{
+		OPERATION_GC, "gc", GROUP_MANAGEMENT, .mutates = true,
+		.summary = "Delete closed sessions and unused layers",
+		.help = "Frees disk space at once. Closed sessions cannot be restored afterwards; open ones are not touched.",
+		.arguments = ARGUMENTS(
+			{ "older_than_ms", VALUE_DURATION, .flag = "older-than", .placeholder = "TIME",
+			  .help = "Spare the sessions that were closed less than this long ago." }),
+		.result = FIELDS(
+			{ "sessions", VALUE_STRING, .list = true, .help = "The closed sessions that were deleted." },
+			{ "layers", VALUE_INTEGER, .help = "How many layers were deleted." },
+			MUTATED),
+	},
+	{
+		OPERATION_SANDBOX_LS, "sandbox.ls", GROUP_MANAGEMENT, .global = true,
+		.summary = "List sandboxes",
+		.help = "A sandbox is one project as ephrun holds it. A checkout gets one on first use.",
+		.result = FIELDS(
+			OBJECTS("sandboxes", FIELDS(
+				{ "id", VALUE_STRING, .help = "For --sandbox." },
+				{ "checkout", VALUE_STRING, .optional = true, .help = "The project's directory." },
+				{ "tenant", VALUE_STRING, .help = "Whose it is." },
+				{ "created_ms", VALUE_INTEGER, .help = "In milliseconds since 1970." },
+				{ "revision", VALUE_INTEGER, .help = "Head." },
+				{ "layers", VALUE_INTEGER, .help = "How many layers head is made of." },
+				{ "sessions", VALUE_INTEGER, .help = "How many sessions are open." }), "Oldest first."),
+			WARNINGS),
+	},
+	{
+		OPERATION_SANDBOX_RM, "sandbox.rm", GROUP_MANAGEMENT, .mutates = true, .global = true,
+		.summary = "Delete a sandbox",
+		.help = "Deletes its layers, history and closed sessions for good. The checkout is not touched. It is refused "
+			"while the sandbox has open sessions, or published work that is not yet applied.",
+		.arguments = ARGUMENTS(
+			{ "id", VALUE_STRING, .required = true, .form = FORM_WORD, .placeholder = "ID", .help = "The sandbox." },
+			{ "force", VALUE_BOOLEAN, .flag = "force", .letter = 'f', .help = "Delete that work too." }),
+		.result = FIELDS({ "id", VALUE_STRING, .help = "The sandbox that was deleted." }, MUTATED),
+	},
+	{
+		OPERATION_DOCTOR, "doctor", GROUP_OBSERVABILITY, .global = true,
+		.summary = "Check that this machine can run sessions",
+		.help = "Tries each kernel feature for real, and gives the cure for each that fails.",
+		.result = FIELDS(
+			{ "ok", VALUE_BOOLEAN, .help = "Every required check passed." },
+			{ "supervisor", VALUE_OBJECT, .help = "The one that answered.", .fields = FIELDS(
+				{ "pid", VALUE_INTEGER, .help = "Its process id." },
+				{ "version", VALUE_STRING, .help = "Its release." },
+				{ "socket", VALUE_STRING, .help = "Where clients connect." },
+				{ "state_directory", VALUE_STRING, .help = "Where the store is." }) },
+			OBJECTS("checks", FIELDS(
+				{ "name", VALUE_STRING, .help = "What was tried." },
+				{ "ok", VALUE_BOOLEAN, .help = "It works." },
+				{ "required", VALUE_BOOLEAN, .help = "No session starts without it." },
+				{ "detail", VALUE_STRING, .help = "What was seen." },
+				{ "hint", VALUE_STRING, .help = "The cure." }), "In the order tried."),
+			WARNINGS),
+	},
+	{
+		OPERATION_SHUTDOWN, "shutdown", GROUP_MANAGEMENT, .mutates = true, .global = true,
+		.summary = "Stop the supervisor and every session's processes",
+		.help = "Sessions keep their files, and start again on their next use.",
+		.result = FIELDS({ "stopped", VALUE_INTEGER, .help = "How many sessions had processes." }, MUTATED),
+	},
+};
