@@ -29,7 +29,11 @@ typedef struct Conflict {
 	char *path; /* where the plan leaves what needs looking at */
 	ConflictKind kind;
 	bool markers; /* the plan's version of `path` holds conflict markers */
-	StringList paths; /* every path that has a part in it on either side, `path` too; sorted */
+	/*
+	 * Every path that has a part in it on either side, `path` too; sorted. Where conflicts share more than 64
+	 * paths, one of them lists those.
+	 */
+	StringList paths;
 	struct {
 		Hunk *items;
 		size_t count;
@@ -46,13 +50,16 @@ typedef struct ConflictList {
 typedef struct MergeInput {
 	Tree *base;
 	Tree *ours;
-	/* Where ours may differ from base. Read only if renames could matter, and may be sorted and added to. */
+	/* Where ours may differ from base. Compared only if renames could matter; may be sorted and added to. */
 	StringList *our_paths;
 	/* Base to theirs. A directory's deletion may leave out ignored files beneath it, which then keep it. */
 	const ChangeSet *theirs;
 	const char *our_label;
 	const char *their_label;
-	/* Sorted, or NULL. A conflict with a path at or beneath one of these goes whole to that side, and is none. */
+	/*
+	 * Sorted, or NULL. A conflict with a path at or beneath one of these goes whole to that side, and is none. If
+	 * both lists reach it, the longer path decides.
+	 */
 	const StringList *take_ours;
 	const StringList *take_theirs;
 	/* Optional. What git would not see has no part in renames, and does not keep a directory from counting as
@@ -62,7 +69,10 @@ typedef struct MergeInput {
 } MergeInput;
 
 typedef struct MergeResult {
-	/* Ours to merged; complete, and without changes that change nothing. At a conflict, what git would leave. */
+	/*
+	 * Ours to merged; complete, and without changes that change nothing. At a conflict, what git would leave. An
+	 * `after` may be read from another path of ours, which the plan removes: copy all before removing any.
+	 */
 	ChangeSet plan;
 	ConflictList conflicts; /* in path order */
 	ConflictList taken; /* those that take_ours or take_theirs settled */
