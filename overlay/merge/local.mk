@@ -8,3 +8,12 @@ libmerge_a_SOURCES = \
 	overlay/merge/patch.c overlay/merge/patch.h \
 	overlay/merge/renames.c overlay/merge/renames.h \
 	overlay/merge/table.c overlay/merge/table.h
+
+MERGE_TEST_LIBS = libmerge.a libtree.a libbase.a $(GIT2_LIBS) $(SODIUM_LIBS) $(CHECK_LIBS)
+UNIT_TESTS += tests/unit/merge_test tests/unit/merge_random_test tests/unit/patch_test
+tests_unit_merge_test_SOURCES = tests/unit/merge_test.c tests/unit/merge_fixture.h
+tests_unit_merge_test_LDADD = $(MERGE_TEST_LIBS)
+tests_unit_merge_random_test_SOURCES = tests/unit/merge_random_test.c tests/unit/merge_fixture.h
+tests_unit_merge_random_test_LDADD = $(MERGE_TEST_LIBS)
+tests_unit_patch_test_SOURCES = tests/unit/patch_test.c tests/unit/merge_fixture.h
+tests_unit_patch_test_LDADD = $(MERGE_TEST_LIBS)
