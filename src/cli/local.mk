@@ -1,0 +1,22 @@
+noinst_LIBRARIES += libcli.a
+libcli_a_SOURCES = \
+	src/cli/console.c src/cli/console.h \
+	src/cli/exit_status.c src/cli/exit_status.h \
+	src/cli/help.c src/cli/help.h \
+	src/cli/input.c src/cli/input.h \
+	src/cli/invocation.c src/cli/invocation.h \
+	src/cli/page.c src/cli/page.h \
+	src/cli/pager.c src/cli/pager.h \
+	src/cli/relay.c src/cli/relay.h \
+	src/cli/report.c src/cli/report.h src/cli/report_parts.h \
+	src/cli/report_content.c src/cli/report_lists.c src/cli/report_work.c \
+	src/cli/run.c src/cli/run.h \
+	src/cli/spelling.c src/cli/spelling.h \
+	src/cli/standard.c src/cli/standard.h \
+	src/cli/terminal.c src/cli/terminal.h
+CLI_LIBS = libcli.a libclient.a libcatalog.a libbase.a
+
+bin_PROGRAMS += ephrun
+ephrun_SOURCES = src/cli/main.c
+ephrun_LDFLAGS = $(AM_LDFLAGS) $(START_LDFLAGS)
+ephrun_LDADD = $(CLI_LIBS) $(START_YAJL_LIBS)

@@ -1,0 +1,46 @@
+/* Exit statuses. Where ephrun passes on a command's status, all of its own failures share one that commands avoid. */
+#include "src/cli/exit_status.h"
+
+#include "src/base/stream.h"
+#include "src/base/text.h"
+
+static bool exits_as_command(const Operation *operation)
+{
+	return operation && (operation->streams || operation->id == OPERATION_WAIT);
+}
+
+static int status_of_command(const Json *result)
+{
+	const Json *code = json_get(result, "exit_code");
+
+	if (json_count(json_get(result, "publish_error")) > 0)
+		return EXIT_EPHRUN_FAILED;
+	if (code && code->type == JSON_INTEGER && code->integer >= 0 && code->integer <= UINT8_MAX)
+		return (int)code->integer;
+	return text_equal(json_get_string(result, "state"), "running") ? EXIT_SUCCESS : EXIT_EPHRUN_FAILED;
+}
+
+int exit_status_of_result(const Operation *operation, const Json *result)
+{
+	if (exits_as_command(operation))
+		return status_of_command(result);
+	switch (operation->id) {
+	case OPERATION_UPDATE:
+		return json_count(json_get(result, "conflicts")) > 0 ? EXIT_NEEDS_USER : EXIT_SUCCESS;
+	case OPERATION_PUBLISH:
+		return json_count(json_get(result, "apply_error")) > 0 ? EXIT_NEEDS_USER : EXIT_SUCCESS;
+	case OPERATION_DOCTOR:
+		return json_get_boolean(result, "ok") ? EXIT_SUCCESS : EXIT_FAILURE;
+	default:
+		return EXIT_SUCCESS;
+	}
+}
+
+int exit_status_of_failure(const Operation *operation, ErrorCode code)
+{
+	if (exits_as_command(operation))
+		return EXIT_EPHRUN_FAILED;
+	if (code == ERROR_USAGE)
+		return EXIT_USAGE;
+	return error_code_is_refusal(code) ? EXIT_REFUSED : EXIT_FAILURE;
+}

@@ -1,0 +1,32 @@
+/*
+ * Stands in for a running command: its output comes out of our streams, and our input, signals and window size go to
+ * it. Whatever init sends is treated as hostile. The supervisor is not needed, though its answer is heard meanwhile.
+ */
+#pragma once
+
+#include "src/cli/standard.h"
+#include "src/client/call.h"
+
+typedef struct RelayOptions {
+	StandardStreams streams;
+	bool raw; /* the command's terminal takes the place of ours */
+	bool attached; /* to a command that was running already */
+	bool discard_output;
+} RelayOptions;
+
+typedef enum RelayEnding {
+	RELAY_CLOSED, /* the stream ended without saying how the command did */
+	RELAY_EXITED,
+	RELAY_DETACHED,
+} RelayEnding;
+
+typedef struct RelayResult {
+	RelayEnding ending;
+	int exit_code;
+	bool timed_out;
+	bool interrupted; /* our terminal sent SIGINT, and the command died of it */
+	int write_errnum; /* why some of its output was lost, or 0 */
+} RelayResult;
+
+/* Returns with the terminal and the handling of signals as they were, but for SIGPIPE, which stays blocked. */
+int relay_run(int stream, Call *call, const RelayOptions *options, RelayResult *result, Error *error);

@@ -1,0 +1,19 @@
+/* A result or a failure, told to a person. Nothing here reads or writes anything but its arguments. */
+#pragma once
+
+#include "src/catalog/catalog.h"
+#include "src/cli/page.h"
+
+typedef struct Report {
+	Page out; /* for stdout */
+	Page notes; /* for stderr, afterwards */
+	const char *program; /* how commands in hints begin */
+	const Json *params; /* of the call */
+	int64_t now_ms;
+} Report;
+
+void report_clear(Report *report);
+void report_result(Report *report, const Operation *operation, const Json *result);
+void report_failure(Report *report, const Json *failure);
+/* Whether the result can be long enough for a pager. */
+bool report_is_paged(const Operation *operation);

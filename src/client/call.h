@@ -1,0 +1,44 @@
+/*
+ * One operation, on a connection of its own, from request to answer. It is sent again where the connection is lost and
+ * that is safe. Whatever goes wrong ends up in `failure`, in the form that the supervisor's own failures have.
+ */
+#pragma once
+
+#include "src/client/client.h"
+
+typedef struct Call {
+	/* Set by the caller, and borrowed. */
+	const Instance *instance;
+	const Operation *operation;
+	const Json *params;
+	void (*notify)(void *context, const char *method, const Json *params); /* may be NULL */
+	void *context;
+
+	Json *started; /* the params of NOTIFICATION_STARTED, once it has come */
+	Json *result;
+	Json *failure;
+	bool lost; /* the failure is that the connection ended, and the operation may have gone on */
+
+	Client client;
+	int stream;
+	int attempts;
+	bool heard;
+} Call;
+
+#define CALL_INIT(...) ((Call){ .client = CLIENT_NONE, .stream = -1, __VA_ARGS__ })
+
+void call_clear(Call *call);
+
+/* Connects and sends. Takes over @stream, the end of a command's stream that goes to init, or -1. */
+void call_begin(Call *call, int stream);
+/* Waits until `client.fd` is readable, and handles what came. Only while the call is not over. */
+void call_step(Call *call);
+/* Steps until the call is over. For `shutdown`, that is when the supervisor has gone. */
+void call_finish(Call *call);
+/* Ends the call with a failure of the caller's own, in place of any answer. */
+void call_fail(Call *call, const Error *error);
+
+static inline bool call_is_over(const Call *call)
+{
+	return call->result || call->failure;
+}

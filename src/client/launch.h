@@ -1,0 +1,7 @@
+/* Reaching the supervisor, and starting it if nobody is there. */
+#pragma once
+
+#include "src/base/instance.h"
+
+/* A connected socket to a supervisor that runs as our own user. However many callers race, one of them starts it. */
+int launch_connect(const Instance *instance, Error *error);
