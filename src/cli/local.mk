@@ -7,6 +7,7 @@ libcli_a_SOURCES = \
 	src/cli/invocation.c src/cli/invocation.h \
 	src/cli/page.c src/cli/page.h \
 	src/cli/pager.c src/cli/pager.h \
+	src/cli/reference.c src/cli/reference.h \
 	src/cli/relay.c src/cli/relay.h \
 	src/cli/report.c src/cli/report.h src/cli/report_parts.h \
 	src/cli/report_content.c src/cli/report_lists.c src/cli/report_work.c \
@@ -20,3 +21,20 @@ bin_PROGRAMS += ephrun
 ephrun_SOURCES = src/cli/main.c
 ephrun_LDFLAGS = $(AM_LDFLAGS) $(START_LDFLAGS)
 ephrun_LDADD = $(CLI_LIBS) $(START_YAJL_LIBS)
+
+noinst_PROGRAMS += src/cli/write-reference
+src_cli_write_reference_SOURCES = src/cli/reference_main.c
+src_cli_write_reference_LDADD = $(CLI_LIBS) $(YAJL_LIBS)
+EXTRA_DIST += docs/commands.md docs/protocol.md
+
+.PHONY: update-docs
+update-docs: src/cli/write-reference$(EXEEXT)
+	$(AM_V_GEN)src/cli/write-reference >commands.md.new && mv commands.md.new $(srcdir)/docs/commands.md
+
+UNIT_TESTS += tests/unit/invocation_test tests/unit/reference_test tests/unit/relay_test tests/unit/report_test
+CLI_TEST_LIBS = $(CLI_LIBS) $(YAJL_LIBS) $(CHECK_LIBS)
+tests_unit_invocation_test_LDADD = $(CLI_TEST_LIBS)
+tests_unit_reference_test_CPPFLAGS = $(AM_CPPFLAGS) -DREFERENCE_PATH='"$(abs_top_srcdir)/docs/commands.md"'
+tests_unit_reference_test_LDADD = $(CLI_TEST_LIBS)
+tests_unit_relay_test_LDADD = $(CLI_TEST_LIBS)
+tests_unit_report_test_LDADD = $(CLI_TEST_LIBS)

@@ -123,7 +123,7 @@ static size_t nearness(const char *typed, const char *candidate)
 	if (text_after(candidate, typed))
 		return 0;
 	size_t distance = edit_distance(typed, typed_length, candidate, candidate_length);
-	return distance <= (typed_length > 4 ? 2 : 1) ? distance : FAR;
+	return distance <= (typed_length > 5 ? 2 : 1) ? distance : FAR;
 }
 
 void suggest_nearest(const char *typed, const StringList *candidates, Error *error)

@@ -3,3 +3,6 @@ libclient_a_SOURCES = \
 	src/client/call.c src/client/call.h \
 	src/client/client.c src/client/client.h \
 	src/client/launch.c src/client/launch.h
+
+UNIT_TESTS += tests/unit/call_test
+tests_unit_call_test_LDADD = libclient.a libcatalog.a libbase.a $(YAJL_LIBS) $(CHECK_LIBS)
