@@ -23,9 +23,10 @@ void console_clear(Console *console)
 Page console_page(const Console *console, int fd)
 {
 	const char *no_color = getenv("NO_COLOR");
-	bool unasked = console->color == COLOR_AUTO && !(no_color && *no_color) && terminal_is_capable(fd);
+	bool terminal = isatty(fd);
+	bool unasked = terminal && console->color == COLOR_AUTO && !(no_color && *no_color) && terminal_is_capable(fd);
 
-	return (Page){ .color = console->color == COLOR_ALWAYS || unasked, .terminal = isatty(fd) };
+	return (Page){ .color = console->color == COLOR_ALWAYS || unasked, .terminal = terminal };
 }
 
 void console_end_progress(Console *console)

@@ -20,9 +20,9 @@ static int status_of_command(const Json *result)
 	return text_equal(json_get_string(result, "state"), "running") ? EXIT_SUCCESS : EXIT_EPHRUN_FAILED;
 }
 
-int exit_status_of_result(const Operation *operation, const Json *result)
+int exit_status_of_result(const Operation *operation, const Json *params, const Json *result)
 {
-	if (exits_as_command(operation))
+	if (exits_as_command(operation) && !json_get_boolean(params, "detach"))
 		return status_of_command(result);
 	switch (operation->id) {
 	case OPERATION_UPDATE:

@@ -10,6 +10,6 @@ enum {
 	EXIT_NEEDS_USER = 4,
 };
 
-int exit_status_of_result(const Operation *operation, const Json *result);
+int exit_status_of_result(const Operation *operation, const Json *params, const Json *result);
 /* @operation is NULL if the command line named none. */
 int exit_status_of_failure(const Operation *operation, ErrorCode code);

@@ -92,7 +92,7 @@ static int print_error(const Cli *cli, const Error *error)
 static int print_result(Cli *cli, const Json *result)
 {
 	const Operation *operation = cli->invocation.operation;
-	int status = exit_status_of_result(operation, result);
+	int status = exit_status_of_result(operation, cli->invocation.params, result);
 
 	if (cli->invocation.json)
 		return print_json(cli, result, status);

@@ -100,7 +100,7 @@ static bool read_line(int fd, Buffer *line)
 			return false;
 		buffer_commit(line, (size_t)got);
 	}
-	buffer_truncate(line, strcspn(line->data, "\n"));
+	buffer_truncate(line, strcspn(buffer_text(line), "\n"));
 	return true;
 }
 

@@ -171,7 +171,7 @@ START_TEST(exit_statuses)
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		_cleanup_json_ Json *result = json(cases[i].result);
 
-		ck_assert_int_eq(exit_status_of_result(catalog_find(cases[i].method), result), cases[i].status);
+		ck_assert_int_eq(exit_status_of_result(catalog_find(cases[i].method), NULL, result), cases[i].status);
 	}
 	ck_assert_int_eq(exit_status_of_failure(NULL, ERROR_USAGE), 2);
 	ck_assert_int_eq(exit_status_of_failure(catalog_find("run"), ERROR_USAGE), 125);
