@@ -18,3 +18,6 @@ size_t ignore_match(Ignore *ignore, const char *path, bool directory);
 
 /* The same for @patterns alone, in the syntax of a .gitignore at the root: for settings. */
 size_t ignore_match_patterns(const StringList *patterns, const char *path, bool directory);
+
+/* The repository at @path is a submodule: it is tracked, so the rules around it cannot ignore it. */
+void ignore_mark_submodule(Ignore *ignore, const char *path);

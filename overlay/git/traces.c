@@ -1,0 +1,154 @@
+#include "overlay/git/traces.h"
+
+#include <dirent.h>
+#include <sys/xattr.h>
+
+#include "overlay/git/config.h"
+#include "overlay/git/index.h"
+#include "overlay/git/refs.h"
+#include "src/base/file.h"
+#include "src/base/path.h"
+#include "src/base/text.h"
+
+static const char *const ref_stores[] = { "HEAD", "refs", "packed-refs", "reftable" };
+
+typedef enum Cover {
+	COVER_NONE, /* the layer's shows as it is */
+	COVER_MERGED, /* a directory, through which the layer's shows */
+	COVER_REPLACED,
+	COVER_REMOVED,
+} Cover;
+
+/* How the upper directory covers @path. For COVER_MERGED, *@directory is left open. */
+static Cover find_cover(int upper, const char *path, int *directory)
+{
+	_cleanup_free_ char *parts = xstrdup(path);
+	_cleanup_close_ int held = -1;
+	bool opaque = false;
+	char *rest = parts;
+
+	for (const char *name; (name = strsep(&rest, "/"));) {
+		int parent = held < 0 ? upper : held;
+		struct stat status;
+		char value;
+
+		if (fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) < 0) {
+			if (errno != ENOENT)
+				return COVER_REPLACED;
+			return opaque ? COVER_REMOVED : COVER_NONE;
+		}
+		if (!S_ISDIR(status.st_mode))
+			return rest || is_whiteout(&status) ? COVER_REMOVED : COVER_REPLACED;
+		int fd = open_beneath(parent, name, O_RDONLY | O_DIRECTORY, 0);
+		if (fd < 0)
+			return COVER_REPLACED;
+		close_fd(&held);
+		held = fd;
+		opaque = opaque || (fgetxattr(fd, OPAQUE_ATTRIBUTE, &value, 1) == 1 && value == 'y');
+	}
+	if (opaque)
+		return COVER_REPLACED;
+	*directory = TAKE_FD(held);
+	return COVER_MERGED;
+}
+
+static bool has_entry(int directory, const char *name)
+{
+	struct stat status;
+
+	return directory >= 0 && (fstatat(directory, name, &status, AT_SYMLINK_NOFOLLOW) == 0 || errno != ENOENT);
+}
+
+/* The git directory at @path as the session sees it, or with @upper -1 as the layer has it. */
+static Tree *open_view(int upper, const char *layer, const char *path)
+{
+	_cleanup_free_ char *lower = layer_file(layer, path, "");
+	_cleanup_tree_ Tree *tree = tree_new();
+	_cleanup_close_ int top = -1;
+	Error unread;
+
+	if (upper >= 0 && find_cover(upper, path, &top) > COVER_MERGED)
+		return NULL;
+	if ((top >= 0 && tree_add(tree, top, ".", TREE_UPPER, &unread) < 0) ||
+	    tree_add(tree, AT_FDCWD, lower, TREE_LAYER, &unread) < 0)
+		return NULL;
+	return TAKE_POINTER(tree);
+}
+
+static size_t hash_size(const char *layer, const GitRepository *repository)
+{
+	_cleanup_free_ char *path = layer_file(layer, repository->common, "config");
+	_cleanup_(config_clear) Config config = { 0 };
+	Error unread;
+
+	(void)config_read(&config, path, NULL, &unread);
+	return text_equal(config_get(&config, "extensions.objectformat"), "sha256") ? 32 : 20;
+}
+
+static bool index_only_refreshed(int upper, const char *layer, const GitRepository *repository)
+{
+	_cleanup_tree_ Tree *now = open_view(upper, layer, repository->own);
+	_cleanup_tree_ Tree *start = open_view(-1, layer, repository->own);
+	_cleanup_(version_clear) Version new = { 0 };
+	_cleanup_(version_clear) Version old = { 0 };
+	Error unread;
+
+	return now && start && tree_find(now, "index", &new, &unread) == 0 &&
+	       tree_find(start, "index", &old, &unread) == 0 &&
+	       index_same_entries(&new, &old, hash_size(layer, repository));
+}
+
+Traces traces_read(int upper, const char *layer, const GitRepository *repository)
+{
+	_cleanup_free_ char *dot_git_path = path_join(repository->path, ".git");
+	_cleanup_close_ int dot_git = -1;
+	_cleanup_close_ int own = -1;
+	_cleanup_close_ int common = -1;
+	Cover cover = find_cover(upper, dot_git_path, &dot_git);
+	Traces traces = { 0 };
+
+	if (cover > COVER_MERGED || find_cover(upper, repository->own, &own) > COVER_MERGED ||
+	    find_cover(upper, repository->common, &common) > COVER_MERGED ||
+	    (cover == COVER_MERGED && !text_equal(dot_git_path, repository->own)))
+		return (Traces){ .index = true, .refs = true, .replaced = true, .removed = cover == COVER_REMOVED };
+	traces.index = has_entry(own, "index") && !index_only_refreshed(upper, layer, repository);
+	for (size_t i = 0; i < ARRAY_SIZE(ref_stores); i++)
+		traces.refs = traces.refs || has_entry(own, ref_stores[i]) || has_entry(common, ref_stores[i]);
+	return traces;
+}
+
+bool traces_read_head(int upper, const char *layer, const GitRepository *repository, GitHead *head)
+{
+	_cleanup_tree_ Tree *own = open_view(upper, layer, repository->own);
+	_cleanup_tree_ Tree *common = open_view(upper, layer, repository->common);
+
+	return own && common && refs_read_head(own, common, head);
+}
+
+DEFINE_CLEANUP(DIR *, closedir)
+
+static void find_beneath(int parent, const char *name, const char *path, unsigned depth, StringList *paths)
+{
+	_cleanup_close_ int fd = depth > TREE_DEPTH_MAX ? -1 : open_beneath(parent, name, O_RDONLY | O_DIRECTORY, 0);
+	_cleanup_(closedirp) DIR *stream = fd < 0 ? NULL : fdopendir(fd);
+	struct stat status;
+
+	if (!stream)
+		return;
+	int directory = TAKE_FD(fd);
+	for (const struct dirent *entry; (entry = readdir(stream));) {
+		if (text_equal(entry->d_name, ".git")) {
+			if (fstatat(directory, ".git", &status, AT_SYMLINK_NOFOLLOW) == 0 && !is_whiteout(&status))
+				strlist_add(paths, path);
+		} else if ((entry->d_type == DT_DIR || entry->d_type == DT_UNKNOWN) &&
+			   !text_equal(entry->d_name, ".") && !text_equal(entry->d_name, "..")) {
+			_cleanup_free_ char *child = path_join(path, entry->d_name);
+			find_beneath(directory, entry->d_name, child, depth + 1, paths);
+		}
+	}
+}
+
+void traces_find_repositories(int upper, StringList *paths)
+{
+	find_beneath(upper, "", "", 0, paths);
+}
