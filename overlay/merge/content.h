@@ -26,8 +26,6 @@ static inline void trouble_note(Trouble *trouble, ConflictKind kind)
 
 /* As git decides it: by a NUL near the start. */
 bool content_is_binary(const Buffer *content);
-/* An Error from libgit2's last one in this thread. */
-int content_library_error(const char *action, Error *error);
 
 /* Ours and theirs are both files or both links. Base may be anything. */
 int content_merge(const MergeInput *input, const Version *const versions[SIDE_COUNT], Version *merged, Trouble *trouble,

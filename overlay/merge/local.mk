@@ -1,8 +1,10 @@
 noinst_LIBRARIES += libmerge.a
 libmerge_a_SOURCES = \
+	overlay/merge/align.c overlay/merge/align.h \
 	overlay/merge/content.c overlay/merge/content.h \
 	overlay/merge/files.c overlay/merge/files.h \
 	overlay/merge/likeness.c overlay/merge/likeness.h \
+	overlay/merge/lines.c overlay/merge/lines.h \
 	overlay/merge/merge.c overlay/merge/merge.h \
 	overlay/merge/moves.c overlay/merge/moves.h \
 	overlay/merge/patch.c overlay/merge/patch.h \

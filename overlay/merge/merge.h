@@ -8,6 +8,7 @@
 
 /* Larger files are merged as binary ones are: only one side may have changed them. */
 #define MERGE_FILE_MAX (32 * MIB)
+#define MERGE_LINES_MAX 2000000
 
 typedef enum ConflictKind {
 	CONFLICT_CONTENT, /* the same lines; the plan holds markers */

@@ -3,6 +3,7 @@
 #include <git2.h>
 
 #include "overlay/merge/content.h"
+#include "overlay/merge/lines.h"
 #include "src/base/text.h"
 
 /* One "diff --git" section. A side without content is no file. */
@@ -71,7 +72,7 @@ static int write_id(const Version *version, const Buffer *content, bool whole, B
 	char text[128];
 
 	if (version_has_content(version) && git_odb_hash(&id, buffer_text(content), content->size, GIT_OBJECT_BLOB) < 0)
-		return content_library_error("hash the file", error);
+		return libgit2_error("hash the file", error);
 	git_oid_tostr(text, sizeof(text), &id);
 	buffer_printf(patch, whole ? "%s" : "%.7s", text);
 	return 0;
@@ -96,7 +97,7 @@ static int write_body(const Buffer *before, const Buffer *after, bool binary, Bu
 		buffer_append(patch, body + 1, text.size - (size_t)(body + 1 - text.ptr));
 	git_buf_dispose(&text);
 	git_patch_free(difference);
-	return status < 0 ? content_library_error("compare the lines", error) : 0;
+	return status < 0 ? libgit2_error("compare the lines", error) : 0;
 }
 
 static int write_content(const Section *section, size_t limit, Buffer *patch, Error *error)
@@ -146,17 +147,23 @@ static bool is_selected(const StringList *paths, const char *path)
 	return !paths || paths->count == 0 || strlist_covers_path(paths, path);
 }
 
-/* A rename with only one end in the patch shows as a deletion or an addition. */
-static const Change *other_end(const ChangeSet *changes, const StringList *paths, const char *path)
+/*
+ * Whether the rename of @source is written as one, or else as a deletion and an addition. `git apply` does not see
+ * that a renamed link is gone, and would refuse to write beneath its name.
+ */
+static bool is_written_as_rename(const StringList *paths, const Change *source)
 {
-	return path && is_selected(paths, path) ? changes_find(changes, path) : NULL;
+	return source && source->renamed_to && is_selected(paths, source->path) &&
+	       is_selected(paths, source->renamed_to) &&
+	       !(source->before.kind == VERSION_LINK && source->after.kind == VERSION_DIRECTORY);
 }
 
 static int write_change(const ChangeSet *changes, const StringList *paths, const Change *change, size_t limit,
 			Buffer *patch, Error *error)
 {
 	static const Version absent;
-	const Change *source = other_end(changes, paths, change->renamed_from);
+	const Change *from = change->renamed_from ? changes_find(changes, change->renamed_from) : NULL;
+	const Change *source = is_written_as_rename(paths, from) ? from : NULL;
 	Section section = {
 		.old_path = source ? source->path : change->path,
 		.new_path = change->path,
@@ -165,7 +172,7 @@ static int write_change(const ChangeSet *changes, const StringList *paths, const
 		.similarity = change->similarity,
 	};
 
-	if (other_end(changes, paths, change->renamed_to))
+	if (is_written_as_rename(paths, change))
 		return 0;
 	if (!version_has_content(section.before))
 		section.before = &absent;

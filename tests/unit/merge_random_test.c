@@ -200,4 +200,54 @@ START_TEST(random_trees_merge_and_patch_as_in_git)
 }
 END_TEST
 
-UNIT_MAIN("merge_random", random_trees_merge_and_patch_as_in_git)
+/* Writes base's @lines to @side, where a few are dropped or added. Each letter is a line. */
+static void write_repetitive(Dice *dice, const char *side, size_t number, const char *lines, size_t kinds)
+{
+	_cleanup_(buffer_clear) Buffer text = { 0 };
+	_cleanup_free_ char *path = xasprintf("%s/%zu", side, number);
+	size_t odds = strlen(lines);
+
+	for (; *lines; lines++) {
+		size_t choice = text_equal(side, "base") ? 2 : roll(dice, odds);
+
+		for (size_t added = choice == 0 ? 1 + roll(dice, 5) : 0; added > 0; added--)
+			buffer_printf(&text, "%c\n", (char)('A' + roll(dice, kinds)));
+		if (choice != 1)
+			buffer_printf(&text, "%c\n", *lines);
+	}
+	ck_assert_int_eq(write_file(AT_FDCWD, path, buffer_text(&text), text.size, 0644), 0);
+}
+
+/* Git may merge what stops here, rarely; the reverse must never be. */
+START_TEST(texts_whose_lines_repeat_are_aligned_as_in_git)
+{
+	_cleanup_(fixture_clear) Fixture fixture = { 0 };
+	_cleanup_(strlist_clear) StringList stopped = { 0 };
+	Dice dice = { .state = setting("MERGE_SEED", 1) };
+	const size_t files = 10 * setting("MERGE_SEEDS", DEFAULT_SEEDS);
+
+	unit_shell("mkdir base ours theirs");
+	for (size_t number = 0; number < files; number++) {
+		size_t kinds = 2 + roll(&dice, 20);
+		char lines[400] = "";
+
+		for (size_t i = 10 + roll(&dice, number % 8 ? 40 : 380); i-- > 0;)
+			lines[i] = (char)('A' + roll(&dice, kinds));
+		write_repetitive(&dice, "base", number, lines, kinds);
+		write_repetitive(&dice, "ours", number, lines, kinds);
+		write_repetitive(&dice, "theirs", number, lines, kinds);
+	}
+	fixture_open(&fixture);
+	fixture_merge(&fixture);
+	ck_assert(!merge_by_git());
+	ARRAY_FOREACH(conflict, &fixture.result.conflicts)
+		strlist_add(&stopped, conflict->path);
+	_cleanup_free_ char *names = strlist_join(&stopped, " ");
+	shell("set -e; cd by-git; test $(grep -L '^<<<<<<<' %s | wc -l) -le %zu; rm %s; cd ../merged; rm %s", names,
+	      files / 500, names, names);
+	_cleanup_free_ char *path = difference_to_git("merged", "by-git");
+	ck_assert_msg(!path, "%s is unlike git's", path);
+}
+END_TEST
+
+UNIT_MAIN("merge_random", random_trees_merge_and_patch_as_in_git, texts_whose_lines_repeat_are_aligned_as_in_git)

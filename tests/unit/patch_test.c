@@ -36,6 +36,7 @@ START_TEST(every_kind_of_change_is_reproduced)
 	assert_reproduced("printf '\\0a' >a; printf '\\0b' >b; echo c >c; printf '\\0d' >d; : >e; seq 9999 | gzip >g",
 			  "echo x >>a; rm b; printf '\\0' >>c; : >d; printf '\\0e' >e; printf '\\0new' >f; echo x >>g");
 	assert_reproduced("mkdir d; echo a >d/a; echo f >f", "rm -r d f; echo d >d; mkdir f empty; echo g >f/g");
+	assert_reproduced("ln -s 1 a", "mv a b; mkdir a; echo c >a/c");
 	assert_reproduced("seq 99 >a; seq 200 299 >b; seq 999 | gzip >c",
 			  "mv a x; mv b y; mv c z; echo 1 | tee -a y >>z; chmod +x x");
 	unit_shell("test $(grep -c '^rename from' patch) = 3");
