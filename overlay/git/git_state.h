@@ -33,8 +33,11 @@ int git_state_tracks(GitState *state, const char *path, Error *error);
  */
 int git_state_holds(GitState *state, const char *path, const Version *version, Error *error);
 
-/* The HEAD of the repository at the root of the user's own @checkout, as it is now. Starts no program either. */
-int git_checkout_head(const char *checkout, GitHead *head, Error *error);
+/*
+ * The HEAD of the repository at the root of the user's own @checkout, as it is now. Starts no program either.
+ * (The name git_checkout_head is libgit2's.)
+ */
+int git_checkout_read_head(const char *checkout, GitHead *head, Error *error);
 /* 1 if @now, in the checkout, is on another branch than @origin, and does not descend from its commit. */
 int git_checkout_left_branch(const char *checkout, const GitHead *origin, const GitHead *now, Error *error);
 /* "main", or "commit 1a2b3c4" for a detached HEAD. */

@@ -21,3 +21,19 @@ libgitstate_a_SOURCES = \
 	overlay/git/traces.c overlay/git/traces.h
 
 GITSTATE_TEST_LIBS = libgitstate.a libtree.a libbase.a $(GIT2_LIBS) $(SODIUM_LIBS) $(CHECK_LIBS)
+EXTRA_DIST += tests/unit/git_fixture.h
+
+UNIT_TESTS += tests/unit/git_layer_test
+tests_unit_git_layer_test_LDADD = $(GITSTATE_TEST_LIBS)
+
+UNIT_TESTS += tests/unit/git_session_test
+tests_unit_git_session_test_LDADD = $(GITSTATE_TEST_LIBS)
+
+UNIT_TESTS += tests/unit/git_settings_test
+tests_unit_git_settings_test_LDADD = $(GITSTATE_TEST_LIBS)
+
+UNIT_TESTS += tests/unit/git_state_test
+tests_unit_git_state_test_LDADD = $(GITSTATE_TEST_LIBS)
+
+UNIT_TESTS += tests/unit/ignore_test
+tests_unit_ignore_test_LDADD = $(GITSTATE_TEST_LIBS)

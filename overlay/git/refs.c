@@ -145,7 +145,7 @@ int refs_left_branch(const GitAsker *asker, const GitHead *origin, const GitHead
 														: -1;
 }
 
-int git_checkout_head(const char *checkout, GitHead *head, Error *error)
+int git_checkout_read_head(const char *checkout, GitHead *head, Error *error)
 {
 	_cleanup_(git_location_clear) GitLocation location = { 0 };
 	Error unreadable;
