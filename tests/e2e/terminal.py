@@ -58,7 +58,8 @@ class Terminal:
             pass
         if termios.tcgetattr(self.master) != self.modes:
             sys.exit("\nthe terminal's modes were not restored")
-        return self.process.wait()
+        status = self.process.wait()
+        return status if status >= 0 else 128 - status
 
 
 def main() -> int:
