@@ -195,7 +195,7 @@ def judge(code: Optional[int], faults: list[str], directory: Path) -> Result:
         return Result(skipped=1, text=output.strip().rpartition("\n")[2])
     if code == 0 and not faults:
         summary = CHECK_SUMMARY.search(output)
-        skips = [line for line in output.splitlines() if summary and "skip" in line.lower()]
+        skips = [line for line in output.splitlines() if summary and line.lower().startswith("skip")]
         return Result(passed=(int(summary[1]) if summary else 1) - len(skips), skipped=len(skips),
                       text="\n".join(skips))
     lines = output.splitlines()[-20:] + faults
