@@ -12,8 +12,13 @@
 #define TIMEOUT_MS (2 * MINUTE_MS)
 #define COMPLAINT_MAX 400
 
-static const char *const quiet_options[] = {
-	"--no-pager", "--no-optional-locks", "--work-tree=.", "-c", "core.fsmonitor=", "-c", "core.hooksPath=/dev/null",
+static const char *const quiet_options[] = { "--no-pager", "--no-optional-locks", "--work-tree=." };
+
+static const char *const quiet_settings[] = {
+	"core.fsmonitor=",
+	"core.hooksPath=/dev/null",
+	/* Or git would look through the working tree, which on the host is not the project. */
+	"sparse.expectFilesOutsideOfPatterns=true",
 };
 
 static const char *const fixed_environment[] = {
@@ -35,6 +40,10 @@ void git_command_line(const char *git_directory, const char *const *arguments, S
 	strlist_take(argv, xasprintf("--git-dir=%s", git_directory));
 	for (size_t i = 0; i < ARRAY_SIZE(quiet_options); i++)
 		strlist_add(argv, quiet_options[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(quiet_settings); i++) {
+		strlist_add(argv, "-c");
+		strlist_add(argv, quiet_settings[i]);
+	}
 	for (; *arguments; arguments++)
 		strlist_add(argv, *arguments);
 }

@@ -12,6 +12,8 @@
 #include "src/base/text.h"
 
 #define EXCLUDE_SIZE_MAX (8 * MIB)
+#define SPARSE_DIRECTORY "040000 "
+#define GIT_EXIT_USAGE 129
 
 typedef struct Answer {
 	bool known;
@@ -163,6 +165,50 @@ static void keep_listing(const char *path, const Buffer *listing)
 		(void)unlink(temporary);
 }
 
+/* Appends the files of the tree that the sparse index's @record stands for, as ls-files would give them. */
+static int expand_directory(const GitHost *host, const char *record, Buffer *output, Error *error)
+{
+	_cleanup_(buffer_clear) Buffer files = { 0 };
+	const char *directory = strchr(record, '\t');
+	char object[65];
+
+	if (!directory || !refs_take_commit(record + strlen(SPARSE_DIRECTORY), object))
+		return error_set(error, ERROR_FAILED, "cannot understand the index of %s", host->shown);
+	if (git_command(host, GIT_ARGUMENTS("ls-tree", "-r", "-z", "--full-tree", object), &files, error) < 0)
+		return -1;
+	for (size_t at = 0; at < files.size; at += strlen(files.data + at) + 1) {
+		const char *file = files.data + at;
+		const char *tab = strchr(file, '\t');
+		const char *space = tab ? memrchr(file, ' ', (size_t)(tab - file)) : NULL;
+
+		if (!space)
+			continue;
+		buffer_printf(output, "%.6s%.*s 0%s%s", file, (int)(tab - space), space, directory, tab + 1);
+		buffer_append_char(output, '\0');
+	}
+	return 0;
+}
+
+/* Left to expand a sparse index by itself, git would touch the trees, and the pool's are the user's own files. */
+static int list_index(const GitHost *host, Buffer *output, Error *error)
+{
+	_cleanup_(buffer_clear) Buffer records = { 0 };
+	int code =
+		git_command_status(host, GIT_ARGUMENTS("ls-files", "--stage", "-z", "--sparse"), -1, &records, error);
+
+	if (code == GIT_EXIT_USAGE) /* older than 2.35 */
+		return git_command(host, GIT_ARGUMENTS("ls-files", "--stage", "-z"), output, error);
+	for (size_t at = 0; code == 0 && at < records.size; at += strlen(records.data + at) + 1) {
+		const char *record = records.data + at;
+
+		if (text_after(record, SPARSE_DIRECTORY))
+			code = expand_directory(host, record, output, error);
+		else
+			buffer_append(output, record, strlen(record) + 1);
+	}
+	return code == 0 ? 0 : -1;
+}
+
 static int ask_for_listing(GitState *state, const GitRepository *repository, ListingKind kind, Buffer *output,
 			   Error *error)
 {
@@ -170,7 +216,7 @@ static int ask_for_listing(GitState *state, const GitRepository *repository, Lis
 	GitHead head;
 
 	if (kind == LISTING_INDEX)
-		return git_command(host, GIT_ARGUMENTS("ls-files", "--stage", "-z"), output, error);
+		return list_index(host, output, error);
 	if (git_state_head(state, repository->path, &head, error) < 0)
 		return -1;
 	if (!*head.commit)
@@ -196,12 +242,6 @@ const Listing *git_state_listing(GitState *state, const GitRepository *repositor
 	return &answer->listing;
 }
 
-/* The rest of @path within @repository. */
-static const char *inner_path(const GitRepository *repository, const char *path)
-{
-	return path_below(path, repository->path);
-}
-
 int git_state_tracks(GitState *state, const char *path, Error *error)
 {
 	const Manifest *manifest = git_state_manifest(state, error);
@@ -212,7 +252,7 @@ int git_state_tracks(GitState *state, const char *path, Error *error)
 	for (ListingKind kind = 0; kind < LISTING_KIND_COUNT; kind++) {
 		const Listing *listing = git_state_listing(state, repository, kind, error);
 
-		if (!listing || listing_covers(listing, inner_path(repository, path)))
+		if (!listing || listing_covers(listing, path_below(path, repository->path)))
 			return listing ? 1 : -1;
 	}
 	return 0;
@@ -251,16 +291,15 @@ int git_state_holds(GitState *state, const char *path, const Version *version, E
 
 	if (!repository)
 		return manifest ? 0 : -1;
-	path = inner_path(repository, path);
+	path = path_below(path, repository->path);
 	for (ListingKind kind = 0; kind < LISTING_KIND_COUNT; kind++) {
 		const Listing *listing = git_state_listing(state, repository, kind, error);
 		ListingEntry entry;
 
 		if (!listing)
 			return -1;
-		if (version->kind == VERSION_ABSENT
-			    ? !listing_covers(listing, path)
-			    : version->kind == VERSION_DIRECTORY && listing_has_beneath(listing, path))
+		if ((version->kind == VERSION_ABSENT && !listing_covers(listing, path)) ||
+		    (version->kind == VERSION_DIRECTORY && listing_has_beneath(listing, path)))
 			return 1;
 		for (unsigned nth = 0; listing_find(listing, path, nth, &entry); nth++) {
 			if (entry.mode == tried.mode && text_equal(entry.object, tried.object))
@@ -277,12 +316,12 @@ int git_state_holds(GitState *state, const char *path, const Version *version, E
 static void add_excludes(GitState *state, const GitRepository *repository, Ignore *ignore)
 {
 	static const char *const names[] = { OUTSIDE_EXCLUDES, "info/exclude" };
+	_cleanup_free_ char *tree = layer_file(state->directory, "", "");
+	_cleanup_close_ int root = open(tree, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	_cleanup_(buffer_clear) Buffer rules = { 0 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
 		_cleanup_free_ char *path = path_join(repository->common, names[i]);
-		_cleanup_free_ char *tree = layer_file(state->directory, "", "");
-		_cleanup_close_ int root = open(tree, O_PATH | O_DIRECTORY | O_CLOEXEC);
 		struct stat status;
 		_cleanup_close_ int fd = root < 0 ? -1 : open_regular_beneath(root, path, &status);
 

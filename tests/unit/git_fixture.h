@@ -53,7 +53,8 @@ static inline void begin(void)
 	setenv("TOP", root, 1);
 	setenv("GIT_CONFIG_NOSYSTEM", "1", 1);
 	unit_shell("mkdir project pool home elsewhere; printf '[user]\nname=T\nemail=t@example.com\n[init]\n"
-		   "defaultBranch=main\n[protocol \"file\"]\nallow=always\n[advice]\ndetachedHead=false\n' "
+		   "defaultBranch=main\n[protocol "
+		   "\"file\"]\nallow=always\n[advice]\ndetachedHead=false\nsparseIndexExpanded=false\n' "
 		   ">home/.gitconfig");
 	ck_assert_int_eq(write_file(AT_FDCWD, "mount", mount_script, strlen(mount_script), 0644), 0);
 	ck_assert_int_ge(git_libgit2_init(), 1);

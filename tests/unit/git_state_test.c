@@ -97,6 +97,19 @@ START_TEST(holds_each_side_of_a_conflict_and_heeds_file_mode)
 }
 END_TEST
 
+START_TEST(a_sparse_index_is_listed_whole)
+{
+	begin_with_commit();
+	outside("mkdir src/deep; echo staged >src/deep/new; git add -A; git commit -qm more\n"
+		"git sparse-checkout set --cone --sparse-index none; git reset -q --soft HEAD~\n"
+		"git ls-files -sz >../whole");
+	_cleanup_(git_state_freep) GitState *state = take_state();
+	assert_holds("src/deep/new", "staged\n", 1);
+	assert_holds_file("src/one", "absent", 0);
+	unit_shell("cmp whole layer1/*.index");
+}
+END_TEST
+
 START_TEST(large_files_and_lfs_pointers)
 {
 	begin();
@@ -236,6 +249,7 @@ START_TEST(the_checkout_leaves_a_branch_only_by_not_descending)
 END_TEST
 
 UNIT_MAIN("git state", tracks_the_index_and_head_of_the_innermost_repository, holds_what_head_or_the_index_has,
-	  holds_each_side_of_a_conflict_and_heeds_file_mode, large_files_and_lfs_pointers, no_repository_and_no_commit,
-	  listings_are_reused_and_a_missing_git_is_named, the_repository_starts_no_program_on_the_host,
-	  submodules_escape_the_rules_around_them, the_checkout_leaves_a_branch_only_by_not_descending)
+	  holds_each_side_of_a_conflict_and_heeds_file_mode, a_sparse_index_is_listed_whole,
+	  large_files_and_lfs_pointers, no_repository_and_no_commit, listings_are_reused_and_a_missing_git_is_named,
+	  the_repository_starts_no_program_on_the_host, submodules_escape_the_rules_around_them,
+	  the_checkout_leaves_a_branch_only_by_not_descending)
