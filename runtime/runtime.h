@@ -17,6 +17,10 @@
 /* Names in the session's directory that start so are left to the caller. */
 #define RUNTIME_FOREIGN_PREFIX "stack-"
 
+#define RUNTIME_DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"
+/* Commands that one session runs at once. */
+#define RUNTIME_COMMANDS_MAX 256
+
 typedef struct Runtime Runtime;
 
 typedef struct RuntimeBind {

@@ -1,0 +1,23 @@
+/* The inside of a Runtime, for the files of this library. */
+#pragma once
+
+#include <pthread.h>
+
+#include "runtime/wire.h"
+#include "src/base/clock.h"
+
+#define ANSWER_TIMEOUT_MS (30 * SECOND_MS)
+
+struct Runtime {
+	pid_t pid;
+	int pidfd;
+	int notices;
+	pthread_mutex_t lock; /* for the two below */
+	int requests;
+	uint32_t serial;
+};
+
+/* Sends @request and waits for its answer. Frees the request's body; its descriptors are only borrowed. */
+int runtime_call(Runtime *runtime, Message *request, int64_t timeout_ms, Message *answer, Error *error);
+/* Whether @fd became readable before @deadline_ms, on the monotonic clock. */
+bool wait_readable(int fd, int64_t deadline_ms);

@@ -1,0 +1,204 @@
+/*
+ * Compiles the seccomp filters of the standard level with libseccomp, and prints them as C for ephrun-init. It runs
+ * at build time, because compiling takes longer than all the rest of a session's start.
+ *
+ * A session has two filters, and the stricter verdict wins: an allowlist of calls, and exceptions that depend on
+ * arguments. libseccomp cannot say "any argument but this one" within an allowlist.
+ */
+#include <errno.h>
+#include <linux/filter.h>
+#include <seccomp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+
+#include "src/base/macro.h"
+
+/*
+ * Calls that are not here fail with ENOSYS, which programs take as an older kernel. Left out on purpose: keyrings
+ * (no namespace separates them), bpf, perf_event_open, userfaultfd, open_by_handle_at, fanotify, the kernel's log,
+ * modules, kexec, reboot, swap, quotas, accounting, port I/O and setting the clock. Each name also stands for its
+ * 32-bit variants.
+ */
+static const char allowed_calls[] =
+	/* Descriptors. */
+	"read write readv writev pread64 pwrite64 preadv pwritev preadv2 pwritev2 lseek _llseek close close_range dup "
+	"dup2 dup3 fcntl ioctl flock pipe pipe2 sendfile splice tee vmsplice copy_file_range "
+	/* Files. */
+	"open openat openat2 creat access faccessat faccessat2 stat lstat fstat fstatat newfstatat statx statfs "
+	"fstatfs "
+	"getdents getcwd chdir fchdir mkdir mkdirat rmdir mknod mknodat link linkat unlink unlinkat symlink symlinkat "
+	"readlink readlinkat rename renameat renameat2 chmod fchmod fchmodat fchmodat2 chown fchown lchown fchownat "
+	"umask "
+	"utime utimes futimesat utimensat truncate ftruncate fallocate fadvise64 fadvise64_64 readahead cachestat sync "
+	"syncfs fsync fdatasync sync_file_range sync_file_range2 name_to_handle_at getxattr lgetxattr fgetxattr "
+	"setxattr "
+	"lsetxattr fsetxattr listxattr llistxattr flistxattr removexattr lremovexattr fremovexattr "
+	/* Waiting. */
+	"poll ppoll select _newselect pselect6 epoll_create epoll_create1 epoll_ctl epoll_wait epoll_pwait "
+	"epoll_pwait2 "
+	"eventfd eventfd2 inotify_init inotify_init1 inotify_add_watch inotify_rm_watch futex futex_waitv futex_wait "
+	"futex_wake futex_requeue get_robust_list set_robust_list io_setup io_destroy io_submit io_cancel io_getevents "
+	"io_pgetevents io_uring_setup io_uring_enter io_uring_register "
+	/* Memory. */
+	"brk mmap mmap2 munmap mremap mprotect madvise msync mincore mlock mlock2 mlockall munlock munlockall mseal "
+	"remap_file_pages memfd_create membarrier mbind get_mempolicy set_mempolicy pkey_alloc pkey_free pkey_mprotect "
+	"map_shadow_stack cacheflush riscv_flush_icache "
+	/* Processes. */
+	"clone clone3 fork vfork execve execveat exit exit_group wait4 waitid waitpid getpid getppid gettid getpgid "
+	"getpgrp setpgid getsid setsid set_tid_address set_thread_area get_thread_area set_tls arch_prctl prctl "
+	"personality rseq restart_syscall getrlimit ugetrlimit setrlimit prlimit64 getrusage times getpriority "
+	"setpriority nice ioprio_get ioprio_set getcpu sched_yield sched_getaffinity sched_setaffinity sched_getattr "
+	"sched_setattr sched_getparam sched_setparam sched_getscheduler sched_setscheduler sched_get_priority_max "
+	"sched_get_priority_min sched_rr_get_interval pidfd_open uname sysinfo getrandom riscv_hwprobe "
+	/* Identity. */
+	"getuid geteuid getresuid getgid getegid getresgid getgroups setuid setreuid setresuid setfsuid setgid "
+	"setregid "
+	"setresgid setfsgid setgroups capget capset "
+	/* Signals. */
+	"kill tkill tgkill pidfd_send_signal pause sigaltstack sigaction sigprocmask sigreturn rt_sigaction "
+	"rt_sigprocmask rt_sigpending rt_sigsuspend rt_sigreturn rt_sigqueueinfo rt_tgsigqueueinfo rt_sigtimedwait "
+	"signalfd signalfd4 "
+	/* Time. */
+	"time gettimeofday clock_gettime clock_getres clock_nanosleep nanosleep alarm getitimer setitimer timer_create "
+	"timer_delete timer_getoverrun timer_gettime timer_settime timerfd_create timerfd_gettime timerfd_settime "
+	/* Sockets and IPC. */
+	"socket socketpair bind listen accept accept4 connect shutdown getsockname getpeername getsockopt setsockopt "
+	"send sendto sendmsg sendmmsg recv recvfrom recvmsg recvmmsg shmget shmat shmdt shmctl semget semop semtimedop "
+	"semctl msgget msgsnd msgrcv msgctl mq_open mq_unlink mq_notify mq_getsetattr mq_timedsend mq_timedreceive "
+	/* Debuggers. */
+	"ptrace process_vm_readv process_vm_writev kcmp pidfd_getfd "
+	/* Sandboxes within the sandbox, browsers among them. These have power only over namespaces made inside. */
+	"unshare setns mount umount2 pivot_root chroot open_tree move_mount fsopen fsconfig fsmount fspick "
+	"mount_setattr "
+	"statmount listmount sethostname setdomainname seccomp landlock_create_ruleset landlock_add_rule "
+	"landlock_restrict_self";
+
+static const char *const variant_suffixes[] = { "", "32", "64", "_time64" };
+static const char *const rename_calls[] = { "rename", "renameat", "renameat2" };
+
+static void require(int result, const char *what)
+{
+	if (result >= 0)
+		return;
+	fprintf(stderr, "filter-compiler: %s: %s\n", what, strerror(-result));
+	exit(EXIT_FAILURE);
+}
+
+/* A machine also runs the 32-bit programs of its family. */
+static uint32_t narrow_architecture(void)
+{
+	if (seccomp_arch_native() == SCMP_ARCH_X86_64)
+		return SCMP_ARCH_X86;
+	return seccomp_arch_native() == SCMP_ARCH_AARCH64 ? SCMP_ARCH_ARM : 0;
+}
+
+static scmp_filter_ctx filter_new(uint32_t default_action)
+{
+	scmp_filter_ctx filter = seccomp_init(default_action);
+
+	require(filter ? 0 : -ENOMEM, "seccomp_init");
+	require(seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ERRNO(ENOSYS)), "foreign architectures");
+	if (narrow_architecture())
+		require(seccomp_arch_add(filter, narrow_architecture()), "the 32-bit architecture");
+	return filter;
+}
+
+static scmp_filter_ctx allowlist(void)
+{
+	scmp_filter_ctx filter = filter_new(SCMP_ACT_ERRNO(ENOSYS));
+
+	require(seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2), "sorting calls into a tree");
+	for (const char *at = allowed_calls; *at; at += strspn(at, " ")) {
+		int length = (int)strcspn(at, " ");
+
+		for (size_t i = 0; i < ARRAY_SIZE(variant_suffixes); i++) {
+			char name[64];
+
+			snprintf(name, sizeof(name), "%.*s%s", length, at, variant_suffixes[i]);
+			/* A call that is newer than this libseccomp stays refused. */
+			int call = seccomp_syscall_resolve_name(name);
+			if (call != __NR_SCMP_ERROR)
+				require(seccomp_rule_add(filter, SCMP_ACT_ALLOW, call, 0), name);
+		}
+		at += length;
+	}
+	return filter;
+}
+
+/* The kernel ignores the upper half of an int argument, so a rule must as well. */
+static struct scmp_arg_cmp int_equals(unsigned index, uint32_t value)
+{
+	return (struct scmp_arg_cmp){ index, SCMP_CMP_MASKED_EQ, UINT32_MAX, value };
+}
+
+/* Some of the rarer families, such as AF_VSOCK and AF_BLUETOOTH, lead out of a network namespace. */
+static void refuse_socket_families(scmp_filter_ctx filter)
+{
+	uint32_t refusal = SCMP_ACT_ERRNO(EAFNOSUPPORT);
+
+	require(seccomp_rule_add(filter, refusal, SCMP_SYS(socket), 1, SCMP_A0(SCMP_CMP_GT, AF_PACKET, 0)), "socket");
+	for (uint32_t family = AF_INET + 1; family < AF_NETLINK; family++)
+		if (family != AF_INET6)
+			require(seccomp_rule_add(filter, refusal, SCMP_SYS(socket), 1, SCMP_A0(SCMP_CMP_EQ, family, 0)),
+				"socket");
+}
+
+static scmp_filter_ctx exceptions(bool notify_renames)
+{
+	scmp_filter_ctx filter = filter_new(SCMP_ACT_ALLOW);
+	uint32_t refusal = SCMP_ACT_ERRNO(EPERM);
+
+	/* These two type into a terminal. */
+	require(seccomp_rule_add(filter, refusal, SCMP_SYS(ioctl), 1, int_equals(1, TIOCSTI)), "TIOCSTI");
+	require(seccomp_rule_add(filter, refusal, SCMP_SYS(ioctl), 1, int_equals(1, TIOCLINUX)), "TIOCLINUX");
+	/* Having init's user id is enough to lower its limits, and a low limit on CPU time kills it. */
+	require(seccomp_rule_add(filter, refusal, SCMP_SYS(prlimit64), 2, int_equals(0, 1), SCMP_A2(SCMP_CMP_NE, 0, 0)),
+		"prlimit64");
+	refuse_socket_families(filter);
+	for (size_t i = 0; notify_renames && i < ARRAY_SIZE(rename_calls); i++)
+		require(seccomp_rule_add(filter, SCMP_ACT_NOTIFY, seccomp_syscall_resolve_name(rename_calls[i]), 0),
+			rename_calls[i]);
+	return filter;
+}
+
+static void print_filter(const char *name, scmp_filter_ctx filter)
+{
+	FILE *program = tmpfile();
+	struct sock_filter step;
+
+	require(program ? seccomp_export_bpf(filter, fileno(program)) : -EIO, name);
+	require(fseek(program, 0, SEEK_SET) < 0 ? -EIO : 0, name);
+	printf("static const struct sock_filter %s_steps[] = {\n", name);
+	while (fread(&step, sizeof(step), 1, program) == 1)
+		printf("\t{ %#x, %u, %u, %#x },\n", step.code, step.jt, step.jf, step.k);
+	printf("};\nconst Filter %s = { %s_steps, ARRAY_SIZE(%s_steps) };\n\n", name, name, name);
+	fclose(program);
+	seccomp_release(filter);
+}
+
+static void print_rename_calls(uint32_t architecture)
+{
+	for (size_t i = 0; architecture && i < ARRAY_SIZE(rename_calls); i++) {
+		int call = seccomp_syscall_resolve_name_arch(architecture, rename_calls[i]);
+		if (call >= 0)
+			printf("\t{ %#x, %d, %d, %d },\n", architecture, call, i > 0, i > 1);
+	}
+}
+
+int main(void)
+{
+	/* The machine that builds may have less than the one that runs. */
+	require(seccomp_api_set(6), "seccomp_api_set");
+	printf("/* Made by runtime/filter_compiler.c. */\n#include \"runtime/init/filters.h\"\n\n");
+	print_filter("filter_allowlist", allowlist());
+	print_filter("filter_exceptions", exceptions(false));
+	print_filter("filter_exceptions_and_renames", exceptions(true));
+	printf("const RenameCall filter_rename_calls[] = {\n");
+	print_rename_calls(seccomp_arch_native());
+	print_rename_calls(narrow_architecture());
+	printf("\t{ 0 },\n};\n");
+	return fflush(stdout) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+}

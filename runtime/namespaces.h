@@ -1,0 +1,14 @@
+/* Making the namespaces of a session, with an init in them. */
+#pragma once
+
+#include <sys/resource.h>
+#include <sys/types.h>
+
+#include "src/base/error.h"
+
+/* Runs @program as PID 1 of new namespaces, with @socket as its WIRE_INIT_FD. The caller must reap *@pidfd. */
+pid_t namespaces_start_init(const char *program, int socket, int *pidfd, Error *error);
+/* Makes a user namespace and maps our ids in it, in a child that then exits. */
+int namespaces_try_user(Error *error);
+/* The soft limit on descriptors from before runtime_prepare_process(). */
+rlim_t namespaces_former_descriptor_limit(void);

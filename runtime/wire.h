@@ -1,0 +1,94 @@
+/*
+ * What the supervisor and an init say to each other, over two SOCK_SEQPACKET sockets. On the first, the supervisor
+ * makes one request at a time and init answers it. On the second, either side sends notices that need no answer.
+ */
+#pragma once
+
+#include <sys/resource.h>
+
+#include "runtime/runtime.h"
+#include "src/base/socket.h"
+
+/* An init outlives upgrades: raise this when a message changes its meaning. */
+#define WIRE_VERSION 1
+#define WIRE_MESSAGE_MAX (8 * MIB)
+/* Where a new init finds its first connection. */
+#define WIRE_INIT_FD 3
+
+/* Names in the session's directory. */
+#define SESSION_SOCKET "socket"
+#define SESSION_JOURNAL "rename-journal"
+
+typedef enum MessageType {
+	MESSAGE_DONE = 1, /* what the request gives */
+	MESSAGE_FAILED, /* an Error */
+
+	REQUEST_START = 16, /* a SessionPlan; the notice socket and the locked directory */
+	REQUEST_RESUME, /* u32 version; the notice socket. Gives the locked directory */
+	REQUEST_OPEN_PROJECT,
+	REQUEST_OPEN_NETLINK,
+	REQUEST_SPAWN, /* a CommandPlan; its stream, if any */
+	REQUEST_ATTACH, /* u32 number; the stream */
+	REQUEST_SIGNAL, /* u32 number, u32 signal */
+	REQUEST_LIST_PROCESSES, /* gives pid, parent, command, state and command line of each */
+	REQUEST_KNOWS_COMMAND, /* u32 number. Gives u32 1 or 0 */
+	REQUEST_FREEZE,
+	REQUEST_THAW,
+
+	NOTICE_ENDED = 64, /* from init: a CommandEnd */
+	NOTICE_ACKNOWLEDGED, /* u32 number */
+	NOTICE_STOP,
+} MessageType;
+
+typedef struct Message {
+	uint32_t type;
+	uint32_t serial; /* an answer repeats its request's */
+	Buffer body;
+	FdList fds;
+} Message;
+
+void message_clear(Message *message);
+Reader message_reader(const Message *message);
+/* Hands over descriptor number @index, or gives -1. */
+int message_take_fd(Message *message, size_t index);
+/* The sockets do not block, so these fail with EAGAIN. Receiving gives 1, or 0 once the peer is gone. */
+int message_send(int socket, const Message *message);
+int message_receive(int socket, Message *message);
+
+/* All that init needs to build a session. Once read, its strings point into the message and none is NULL. */
+typedef struct SessionPlan {
+	RuntimeSpec spec;
+	const char *user_entry; /* the user's lines for /etc/passwd and /etc/group, or "" */
+	const char *group_entry;
+	rlim_t descriptor_limit; /* for commands */
+	StringList layers;
+	RuntimeBind *binds;
+} SessionPlan;
+
+void session_plan_clear(SessionPlan *plan);
+void wire_put_session(Buffer *out, const SessionPlan *plan);
+int wire_get_session(Reader *reader, SessionPlan *plan, Error *error);
+
+/* A CommandSpec that owns its parts. */
+typedef struct CommandPlan {
+	uint32_t number; /* 0 for a helper */
+	StringList argv;
+	StringList environment;
+	char *directory;
+	mode_t umask;
+	int64_t timeout_ms;
+	bool input;
+	bool terminal;
+	bool merge_output;
+	uint16_t rows;
+	uint16_t columns;
+} CommandPlan;
+
+void command_plan_clear(CommandPlan *plan);
+void wire_put_command(Buffer *out, const CommandSpec *command);
+int wire_get_command(Reader *reader, CommandPlan *plan, Error *error);
+
+void wire_put_end(Buffer *out, const CommandEnd *end);
+bool wire_get_end(Reader *reader, CommandEnd *end);
+void wire_put_error(Buffer *out, const Error *error);
+int wire_get_error(Reader *reader, Error *error);
