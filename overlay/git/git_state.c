@@ -331,6 +331,22 @@ static void add_excludes(GitState *state, const GitRepository *repository, Ignor
 	ignore_add_repository(ignore, repository->path, buffer_text(&rules));
 }
 
+/* A relative core.excludesFile is a file of the project. */
+static void add_excludes_file(GitState *state, const GitRepository *repository, Ignore *ignore)
+{
+	_cleanup_free_ char *path = layer_file(state->directory, repository->common, "config");
+	_cleanup_(config_clear) Config config = { 0 };
+	Error unread;
+
+	const char *name =
+		config_read(&config, path, NULL, &unread) < 0 ? NULL : config_get(&config, "core.excludesfile");
+	if (!name || strchr("/~", *name))
+		return;
+	_cleanup_free_ char *directory = path_join("/", repository->path);
+	_cleanup_free_ char *file = path_absolute(directory, name);
+	ignore_replace_global(ignore, repository->path, file + 1);
+}
+
 void git_state_prepare_ignore(GitState *state, Ignore *ignore)
 {
 	Error unread; /* git_state_tracks() reports it for the first path that is ignored */
@@ -338,8 +354,10 @@ void git_state_prepare_ignore(GitState *state, Ignore *ignore)
 
 	if (!manifest)
 		return;
-	ARRAY_FOREACH(repository, manifest)
+	ARRAY_FOREACH(repository, manifest) {
 		add_excludes(state, repository, ignore);
+		add_excludes_file(state, repository, ignore);
+	}
 	/* Outer ones come first, so a submodule of a repository that is ignored whole stays ignored with it. */
 	ARRAY_FOREACH(repository, manifest) {
 		const GitRepository *outer = *repository->path ? manifest_around(manifest, repository->path) : NULL;

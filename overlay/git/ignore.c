@@ -39,6 +39,7 @@ typedef struct Rules {
 typedef struct Repository {
 	char *path;
 	Rules exclude;
+	Rules global; /* if it has text, in place of the user's */
 	bool submodule;
 } Repository;
 
@@ -230,6 +231,7 @@ void ignore_free(Ignore *ignore)
 	ARRAY_FOREACH(repository, &ignore->repositories) {
 		free(repository->path);
 		rules_clear(&repository->exclude);
+		rules_clear(&repository->global);
 	}
 	rules_clear(&ignore->global);
 	free(ignore->repositories.items);
@@ -259,6 +261,32 @@ void ignore_add_repository(Ignore *ignore, const char *path, const char *exclude
 	repository->exclude = rules_from_text(exclude);
 }
 
+/* As with git, a file that is a link or cannot be read has no rules. *@bytes counts up to the bound. */
+static Rules read_rules(Ignore *ignore, const char *path, size_t *bytes)
+{
+	_cleanup_(version_clear) Version version = { 0 };
+	_cleanup_(buffer_clear) Buffer text = { 0 };
+	Error unread;
+
+	if (tree_find(ignore->tree, path, &version, &unread) < 0 || version.kind != VERSION_FILE ||
+	    version_read(&version, RULE_BYTES_MAX - *bytes, &text, &unread) < 0)
+		return (Rules){ 0 };
+	*bytes += text.size;
+	return rules_parse(buffer_text(&text), text.size);
+}
+
+void ignore_replace_global(Ignore *ignore, const char *path, const char *file)
+{
+	Repository *repository = find_repository(ignore, path);
+	size_t bytes = 0;
+
+	keep_levels(ignore, 0);
+	if (!repository)
+		return;
+	rules_clear(&repository->global);
+	repository->global = read_rules(ignore, file, &bytes);
+}
+
 void ignore_mark_submodule(Ignore *ignore, const char *path)
 {
 	Repository *repository = find_repository(ignore, path);
@@ -285,24 +313,11 @@ static size_t decide(Ignore *ignore, const char *path, bool directory)
 	}
 	if (!rule && level->repository)
 		rule = rules_find(&level->repository->exclude, rest, directory, &ignore->allowance);
+	bool replaced = level->repository && level->repository->global.text;
 	if (!rule)
-		rule = rules_find(&ignore->global, rest, directory, &ignore->allowance);
+		rule = rules_find(replaced ? &level->repository->global : &ignore->global, rest, directory,
+				  &ignore->allowance);
 	return rule && !rule->negated ? strlen(path) : 0;
-}
-
-/* As with git, a .gitignore that is a link or cannot be read has no rules. */
-static void read_rules(Ignore *ignore, const char *directory, Level *level)
-{
-	_cleanup_free_ char *path = path_join(directory, ".gitignore");
-	_cleanup_(version_clear) Version version = { 0 };
-	_cleanup_(buffer_clear) Buffer text = { 0 };
-	Error unread;
-
-	if (tree_find(ignore->tree, path, &version, &unread) < 0 || version.kind != VERSION_FILE ||
-	    version_read(&version, RULE_BYTES_MAX - level->bytes, &text, &unread) < 0)
-		return;
-	level->rules = rules_parse(buffer_text(&text), text.size);
-	level->bytes += text.size;
 }
 
 static void push_level(Ignore *ignore, const char *directory)
@@ -314,8 +329,10 @@ static void push_level(Ignore *ignore, const char *directory)
 		if (!level.repository || !level.repository->submodule)
 			level.ignored = decide(ignore, directory, true);
 	}
-	if (!level.ignored)
-		read_rules(ignore, directory, &level);
+	if (!level.ignored) {
+		_cleanup_free_ char *file = path_join(directory, ".gitignore");
+		level.rules = read_rules(ignore, file, &level.bytes);
+	}
 	*ARRAY_PUSH(&ignore->levels) = level;
 }
 

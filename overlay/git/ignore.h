@@ -21,3 +21,5 @@ size_t ignore_match_patterns(const StringList *patterns, const char *path, bool 
 
 /* The repository at @path is a submodule: it is tracked, so the rules around it cannot ignore it. */
 void ignore_mark_submodule(Ignore *ignore, const char *path);
+/* In the repository at @path, the tree's @file takes the place of the global rules, as core.excludesFile asks. */
+void ignore_replace_global(Ignore *ignore, const char *path, const char *file);

@@ -27,8 +27,8 @@ void object_stores_add(ObjectStores *stores, const char *objects, const char *lf
 ShortText pool_name(const char *objects);
 
 /*
- * Adds to @pool, durably, all that @stores and their alternates had when the call began, even while git repacks them.
- * The alternates join @stores. What may not be read is named in @warnings.
+ * Adds to @pool all that @stores and their alternates had when the call began, even while git repacks them.
+ * Copies are synced. The alternates join @stores. What may not be read is named in @warnings.
  */
 int pool_fill(const char *pool, ObjectStores *stores, StringList *warnings, Error *error);
 /* Leaves in @pool just what @stores and their alternates have now. */

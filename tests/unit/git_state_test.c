@@ -215,6 +215,21 @@ START_TEST(submodules_escape_the_rules_around_them)
 }
 END_TEST
 
+START_TEST(a_repositorys_own_excludes_file_counts)
+{
+	begin_with_commit();
+	outside("echo near >rules; git config core.excludesFile ./rules; echo far >../elsewhere/rules\n"
+		"git init -q inner; git -C inner config core.excludesFile \"$TOP/elsewhere/rules\"");
+	_cleanup_(git_state_freep) GitState *state = take_state();
+	_cleanup_tree_ Tree *tree = open_tree(checkout);
+	_cleanup_(ignore_freep) Ignore *ignore = ignore_new(tree, "global\n");
+	git_state_prepare_ignore(state, ignore);
+	ck_assert_uint_ne(ignore_match(ignore, "near", false), 0);
+	ck_assert_uint_eq(ignore_match(ignore, "global", false), 0);
+	ck_assert_uint_ne(ignore_match(ignore, "inner/far", false), 0);
+}
+END_TEST
+
 START_TEST(the_checkout_leaves_a_branch_only_by_not_descending)
 {
 	static const struct {
@@ -252,4 +267,4 @@ UNIT_MAIN("git state", tracks_the_index_and_head_of_the_innermost_repository, ho
 	  holds_each_side_of_a_conflict_and_heeds_file_mode, a_sparse_index_is_listed_whole,
 	  large_files_and_lfs_pointers, no_repository_and_no_commit, listings_are_reused_and_a_missing_git_is_named,
 	  the_repository_starts_no_program_on_the_host, submodules_escape_the_rules_around_them,
-	  the_checkout_leaves_a_branch_only_by_not_descending)
+	  a_repositorys_own_excludes_file_counts, the_checkout_leaves_a_branch_only_by_not_descending)
