@@ -94,26 +94,12 @@ static int compare_path(Tree *before, Tree *after, const char *path, ChangeSet *
 	return one_sided;
 }
 
-/* A path can differ because a directory above it does, so those are looked at too. */
-static void add_ancestors(StringList *paths)
-{
-	_cleanup_(strlist_clear) StringList ancestors = { 0 };
-
-	strlist_sort_paths(paths);
-	for (size_t i = 0; i < paths->count; i++) {
-		_cleanup_free_ char *ancestor = xstrdup(paths->items[i]);
-		while (path_strip_last(ancestor) && *ancestor && !(i > 0 && path_below(paths->items[i - 1], ancestor)))
-			strlist_add(&ancestors, ancestor);
-	}
-	strlist_add_all(paths, &ancestors);
-	strlist_sort_paths(paths);
-}
-
 int changes_between(Tree *before, Tree *after, StringList *paths, ChangeSet *changes, Error *error)
 {
 	const char *whole = NULL;
 
-	add_ancestors(paths);
+	/* A path can differ because a directory above it does. */
+	strlist_add_ancestors(paths);
 	ARRAY_FOREACH(path, paths) {
 		_cleanup_(strlist_clear) StringList beneath = { 0 };
 

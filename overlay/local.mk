@@ -3,3 +3,36 @@ libtree_a_SOURCES = \
 	overlay/change.c overlay/change.h \
 	overlay/tree.c overlay/tree.h \
 	overlay/version.c overlay/version.h
+
+noinst_LIBRARIES += libstack.a
+libstack_a_SOURCES = \
+	overlay/apply.c overlay/apply.h \
+	overlay/apply_finish.c overlay/apply_finish.h \
+	overlay/branch.c overlay/branch.h \
+	overlay/capture.c overlay/capture.h \
+	overlay/checkout.c overlay/checkout.h \
+	overlay/collect.c overlay/collect.h \
+	overlay/db.c overlay/db.h \
+	overlay/delivery.c overlay/delivery.h \
+	overlay/durable.c overlay/durable.h \
+	overlay/history.c overlay/history.h \
+	overlay/intake.c overlay/intake.h \
+	overlay/layer.c overlay/layer.h \
+	overlay/linking.c overlay/linking.h \
+	overlay/policy.c overlay/policy.h \
+	overlay/publish.c overlay/publish.h \
+	overlay/revert.c overlay/revert.h \
+	overlay/rules.c overlay/rules.h \
+	overlay/saved.c overlay/saved.h \
+	overlay/scan.c overlay/scan.h \
+	overlay/schema.c overlay/schema.h \
+	overlay/squash.c overlay/squash.h \
+	overlay/stack.c overlay/stack.h \
+	overlay/stamp.c overlay/stamp.h \
+	overlay/sync.c overlay/sync.h \
+	overlay/sync_git.c overlay/sync_git.h \
+	overlay/unapplied.c overlay/unapplied.h \
+	overlay/unresolved.c overlay/unresolved.h \
+	overlay/update.c overlay/update.h \
+	overlay/watcher.c overlay/watcher.h \
+	overlay/workspace.c overlay/workspace.h

@@ -23,7 +23,7 @@ typedef struct Directory {
 	Part *items; /* topmost first; none if the path is no directory */
 	size_t count;
 	size_t capacity;
-	bool opaque; /* the last part hides what is below it */
+	size_t cut; /* the root that hides the lower ones here, by being opaque or no directory; else SIZE_MAX */
 } Directory;
 
 struct Tree {
@@ -112,6 +112,7 @@ static int descend(Tree *tree, const char *name, const char *path, Error *error)
 	Directory *directory = &tree->open[++tree->depth];
 
 	directory->name = xstrdup(name);
+	directory->cut = SIZE_MAX;
 	if (text_equal(name, ".git"))
 		return 0;
 	ARRAY_FOREACH(above, parent) {
@@ -119,8 +120,10 @@ static int descend(Tree *tree, const char *name, const char *path, Error *error)
 
 		if (fd < 0 && errno == ENOENT)
 			continue;
-		if (fd < 0 && (errno == ENOTDIR || errno == ELOOP))
+		if (fd < 0 && (errno == ENOTDIR || errno == ELOOP)) {
+			directory->cut = above->root;
 			break;
+		}
 		if (fd < 0) {
 			error_errno(error, "cannot open a directory on the way to %s", path);
 			close_down_to(tree, tree->depth - 1);
@@ -128,9 +131,10 @@ static int descend(Tree *tree, const char *name, const char *path, Error *error)
 		}
 		Part *part = ARRAY_PUSH(directory);
 		*part = (Part){ .fd = fd, .root = above->root };
-		directory->opaque = is_opaque(tree, part);
-		if (directory->opaque)
+		if (is_opaque(tree, part)) {
+			directory->cut = part->root;
 			break;
+		}
 	}
 	return 0;
 }
@@ -253,7 +257,7 @@ static int list_top(Tree *tree, size_t count, const char *path, StringList *path
 
 	if (!directory || list_parts(directory, count, path, &names, error) < 0)
 		return -1;
-	if (opaque && directory->opaque && directory->items[directory->count - 1].root < count)
+	if (opaque && *path && directory->count > 0 && directory->cut < count)
 		strlist_add(opaque, path);
 	ARRAY_FOREACH(name, &names) {
 		if (text_equal(*name, ".git"))

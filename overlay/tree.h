@@ -38,8 +38,8 @@ int tree_list(Tree *tree, const char *path, StringList *names, Error *error);
 int tree_list_beneath(Tree *tree, const char *path, StringList *paths, Error *error);
 
 /*
- * Appends every path that the topmost @count directories have a word on, whiteouts too. Where one of them hides a
- * lower directory's content by being opaque, that path is also added to @opaque.
+ * Appends every path that the topmost @count directories have a word on, whiteouts too. Where they replace a
+ * lower directory with another, rather than add to it, that path is also added to @opaque.
  */
 int tree_list_top(Tree *tree, size_t count, StringList *paths, StringList *opaque, Error *error);
 

@@ -27,7 +27,7 @@ Version version_copy(const Version *version)
 	return copy;
 }
 
-static VersionKind kind_of(mode_t mode)
+VersionKind version_kind_of(mode_t mode)
 {
 	if (S_ISREG(mode))
 		return VERSION_FILE;
@@ -39,7 +39,7 @@ static VersionKind kind_of(mode_t mode)
 Version version_from_stat(const struct stat *status, int root, const char *path)
 {
 	return (Version){
-		.kind = kind_of(status->st_mode),
+		.kind = version_kind_of(status->st_mode),
 		.mode = status->st_mode & ACCESSPERMS,
 		.size = S_ISDIR(status->st_mode) ? 0 : (uint64_t)status->st_size,
 		.mtime = status->st_mtim,

@@ -30,6 +30,7 @@ typedef struct Version {
 	char *content;
 } Version;
 
+VersionKind version_kind_of(mode_t mode);
 void version_clear(Version *version);
 Version version_copy(const Version *version);
 Version version_from_stat(const struct stat *status, int root, const char *path);

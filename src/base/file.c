@@ -77,6 +77,15 @@ int open_regular_beneath(int directory, const char *path, struct stat *status)
 	return TAKE_FD(fd);
 }
 
+int stat_beneath(int directory, const char *path, struct stat *status)
+{
+	_cleanup_close_ int fd = open_beneath(directory, path, O_PATH, 0);
+
+	if (fd < 0 && (errno == ENOTDIR || errno == ELOOP))
+		errno = ENOENT;
+	return fd < 0 ? -1 : fstat(fd, status);
+}
+
 int write_all(int fd, const void *data, size_t size)
 {
 	for (size_t done = 0; done < size;) {

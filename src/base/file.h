@@ -24,6 +24,14 @@ int open_beneath_by_steps(int directory, const char *path, int flags, mode_t mod
 /* The same for reading a regular file; anything else is EINVAL. */
 int open_regular_beneath(int directory, const char *path, struct stat *status);
 
+/* As lstat(), in the same way. Where something on the way is no directory, the path is missing: ENOENT. */
+int stat_beneath(int directory, const char *path, struct stat *status);
+
+static inline bool same_file(const struct stat *a, const struct stat *b)
+{
+	return a->st_ino == b->st_ino && a->st_dev == b->st_dev;
+}
+
 int write_all(int fd, const void *data, size_t size);
 /* Appends all that @fd gives to @content; EFBIG if that is more than @limit bytes. */
 int read_all(int fd, size_t limit, Buffer *content);

@@ -4,6 +4,7 @@
 
 #include "src/base/buffer.h"
 #include "src/base/path.h"
+#include "src/base/text.h"
 
 void strlist_clear(StringList *list)
 {
@@ -38,6 +39,13 @@ bool strlist_contains(const StringList *list, const char *text)
 	return false;
 }
 
+uint64_t strlist_hash(uint64_t hash, const StringList *list)
+{
+	ARRAY_FOREACH(item, list)
+		hash = hash_text(hash, *item);
+	return hash;
+}
+
 char *strlist_join(const StringList *list, const char *separator)
 {
 	Buffer joined = { 0 };
@@ -70,6 +78,17 @@ void strlist_sort_paths(StringList *list)
 			list->items[kept++] = item;
 	}
 	list->count = kept;
+}
+
+void strlist_add_ancestors(StringList *list)
+{
+	strlist_sort_paths(list);
+	for (size_t i = 0, count = list->count; i < count; i++) {
+		_cleanup_free_ char *ancestor = xstrdup(list->items[i]);
+		while (path_strip_last(ancestor) && *ancestor && !(i > 0 && path_below(list->items[i - 1], ancestor)))
+			strlist_add(list, ancestor);
+	}
+	strlist_sort_paths(list);
 }
 
 bool strlist_has_path(const StringList *list, const char *path)

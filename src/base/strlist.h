@@ -17,10 +17,14 @@ void strlist_take(StringList *list, char *text);
 void strlist_add_all(StringList *list, const StringList *other);
 /* A linear search; the list need not be sorted. */
 bool strlist_contains(const StringList *list, const char *text);
+/* Goes on from @hash, as hash_text() does. */
+uint64_t strlist_hash(uint64_t hash, const StringList *list);
 char *strlist_join(const StringList *list, const char *separator);
 
 /* Sorts by path_compare() and drops repeats. */
 void strlist_sort_paths(StringList *list);
+/* The same, after adding every directory above each path, but for the root. */
+void strlist_add_ancestors(StringList *list);
 /* These two need a list sorted so. The second also accepts a directory above @path. */
 bool strlist_has_path(const StringList *list, const char *path);
 bool strlist_covers_path(const StringList *list, const char *path);

@@ -1,0 +1,162 @@
+#include "overlay/collect.h"
+
+#include "overlay/history.h"
+#include "overlay/layer.h"
+#include "overlay/saved.h"
+#include "src/base/clock.h"
+#include "src/base/file.h"
+
+/* A set of numbers: of layers, or of sessions. */
+typedef struct Numbers {
+	int64_t *items;
+	size_t count;
+	size_t capacity;
+} Numbers;
+
+typedef struct Needed {
+	Numbers layers;
+	Numbers sessions;
+	Revision revision; /* the oldest that a session began on */
+} Needed;
+
+static void needed_clear(Needed *needed)
+{
+	free(needed->layers.items);
+	free(needed->sessions.items);
+}
+
+void collected_clear(Collected *collected)
+{
+	strlist_clear(&collected->sessions);
+}
+
+static int compare_numbers(const void *a, const void *b)
+{
+	return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
+}
+
+static void need_layers(Needed *needed, const LayerList *layers)
+{
+	for (size_t i = 0; i < layers->count; i++)
+		*ARRAY_PUSH(&needed->layers) = layers->items[i];
+}
+
+static void need_workspace(Needed *needed, const Workspace *workspace)
+{
+	*ARRAY_PUSH(&needed->sessions) = workspace->id;
+	*ARRAY_PUSH(&needed->layers) = workspace->git_layer;
+	*ARRAY_PUSH(&needed->layers) = workspace->conflict_layer;
+	need_layers(needed, &workspace->mounted);
+	need_layers(needed, &workspace->base);
+	needed->revision = MIN(needed->revision, workspace->mounted_revision);
+}
+
+int collect_measure(const Stack *stack, Error *error)
+{
+	_cleanup_(workspace_list_clear) WorkspaceList closed = { 0 };
+
+	if (workspace_load_all(stack, true, &closed, error) < 0)
+		return -1;
+	ARRAY_FOREACH(workspace, &closed)
+		if (workspace->disk_bytes < 0 &&
+		    workspace_save_size(stack, workspace, disk_usage(stack->fd, workspace_path(workspace->id).text),
+					error) < 0)
+			return -1;
+	return 0;
+}
+
+static int expire_sessions(const Stack *stack, const Policy *policy, const CollectOptions *options, Needed *needed,
+			   Collected *collected, Error *error)
+{
+	_cleanup_(workspace_list_clear) WorkspaceList closed = { 0 };
+	int64_t bytes = 0;
+
+	if (workspace_load_all(stack, true, &closed, error) < 0)
+		return -1;
+	for (size_t i = closed.count; i-- > 0;) {
+		const Workspace *workspace = &closed.items[i];
+
+		/* The last one closed stays even if it alone is past the budget: that close may have been a slip. */
+		bytes += MAX(workspace->disk_bytes, 0);
+		if (workspace->closed_ms > options->closed_before_ms &&
+		    (bytes <= policy->closed_budget || i + 1 == closed.count)) {
+			need_workspace(needed, workspace);
+			continue;
+		}
+		/* On a full disk even a deletion cannot be recorded, until some of the files are gone. */
+		if (workspace_forget(stack, workspace->id, error) < 0 &&
+		    (error->code != ERROR_NO_SPACE || remove_tree(stack->fd, workspace_path(workspace->id).text) < 0 ||
+		     workspace_forget(stack, workspace->id, error) < 0))
+			return -1;
+		strlist_add(&collected->sessions, workspace->name);
+	}
+	return 0;
+}
+
+/* Appends those of the numbered entries in @directory that are not in @needed. */
+static int find_unneeded(const Stack *stack, const char *directory, Numbers *needed, Numbers *unneeded, Error *error)
+{
+	_cleanup_(strlist_clear) StringList names = { 0 };
+
+	if (stack_list(stack, directory, &names, error) < 0)
+		return -1;
+	array_sort(needed->items, needed->count, sizeof(int64_t), compare_numbers);
+	ARRAY_FOREACH(name, &names) {
+		int64_t number;
+
+		if (parse_integer(*name, &number) &&
+		    (needed->count == 0 ||
+		     !bsearch(&number, needed->items, needed->count, sizeof(int64_t), compare_numbers)))
+			*ARRAY_PUSH(unneeded) = number;
+	}
+	return 0;
+}
+
+static int find_needed(const Stack *stack, const Policy *policy, const CollectOptions *options, Needed *needed,
+		       Collected *collected, Error *error)
+{
+	_cleanup_(workspace_list_clear) WorkspaceList open = { 0 };
+	_cleanup_(strlist_clear) StringList history = { 0 };
+
+	/* Open ones first: one that is closed meanwhile is then met twice, rather than not at all. */
+	if (workspace_load_all(stack, false, &open, error) < 0 ||
+	    expire_sessions(stack, policy, options, needed, collected, error) < 0)
+		return -1;
+	ARRAY_FOREACH(workspace, &open)
+		need_workspace(needed, workspace);
+	collected->no_sessions = needed->sessions.count == 0;
+	ARRAY_FOREACH(workspace, options->unrecorded)
+		need_workspace(needed, workspace);
+	need_layers(needed, &stack->state.head);
+	need_layers(needed, &stack->state.seen);
+	*ARRAY_PUSH(&needed->layers) = stack->state.git_layer;
+	if (history_expire(stack, wall_ms() - policy->keep_history_ms, needed->revision, error) < 0 ||
+	    history_list_layers(stack, &history, error) < 0)
+		return -1;
+	ARRAY_FOREACH(layer, &history)
+		*ARRAY_PUSH(&needed->layers) = strtoll(*layer, NULL, 10);
+	return 0;
+}
+
+int collect_garbage(const Stack *stack, const Policy *policy, const CollectOptions *options, Collected *collected,
+		    Error *error)
+{
+	_cleanup_(needed_clear) Needed needed = { .revision = stack->state.applied };
+	_cleanup_(needed_clear) Needed unneeded = { 0 };
+
+	if (find_needed(stack, policy, options, &needed, collected, error) < 0 ||
+	    saved_expire(stack, options->closed_before_ms, error) < 0 ||
+	    find_unneeded(stack, "sessions", &needed.sessions, &unneeded.sessions, error) < 0 ||
+	    find_unneeded(stack, "layers", &needed.layers, &unneeded.layers, error) < 0)
+		return -1;
+	/* A power cut must not bring back a record that names what is deleted here. */
+	if (unneeded.sessions.count + unneeded.layers.count > 0 && db_flush(stack->db, error) < 0)
+		return -1;
+	ARRAY_FOREACH(id, &unneeded.sessions)
+		stack_trash(stack, workspace_path(*id).text);
+	ARRAY_FOREACH(id, &unneeded.layers)
+		if (layer_delete(stack, (LayerId)*id, error) < 0)
+			return -1;
+	collected->layers = unneeded.layers.count;
+	return 0;
+}

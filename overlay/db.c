@@ -1,0 +1,272 @@
+#include "overlay/db.h"
+
+#include <pthread.h>
+#include <sqlite3.h>
+#include <string.h>
+
+#include "src/base/file.h"
+
+typedef struct Prepared {
+	const char *sql;
+	sqlite3_stmt *statement;
+} Prepared;
+
+struct Db {
+	sqlite3 *handle;
+	char *path;
+	pthread_mutex_t lock;
+	bool durable; /* commits wait for the disk */
+	Prepared *items;
+	size_t count;
+	size_t capacity;
+};
+
+static int db_error(const Db *db, int status, Error *error)
+{
+	int cause = sqlite3_system_errno(db->handle);
+
+	if ((status & 0xff) == SQLITE_FULL || cause == ENOSPC || cause == EDQUOT) {
+		errno = cause == EDQUOT ? EDQUOT : ENOSPC;
+		return error_errno(error, "cannot write the records in %s", db->path);
+	}
+	return error_set(error, ERROR_FAILED, "cannot use the records in %s: %s", db->path, sqlite3_errmsg(db->handle));
+}
+
+static int run_script(Db *db, const char *sql, Error *error)
+{
+	int status = sqlite3_exec(db->handle, sql, NULL, NULL, NULL);
+
+	return status == SQLITE_OK ? 0 : db_error(db, status, error);
+}
+
+static int create_tables(Db *db, const char *const *schemas, Error *error)
+{
+	_cleanup_free_ char *stamp = xasprintf("PRAGMA user_version = %d; COMMIT", STORE_FORMAT);
+
+	if (run_script(db, "PRAGMA journal_mode = WAL; BEGIN", error) < 0)
+		return -1;
+	for (; *schemas; schemas++)
+		if (run_script(db, *schemas, error) < 0)
+			return -1;
+	return run_script(db, stamp, error);
+}
+
+static int prepare_file(Db *db, const char *const *schemas, Error *error)
+{
+	int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
+	int status = sqlite3_open_v2(db->path, &db->handle, flags, NULL);
+	int64_t format;
+
+	if (status != SQLITE_OK)
+		return db_error(db, status, error);
+	sqlite3_busy_timeout(db->handle, 5000);
+	if (db_get_int(db, "PRAGMA user_version", NULL, &format, error) < 0)
+		return -1;
+	if (format > STORE_FORMAT) {
+		sqlite3_db_config(db->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+		error_set(error, ERROR_UNSUPPORTED, "%s has format %lld, from a newer ephrun; this one knows format %d",
+			  db->path, (long long)format, STORE_FORMAT);
+		return error_hint(error, "upgrade ephrun, or set EPHRUN_HOME to another directory");
+	}
+	/* A checkpoint waits for the disk. db_flush() does that at quiet times, so the automatic one is a backstop. */
+	if (run_script(db,
+		       "PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; PRAGMA wal_autocheckpoint = 8000;"
+		       "PRAGMA journal_size_limit = 1048576; PRAGMA temp_store = MEMORY",
+		       error) < 0)
+		return -1;
+	return format == 0 ? create_tables(db, schemas, error) : 0;
+}
+
+Db *db_open(const char *path, const char *const *schemas, Error *error)
+{
+	Db *db = xcalloc(1, sizeof(Db));
+
+	db->path = xstrdup(path);
+	db->lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+	if (prepare_file(db, schemas, error) == 0)
+		return db;
+	db_close(db);
+	return NULL;
+}
+
+void db_close(Db *db)
+{
+	if (!db)
+		return;
+	ARRAY_FOREACH(prepared, db)
+		sqlite3_finalize(prepared->statement);
+	sqlite3_close(db->handle);
+	free(db->items);
+	free(db->path);
+	free(db);
+}
+
+int db_flush(Db *db, Error *error)
+{
+	_cleanup_free_ char *log_path = xasprintf("%s-wal", db->path);
+	_cleanup_close_ int log = open(log_path, O_RDONLY | O_CLOEXEC);
+
+	/* The long wait comes first, without the lock. SQLite holds no POSIX lock on the log that closing could drop.
+	 */
+	if (log >= 0 && fdatasync(log) < 0)
+		return error_errno(error, "cannot write %s", log_path);
+	pthread_mutex_lock(&db->lock);
+	int status = sqlite3_wal_checkpoint_v2(db->handle, NULL, SQLITE_CHECKPOINT_PASSIVE, NULL, NULL);
+	/* A full disk can stop the checkpoint, and the log is safe without it. Freeing space must still be possible. */
+	int result = status == SQLITE_OK || log >= 0 ? 0 : db_error(db, status, error);
+	pthread_mutex_unlock(&db->lock);
+	return result;
+}
+
+static int find_statement(Db *db, const char *sql, sqlite3_stmt **statement)
+{
+	ARRAY_FOREACH(prepared, db) {
+		if (prepared->sql == sql && !sqlite3_stmt_busy(prepared->statement)) {
+			*statement = prepared->statement;
+			return SQLITE_OK;
+		}
+	}
+	int status = sqlite3_prepare_v3(db->handle, sql, -1, SQLITE_PREPARE_PERSISTENT, statement, NULL);
+	if (status == SQLITE_OK)
+		*ARRAY_PUSH(db) = (Prepared){ sql, *statement };
+	return status;
+}
+
+static int bind(sqlite3_stmt *statement, int index, const DbValue *value)
+{
+	if (value->type == DB_INTEGER)
+		return sqlite3_bind_int64(statement, index, value->integer);
+	if (value->type == DB_BYTES)
+		return sqlite3_bind_blob64(statement, index, value->data, value->size, SQLITE_STATIC);
+	/* File names go as text too: SQLite neither checks nor changes it, and compares it byte by byte. */
+	return sqlite3_bind_text(statement, index, value->data, -1, SQLITE_STATIC);
+}
+
+Query db_query(Db *db, const char *sql, const DbValue *values)
+{
+	Query query = { .db = db };
+
+	pthread_mutex_lock(&db->lock);
+	query.status = find_statement(db, sql, &query.statement);
+	for (int i = 0; query.status == SQLITE_OK && values && values[i].type != DB_END; i++)
+		query.status = bind(query.statement, i + 1, &values[i]);
+	return query;
+}
+
+void query_end(Query *query)
+{
+	if (!query->db)
+		return;
+	if (query->statement) {
+		sqlite3_reset(query->statement);
+		sqlite3_clear_bindings(query->statement);
+	}
+	pthread_mutex_unlock(&query->db->lock);
+	*query = (Query){ 0 };
+}
+
+bool query_next(Query *query)
+{
+	if (query->status == SQLITE_OK || query->status == SQLITE_ROW)
+		query->status = sqlite3_step(query->statement);
+	return query->status == SQLITE_ROW;
+}
+
+int query_check(const Query *query, Error *error)
+{
+	if (query->status == SQLITE_OK || query->status == SQLITE_ROW || query->status == SQLITE_DONE)
+		return 0;
+	return db_error(query->db, query->status, error);
+}
+
+bool query_is_null(const Query *query, int column)
+{
+	return sqlite3_column_type(query->statement, column) == SQLITE_NULL;
+}
+
+int64_t query_int(const Query *query, int column)
+{
+	return sqlite3_column_int64(query->statement, column);
+}
+
+const char *query_text(const Query *query, int column)
+{
+	if (query_is_null(query, column))
+		return NULL;
+	const char *text = (const char *)sqlite3_column_text(query->statement, column);
+	if (!text)
+		out_of_memory();
+	return text;
+}
+
+Reader query_bytes(const Query *query, int column)
+{
+	const char *data = sqlite3_column_blob(query->statement, column);
+
+	return (Reader){ .data = data, .size = (size_t)sqlite3_column_bytes(query->statement, column) };
+}
+
+int db_run(Db *db, const char *sql, const DbValue *values, Error *error)
+{
+	_cleanup_query_ Query query = db_query(db, sql, values);
+
+	while (query_next(&query))
+		continue;
+	return query_check(&query, error);
+}
+
+int db_get_int(Db *db, const char *sql, const DbValue *values, int64_t *result, Error *error)
+{
+	_cleanup_query_ Query query = db_query(db, sql, values);
+
+	*result = query_next(&query) ? query_int(&query, 0) : 0;
+	return query_check(&query, error);
+}
+
+int db_get_strings(Db *db, const char *sql, const DbValue *values, StringList *result, Error *error)
+{
+	_cleanup_query_ Query query = db_query(db, sql, values);
+
+	while (query_next(&query))
+		strlist_add(result, query_text(&query, 0));
+	return query_check(&query, error);
+}
+
+static int set_durable(Db *db, bool durable, Error *error)
+{
+	if (db->durable != durable &&
+	    run_script(db, durable ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = NORMAL", error) < 0)
+		return -1;
+	db->durable = durable;
+	return 0;
+}
+
+int transaction_begin(Transaction *transaction, Db *db, Durability durability, Error *error)
+{
+	pthread_mutex_lock(&db->lock);
+	transaction->db = db;
+	if (set_durable(db, durability == COMMIT_DURABLE, error) < 0)
+		return -1;
+	return db_run(db, "BEGIN IMMEDIATE", NULL, error);
+}
+
+int transaction_commit(Transaction *transaction, Error *error)
+{
+	int result = db_run(transaction->db, "COMMIT", NULL, error);
+
+	transaction_abort(transaction);
+	return result;
+}
+
+void transaction_abort(Transaction *transaction)
+{
+	Db *db = TAKE_POINTER(transaction->db);
+	Error ignored;
+
+	if (!db)
+		return;
+	if (!sqlite3_get_autocommit(db->handle))
+		db_run(db, "ROLLBACK", NULL, &ignored);
+	set_durable(db, false, &ignored);
+	pthread_mutex_unlock(&db->lock);
+}

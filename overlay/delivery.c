@@ -1,0 +1,313 @@
+#include "overlay/delivery.h"
+
+#include <stdio.h>
+
+#include "overlay/durable.h"
+#include "src/base/file.h"
+#include "src/base/path.h"
+
+typedef struct Step {
+	const char *path;
+	const char *staged; /* "" unless `after` has content */
+	VersionKind before;
+	uint64_t before_size;
+	struct timespec before_mtime;
+	VersionKind after;
+	mode_t mode;
+	bool missed;
+} Step;
+
+typedef struct Journal {
+	Buffer bytes; /* the steps' strings lie in here */
+	bool ready;
+	Step *items;
+	size_t count;
+	size_t capacity;
+} Journal;
+
+static void journal_clear(Journal *journal)
+{
+	buffer_clear(&journal->bytes);
+	free(journal->items);
+}
+
+void delivered_clear(Delivered *delivered)
+{
+	strlist_clear(&delivered->done);
+	strlist_clear(&delivered->missed);
+}
+
+static int journal_parse(Journal *journal, Error *error)
+{
+	Reader reader = { journal->bytes.data, journal->bytes.size, false };
+
+	while (reader.size > 0 && !reader.failed) {
+		Step *step = ARRAY_PUSH(journal);
+
+		step->path = reader_string(&reader);
+		step->staged = reader_string(&reader);
+		step->before = (VersionKind)reader_u32(&reader);
+		step->before_size = reader_u64(&reader);
+		step->before_mtime.tv_sec = (time_t)reader_u64(&reader);
+		step->before_mtime.tv_nsec = reader_u32(&reader);
+		step->after = (VersionKind)reader_u32(&reader);
+		step->mode = reader_u32(&reader);
+	}
+	return reader.failed ? error_set(error, ERROR_FAILED, "the journal of an unfinished write is damaged") : 0;
+}
+
+/* The nearest directory above @path that is there already: the same file system, even across a mount. */
+static char *staging_directory(const ChangeSet *changes, const char *path)
+{
+	char *directory = path_parent(path);
+
+	for (const Change *change;
+	     (change = changes_find(changes, directory)) && change->before.kind != VERSION_DIRECTORY;)
+		path_strip_last(directory);
+	return directory;
+}
+
+static void journal_write(Journal *journal, const ChangeSet *changes)
+{
+	ShortText token = random_hex(12);
+
+	ARRAY_FOREACH(change, changes) {
+		_cleanup_free_ char *directory = staging_directory(changes, change->path);
+		_cleanup_free_ char *name = xasprintf(".ephrun-%s-%td", token.text, change - changes->items);
+		_cleanup_free_ char *staged = path_join(directory, name);
+
+		buffer_put_string(&journal->bytes, change->path);
+		buffer_put_string(&journal->bytes, version_has_content(&change->after) ? staged : "");
+		buffer_put_u32(&journal->bytes, change->before.kind);
+		buffer_put_u64(&journal->bytes, change->before.size);
+		buffer_put_u64(&journal->bytes, (uint64_t)change->before.mtime.tv_sec);
+		buffer_put_u32(&journal->bytes, (uint32_t)change->before.mtime.tv_nsec);
+		buffer_put_u32(&journal->bytes, change->after.kind);
+		buffer_put_u32(&journal->bytes, change->after.mode);
+	}
+}
+
+static int open_parent(int root, const char *path)
+{
+	_cleanup_free_ char *parent = path_parent(path);
+
+	return open_beneath(root, parent, O_PATH | O_DIRECTORY, 0);
+}
+
+static void remove_staged(int root, const Step *step)
+{
+	_cleanup_close_ int directory = *step->staged ? open_parent(root, step->staged) : -1;
+
+	if (directory >= 0)
+		unlinkat(directory, path_name(step->staged), 0);
+}
+
+static int stage(int root, const ChangeSet *changes, const Journal *journal, const StringList *keep_times, Error *error)
+{
+	_cleanup_(strlist_clear) StringList written = { 0 };
+
+	for (size_t i = 0; i < journal->count; i++) {
+		const Step *step = &journal->items[i];
+		const Version *after = &changes->items[i].after;
+		_cleanup_free_ char *parent = staging_directory(changes, step->path);
+		_cleanup_close_ int directory = open_beneath(root, parent, O_PATH | O_DIRECTORY, 0);
+		bool keep_time = keep_times && strlist_has_path(keep_times, step->path);
+		int file = -1;
+
+		if (directory < 0 || faccessat(directory, ".", W_OK, AT_EACCESS) < 0)
+			return error_errno(error, "cannot write %s", step->path);
+		if (!*step->staged)
+			continue;
+		if (version_create(after, directory, path_name(step->staged), keep_time ? &after->mtime : NULL, &file,
+				   error) < 0)
+			return -1;
+		durable_start(&file);
+		strlist_add(&written, step->staged);
+		strlist_add(&written, parent);
+	}
+	strlist_sort_paths(&written);
+	return durable_wait(root, &written) < 0 ? error_errno(error, "cannot write the new files to the disk") : 0;
+}
+
+int delivery_stage(const Stack *stack, int64_t owner, int root, const ChangeSet *changes, const StringList *keep_times,
+		   Error *error)
+{
+	_cleanup_(journal_clear) Journal journal = { 0 };
+	_cleanup_transaction_ Transaction transaction = { 0 };
+	Error ignored;
+
+	journal_write(&journal, changes);
+	if (journal_parse(&journal, error) < 0 ||
+	    transaction_begin(&transaction, stack->db, COMMIT_DURABLE, error) < 0 ||
+	    db_run(stack->db, "INSERT INTO deliveries VALUES (?, 0, ?)",
+		   DB_VALUES(DB_INT(owner), DB_BLOB(&journal.bytes)), error) < 0 ||
+	    transaction_commit(&transaction, error) < 0)
+		return -1;
+	if (stage(root, changes, &journal, keep_times, error) == 0)
+		return 0;
+	ARRAY_FOREACH(step, &journal)
+		remove_staged(root, step);
+	delivery_forget(stack, owner, &ignored);
+	return -1;
+}
+
+int delivery_mark_ready(const Stack *stack, int64_t owner, Error *error)
+{
+	return db_run(stack->db, "UPDATE deliveries SET ready = 1 WHERE owner = ?", DB_VALUES(DB_INT(owner)), error);
+}
+
+int delivery_forget(const Stack *stack, int64_t owner, Error *error)
+{
+	return db_run(stack->db, "DELETE FROM deliveries WHERE owner = ?", DB_VALUES(DB_INT(owner)), error);
+}
+
+int delivery_is_open(const Stack *stack, int64_t owner, Error *error)
+{
+	int64_t count;
+
+	if (db_get_int(stack->db, "SELECT count(*) FROM deliveries WHERE owner = ?", DB_VALUES(DB_INT(owner)), &count,
+		       error) < 0)
+		return -1;
+	return count > 0;
+}
+
+static bool is_as_planned(const Step *step, const struct stat *status)
+{
+	return version_kind_of(status->st_mode) == step->before && (uint64_t)status->st_size == step->before_size &&
+	       status->st_mtim.tv_sec == step->before_mtime.tv_sec &&
+	       status->st_mtim.tv_nsec == step->before_mtime.tv_nsec;
+}
+
+static int changed_meanwhile(const Step *step, Error *error)
+{
+	return error_set(error, ERROR_CONFLICT, "%s was changed just as it was to be written", step->path);
+}
+
+/* Takes away what has to go. Like put_in_place(), it may be run again after a crash. */
+static int take_away(int root, const Step *step, Error *error)
+{
+	bool was_directory = step->before == VERSION_DIRECTORY;
+
+	if (step->before == VERSION_ABSENT ||
+	    (step->after != VERSION_ABSENT && was_directory == (step->after == VERSION_DIRECTORY)))
+		return 0;
+	_cleanup_close_ int directory = open_parent(root, step->path);
+	const char *name = path_name(step->path);
+	struct stat status;
+	if (directory < 0 || fstatat(directory, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
+		return errno == ENOENT || errno == ENOTDIR || errno == ELOOP
+			       ? 0
+			       : error_errno(error, "cannot remove %s", step->path);
+	if (S_ISDIR(status.st_mode) != was_directory)
+		return step->after == VERSION_ABSENT ? changed_meanwhile(step, error) : 0;
+	if (!was_directory && !is_as_planned(step, &status))
+		return changed_meanwhile(step, error);
+	if (unlinkat(directory, name, was_directory ? AT_REMOVEDIR : 0) == 0)
+		return 0;
+	/* What we do not carry, such as a .git, keeps its directory. */
+	if (was_directory && step->after == VERSION_ABSENT && (errno == ENOTEMPTY || errno == EEXIST || errno == EBUSY))
+		return 0;
+	return error_errno(error, "cannot remove %s", step->path);
+}
+
+static int put_directory(int directory, const Step *step, Error *error)
+{
+	const char *name = path_name(step->path);
+	struct stat status;
+
+	if (mkdirat(directory, name, 0700) < 0 && errno != EEXIST)
+		return error_errno(error, "cannot make the directory %s", step->path);
+	_cleanup_close_ int fd = open_beneath(directory, name, O_RDONLY | O_DIRECTORY, 0);
+	if (fd < 0 || fstat(fd, &status) < 0 || fchmod(fd, step->mode | (status.st_mode & (S_ISGID | S_ISVTX))) < 0)
+		return error_errno(error, "cannot make the directory %s", step->path);
+	return 0;
+}
+
+static int put_in_place(int root, const Step *step, Error *error)
+{
+	struct stat status;
+
+	if (step->after == VERSION_ABSENT ||
+	    (*step->staged && stat_beneath(root, step->staged, &status) < 0 && errno == ENOENT))
+		return 0;
+	_cleanup_close_ int directory = open_parent(root, step->path);
+	if (directory < 0)
+		return error_errno(error, "cannot write %s", step->path);
+	if (step->after == VERSION_DIRECTORY)
+		return put_directory(directory, step, error);
+	const char *name = path_name(step->path);
+	if (fstatat(directory, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && !is_as_planned(step, &status))
+		return changed_meanwhile(step, error);
+	_cleanup_close_ int from = open_parent(root, step->staged);
+	if (from < 0 || renameat(from, path_name(step->staged), directory, name) < 0)
+		return error_errno(error, "cannot write %s", step->path);
+	return 0;
+}
+
+static void leave_beside(int root, const Step *step)
+{
+	_cleanup_close_ int from = *step->staged ? open_parent(root, step->staged) : -1;
+	_cleanup_free_ char *name = xasprintf("%.200s~head", path_name(step->path));
+
+	if (from >= 0)
+		renameat2(from, path_name(step->staged), from, name, RENAME_NOREPLACE);
+}
+
+static void miss(Step *step, const Error *cause, Delivered *delivered)
+{
+	if (delivered->missed.count == 0)
+		delivered->first_miss = *cause;
+	strlist_add(&delivered->missed, step->path);
+	step->missed = true;
+}
+
+static int carry_out(int root, Journal *journal, bool keep_missed, Delivered *delivered, Error *error)
+{
+	_cleanup_(strlist_clear) StringList directories = { 0 };
+	Error cause;
+
+	for (size_t i = journal->count; i-- > 0;)
+		if (take_away(root, &journal->items[i], &cause) < 0)
+			miss(&journal->items[i], &cause, delivered);
+	ARRAY_FOREACH(step, journal) {
+		if (!step->missed && put_in_place(root, step, &cause) < 0)
+			miss(step, &cause, delivered);
+		if (!step->missed)
+			strlist_add(&delivered->done, step->path);
+		else if (keep_missed)
+			leave_beside(root, step);
+		else
+			remove_staged(root, step);
+		strlist_take(&directories, path_parent(step->path));
+	}
+	strlist_sort_paths(&delivered->missed);
+	strlist_sort_paths(&directories);
+	return durable_wait(root, &directories) < 0 ? error_errno(error, "cannot write the new names to the disk") : 0;
+}
+
+static int journal_load(const Stack *stack, int64_t owner, Journal *journal, Error *error)
+{
+	_cleanup_query_ Query query =
+		db_query(stack->db, "SELECT ready, steps FROM deliveries WHERE owner = ?", DB_VALUES(DB_INT(owner)));
+
+	if (!query_next(&query))
+		return query_check(&query, error);
+	Reader bytes = query_bytes(&query, 1);
+	journal->ready = query_int(&query, 0);
+	buffer_append(&journal->bytes, bytes.data, bytes.size);
+	return journal_parse(journal, error) < 0 ? -1 : 1;
+}
+
+int delivery_finish(const Stack *stack, int64_t owner, int root, bool keep_missed, Delivered *delivered, Error *error)
+{
+	_cleanup_(journal_clear) Journal journal = { 0 };
+	int found = journal_load(stack, owner, &journal, error);
+
+	if (found <= 0)
+		return found;
+	if (journal.ready)
+		return carry_out(root, &journal, keep_missed, delivered, error) < 0 ? -1 : 1;
+	ARRAY_FOREACH(step, &journal)
+		remove_staged(root, step);
+	return delivery_forget(stack, owner, error);
+}

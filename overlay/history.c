@@ -1,0 +1,133 @@
+#include "overlay/history.h"
+
+#include <stdio.h>
+
+#include "src/base/clock.h"
+
+#define EVENTS_KEPT 100000
+
+int history_add_event(const Stack *stack, const char *name, const char *operation, const char *session,
+		      Revision revision, Error *error)
+{
+	return db_run(
+		stack->db, "INSERT INTO events VALUES (NULL, ?, ?, ?, ?, nullif(?, 0))",
+		DB_VALUES(DB_INT(wall_ms()), DB_TEXT(name), DB_TEXT(operation), DB_TEXT(session), DB_INT(revision)),
+		error);
+}
+
+int history_add(const Stack *stack, RevisionRecord record, const ChangeSet *changes, Error *error)
+{
+	for (size_t i = 0; changes && i < changes->count; i++) {
+		const Change *change = &changes->items[i];
+
+		record.files += change_is_shown(changes, change) && !change->renamed_to;
+		if (db_run(stack->db, "INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?)",
+			   DB_VALUES(DB_INT(record.revision), DB_TEXT(change->path), DB_INT(change->before.kind),
+				     DB_INT(change->after.kind), DB_INT(i), DB_TEXT(change->renamed_from)),
+			   error) < 0)
+			return -1;
+	}
+	if (db_run(stack->db, "INSERT INTO revisions VALUES (?, ?, ?, ?, ?, ?, ?, ?, nullif(?, 0))",
+		   DB_VALUES(DB_INT(record.revision), DB_TEXT(record.kind), DB_INT(wall_ms()), DB_INT(record.files),
+			     DB_TEXT(record.operation), DB_TEXT(record.session), DB_TEXT(record.message),
+			     DB_TEXT(record.commands), DB_INT(record.layer)),
+		   error) < 0)
+		return -1;
+	return history_add_event(stack, record.kind, record.operation, record.session, record.revision, error);
+}
+
+int history_list(const Stack *stack, int64_t limit, void (*take)(void *context, const RevisionRecord *record),
+		 void *context, Error *error)
+{
+	_cleanup_query_ Query query = db_query(
+		stack->db,
+		"SELECT revision, kind, time, files, session, message FROM revisions ORDER BY revision DESC LIMIT ?",
+		DB_VALUES(DB_INT(limit)));
+
+	while (query_next(&query)) {
+		const RevisionRecord record = {
+			.revision = query_int(&query, 0),
+			.kind = query_text(&query, 1),
+			.time_ms = query_int(&query, 2),
+			.files = query_int(&query, 3),
+			.session = query_text(&query, 4),
+			.message = query_text(&query, 5),
+		};
+		take(context, &record);
+	}
+	return query_check(&query, error);
+}
+
+int history_list_paths(const Stack *stack, Revision after, Revision last, StringList *paths, Error *error)
+{
+	if (after >= last)
+		return 0;
+	return db_get_strings(stack->db, "SELECT path FROM changes WHERE revision > ? AND revision <= ?",
+			      DB_VALUES(DB_INT(after), DB_INT(last)), paths, error);
+}
+
+int history_find_publish(const Stack *stack, const char *operation, Revision *revision, ChangeSet *changes,
+			 Error *error)
+{
+	if (db_get_int(stack->db,
+		       "SELECT revision FROM revisions WHERE operation = ? AND kind = '" REVISION_PUBLISH
+		       "' ORDER BY revision DESC LIMIT 1",
+		       DB_VALUES(DB_TEXT(operation)), revision, error) < 0)
+		return -1;
+	_cleanup_query_ Query query = db_query(
+		stack->db, "SELECT path, before_kind, after_kind, renamed_from FROM changes WHERE revision = ?",
+		DB_VALUES(DB_INT(*revision)));
+	while (query_next(&query)) {
+		const Version before = { .kind = (VersionKind)query_int(&query, 1) };
+		const Version after = { .kind = (VersionKind)query_int(&query, 2) };
+
+		changes_add(changes, query_text(&query, 0), &before, &after)->renamed_from =
+			xstrdup_or_null(query_text(&query, 3));
+	}
+	changes_sort(changes);
+	ARRAY_FOREACH(change, changes) {
+		Change *source = change->renamed_from ? changes_find(changes, change->renamed_from) : NULL;
+		if (source)
+			replace_string(&source->renamed_to, xstrdup(change->path));
+	}
+	return query_check(&query, error);
+}
+
+int history_find_author(const Stack *stack, const char *path, Revision after, bool published, Author *author,
+			Error *error)
+{
+	_cleanup_query_ Query query = db_query(
+		stack->db,
+		"SELECT r.revision, coalesce(r.session, '') FROM revisions r CROSS JOIN changes c"
+		" ON c.revision = r.revision AND c.path = ? WHERE r.revision > ? AND (r.session IS NOT NULL OR NOT ?)"
+		" ORDER BY r.revision DESC LIMIT 1",
+		DB_VALUES(DB_TEXT(path), DB_INT(after), DB_INT(published)));
+
+	*author = (Author){ 0 };
+	if (query_next(&query)) {
+		author->revision = query_int(&query, 0);
+		snprintf(author->session, sizeof(author->session), "%s", query_text(&query, 1));
+	}
+	return query_check(&query, error);
+}
+
+int history_expire(const Stack *stack, int64_t before_ms, Revision needed, Error *error)
+{
+	int64_t first_kept;
+
+	if (db_get_int(stack->db,
+		       "SELECT revision FROM revisions WHERE time >= ? OR revision >= ? ORDER BY revision LIMIT 1",
+		       DB_VALUES(DB_INT(before_ms), DB_INT(needed)), &first_kept, error) < 0 ||
+	    db_run(stack->db, "UPDATE revisions SET layer = NULL WHERE layer IS NOT NULL AND time < ?",
+		   DB_VALUES(DB_INT(before_ms)), error) < 0 ||
+	    db_run(stack->db, "DELETE FROM changes WHERE revision < ?", DB_VALUES(DB_INT(first_kept)), error) < 0 ||
+	    db_run(stack->db, "DELETE FROM revisions WHERE revision < ?", DB_VALUES(DB_INT(first_kept)), error) < 0)
+		return -1;
+	return db_run(stack->db, "DELETE FROM events WHERE id <= (SELECT max(id) FROM events) - ?",
+		      DB_VALUES(DB_INT(EVENTS_KEPT)), error);
+}
+
+int history_list_layers(const Stack *stack, StringList *layers, Error *error)
+{
+	return db_get_strings(stack->db, "SELECT layer FROM revisions WHERE layer IS NOT NULL", NULL, layers, error);
+}

@@ -1,0 +1,51 @@
+/* The record of what happened: revisions, the paths that each changed, and events. */
+#pragma once
+
+#include "overlay/change.h"
+#include "overlay/stack.h"
+
+#define REVISION_SNAPSHOT "snapshot"
+#define REVISION_SYNC "sync"
+#define REVISION_PUBLISH "publish"
+
+typedef struct RevisionRecord {
+	Revision revision;
+	const char *kind;
+	int64_t time_ms;
+	int64_t files;
+	const char *operation;
+	/* Of a publish. */
+	const char *session;
+	const char *message;
+	const char *commands; /* that the session ran, in the caller's own notation */
+	LayerId layer;
+} RevisionRecord;
+
+/* Within a transaction. Fills in the time, counts @changes unless it is NULL, and adds an event. */
+int history_add(const Stack *stack, RevisionRecord record, const ChangeSet *changes, Error *error);
+/* @session may be NULL, and @revision 0. */
+int history_add_event(const Stack *stack, const char *name, const char *operation, const char *session,
+		      Revision revision, Error *error);
+
+/* Newest first. The record's strings last for the call. */
+int history_list(const Stack *stack, int64_t limit, void (*take)(void *context, const RevisionRecord *record),
+		 void *context, Error *error);
+/* Appends the paths that the revisions after @after, up to @last, changed. */
+int history_list_paths(const Stack *stack, Revision after, Revision last, StringList *paths, Error *error);
+/* The revision that @operation published, or 0; and its changes, of which only the kinds are known. */
+int history_find_publish(const Stack *stack, const char *operation, Revision *revision, ChangeSet *changes,
+			 Error *error);
+
+typedef struct Author {
+	Revision revision; /* 0 if unknown */
+	char session[80]; /* "" for the checkout */
+} Author;
+
+/* Who last changed @path after @after; with @published, among publishes alone. */
+int history_find_author(const Stack *stack, const char *path, Revision after, bool published, Author *author,
+			Error *error);
+
+/* Lets go of what is older than @before_ms, but not of the paths after @needed, and of all but the latest events. */
+int history_expire(const Stack *stack, int64_t before_ms, Revision needed, Error *error);
+/* Appends, as text, the layers whose content the history still needs. */
+int history_list_layers(const Stack *stack, StringList *layers, Error *error);

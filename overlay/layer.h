@@ -1,0 +1,63 @@
+/* Writes a new layer. Until layer_commit() succeeds it is debris, and layer_abort() removes it. */
+#pragma once
+
+#include "overlay/change.h"
+#include "overlay/stack.h"
+
+typedef enum LayerTime {
+	TIME_KEPT, /* the file keeps its mtime, and is hard-linked if it lies in a layer */
+	TIME_PRESENT,
+} LayerTime;
+
+typedef struct OpenDirectory {
+	char *path;
+	int fd;
+	mode_t mode;
+	struct timespec mtime;
+} OpenDirectory;
+
+/* Starts as { 0 }. */
+typedef struct LayerWriter {
+	Stack *stack;
+	Tree *below;
+	LayerId id;
+	int fd; /* of layers/N */
+	struct {
+		OpenDirectory *items;
+		size_t count;
+		size_t capacity;
+	} open; /* from "tree" down to the last path's directory */
+	char *leaf; /* the last path that was no directory: nothing can lie beneath it */
+	uint64_t entries;
+	uint64_t bytes;
+} LayerWriter;
+
+/* @below is what the layer will lie on, for the directories on the way to a path; NULL for a bottom layer. */
+int layer_begin(LayerWriter *writer, Stack *stack, Tree *below, Error *error);
+void layer_abort(LayerWriter *writer);
+#define _cleanup_layer_ _cleanup_(layer_abort)
+
+/* Paths must come in path_compare() order. An absent version hides what is below. */
+int layer_put(LayerWriter *writer, const char *path, const Version *version, LayerTime time, Error *error);
+/* For a caller that makes the file at @path by itself: its directory, which stays the writer's. */
+int layer_enter(LayerWriter *writer, const char *path, Error *error);
+/* Counts a file that was made so, and starts it on its way to the disk. Closes @file. */
+void layer_note(LayerWriter *writer, uint64_t size, int *file);
+/* Keeps what each of @changes replaces, as before/INDEX, for the history. */
+int layer_keep_replaced(LayerWriter *writer, const ChangeSet *changes, Error *error);
+
+/* Makes the layer durable and records it. A layer with nothing in it gives 0, unless it is a bottom one. */
+int layer_commit(LayerWriter *writer, LayerId *id, Error *error);
+
+/* All of the above at once, for the `after` of each of @changes. */
+int layer_write(Stack *stack, Tree *below, const ChangeSet *changes, LayerTime time, LayerId *id, Error *error);
+/* The same for each `before`: a layer that takes @changes back. */
+int layer_write_reverse(Stack *stack, Tree *below, const ChangeSet *changes, LayerId *id, Error *error);
+
+/* A layer whose directory another module fills: layer_begin_raw() gives its absolute path. */
+char *layer_begin_raw(LayerWriter *writer, Stack *stack, Error *error);
+
+/* What it costs to keep a layer and to squash it: one for each entry, and one for every 64 KiB. */
+int layer_weight(const Stack *stack, LayerId id, int64_t *weight, Error *error);
+/* Deletes the record, and moves the layer to the trash. */
+int layer_delete(const Stack *stack, LayerId id, Error *error);

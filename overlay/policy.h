@@ -1,0 +1,27 @@
+/* What the stack's operations take from their caller besides their arguments: the user's choices, and a voice. */
+#pragma once
+
+#include "src/base/strlist.h"
+
+typedef struct Policy {
+	/* Patterns, as in a .gitignore. */
+	StringList exclude; /* never taken from the checkout, and never published */
+	StringList link; /* ignored files to hard-link rather than copy */
+	StringList copy; /* never hard-linked */
+	int64_t link_above; /* bytes of ignored files past which the largest directories are hard-linked */
+	int64_t keep_closed_ms;
+	int64_t closed_budget; /* bytes */
+	int64_t keep_history_ms;
+	const char *global_ignores; /* the text of git's */
+} Policy;
+
+typedef struct Caller {
+	const Policy *policy;
+	const char *operation; /* its id, for the records */
+	void (*warn)(void *context, const char *message);
+	void (*progress)(void *context, const char *message, uint64_t done, uint64_t total);
+	void *context;
+} Caller;
+
+_printf_(2, 3) void caller_warn(const Caller *caller, const char *format, ...);
+void caller_progress(const Caller *caller, const char *message, uint64_t done, uint64_t total);

@@ -1,0 +1,56 @@
+#include "overlay/schema.h"
+
+/* Each table is read and written by the module named above it. Times are milliseconds since 1970. */
+const char stack_schema[] =
+	/* stack.c */
+	"CREATE TABLE stack (id INTEGER PRIMARY KEY, revision INTEGER NOT NULL, head TEXT NOT NULL,"
+	" seen TEXT NOT NULL, applied INTEGER NOT NULL, origin_branch TEXT NOT NULL, origin_commit TEXT NOT NULL,"
+	" git_layer INTEGER NOT NULL, git_digest INTEGER NOT NULL);"
+
+	/* layer.c */
+	"CREATE TABLE layers (id INTEGER PRIMARY KEY, weight INTEGER NOT NULL);"
+
+	/*
+	 * history.c. A publish's `layer` holds what each of its changes left, and in before/N what the change with
+	 * `before_file` N replaced; it is null once that content has expired.
+	 */
+	"CREATE TABLE revisions (revision INTEGER PRIMARY KEY, kind TEXT NOT NULL, time INTEGER NOT NULL,"
+	" files INTEGER NOT NULL, operation TEXT, session TEXT, message TEXT, commands TEXT, layer INTEGER);"
+	"CREATE INDEX revisions_with_content ON revisions (time) WHERE layer IS NOT NULL;"
+	"CREATE TABLE changes (revision INTEGER NOT NULL, path TEXT NOT NULL, before_kind INTEGER NOT NULL,"
+	" after_kind INTEGER NOT NULL, before_file INTEGER NOT NULL, renamed_from TEXT,"
+	" PRIMARY KEY (revision, path)) WITHOUT ROWID;"
+	"CREATE TABLE events (id INTEGER PRIMARY KEY AUTOINCREMENT, time INTEGER NOT NULL, name TEXT NOT NULL,"
+	" operation TEXT, session TEXT, revision INTEGER);"
+
+	/* unapplied.c */
+	"CREATE TABLE unapplied (path TEXT PRIMARY KEY) WITHOUT ROWID;"
+
+	/* stamp.c. Times here are nanoseconds. */
+	"CREATE TABLE stamps (directory TEXT NOT NULL, name TEXT NOT NULL, kind INTEGER NOT NULL,"
+	" mode INTEGER NOT NULL, size INTEGER NOT NULL, inode INTEGER NOT NULL, mtime INTEGER NOT NULL,"
+	" ctime INTEGER NOT NULL, trust INTEGER NOT NULL, PRIMARY KEY (directory, name)) WITHOUT ROWID;"
+
+	/* linking.c */
+	"CREATE TABLE linked (path TEXT PRIMARY KEY) WITHOUT ROWID;"
+
+	/* delivery.c. The owner is a workspace's id, or 0 for the checkout. */
+	"CREATE TABLE deliveries (owner INTEGER PRIMARY KEY, ready INTEGER NOT NULL, steps BLOB NOT NULL);"
+
+	/* workspace.c */
+	"CREATE TABLE workspaces (id INTEGER PRIMARY KEY, name TEXT NOT NULL, created INTEGER NOT NULL,"
+	" ephemeral INTEGER NOT NULL, mounted_revision INTEGER NOT NULL, mounted TEXT NOT NULL,"
+	" git_layer INTEGER NOT NULL, base_revision INTEGER NOT NULL, base TEXT NOT NULL,"
+	" base_overrides INTEGER NOT NULL, origin_branch TEXT NOT NULL, origin_commit TEXT NOT NULL,"
+	" conflict_layer INTEGER NOT NULL, closed INTEGER NOT NULL, closed_as INTEGER NOT NULL,"
+	" disk_bytes INTEGER NOT NULL);"
+
+	/* unresolved.c */
+	"CREATE TABLE unresolved (workspace INTEGER NOT NULL REFERENCES workspaces ON DELETE CASCADE,"
+	" path TEXT NOT NULL, kind TEXT NOT NULL, markers INTEGER NOT NULL, paths BLOB NOT NULL,"
+	" digest INTEGER NOT NULL, PRIMARY KEY (workspace, path)) WITHOUT ROWID;"
+
+	/* revert.c */
+	"CREATE TABLE revert_marks (workspace INTEGER NOT NULL REFERENCES workspaces ON DELETE CASCADE,"
+	" path TEXT NOT NULL, own INTEGER NOT NULL, size INTEGER NOT NULL, digest INTEGER NOT NULL,"
+	" PRIMARY KEY (workspace, path)) WITHOUT ROWID;";

@@ -1,0 +1,349 @@
+#include "overlay/sync.h"
+
+#include "overlay/apply_finish.h"
+#include "overlay/branch.h"
+#include "overlay/history.h"
+#include "overlay/intake.h"
+#include "overlay/layer.h"
+#include "overlay/linking.h"
+#include "overlay/rules.h"
+#include "overlay/squash.h"
+#include "overlay/sync_git.h"
+#include "overlay/unapplied.h"
+#include "src/base/path.h"
+
+typedef struct Sync {
+	Stack *stack;
+	Checkout *checkout;
+	const SyncOptions *options;
+	const Caller *caller;
+	Error *error;
+	EditList edits;
+	Tree *seen; /* NULL for the snapshot */
+	StackState next;
+	ConflictList collisions;
+	StringList held;
+	/* One attempt at taking the edits in. */
+	Tree *incoming; /* the checkout with them */
+	ChangeSet theirs;
+	Tree *head;
+	MergeResult merge;
+} Sync;
+
+void sync_result_clear(SyncResult *result)
+{
+	changes_clear(&result->changes);
+	strlist_clear(&result->taken);
+}
+
+static void forget_attempt(Sync *sync)
+{
+	changes_clear(&sync->theirs);
+	merge_result_clear(&sync->merge);
+	tree_free(TAKE_POINTER(sync->incoming));
+	tree_free(TAKE_POINTER(sync->head));
+}
+
+static void sync_clear(Sync *sync)
+{
+	forget_attempt(sync);
+	tree_free(sync->seen);
+	edit_list_clear(&sync->edits);
+	conflict_list_clear(&sync->collisions);
+	strlist_clear(&sync->held);
+}
+
+static int check_branch(Sync *sync)
+{
+	Stack *stack = sync->stack;
+	GitHead now;
+
+	if (git_checkout_head(sync->checkout->path, &now, sync->error) < 0)
+		return -1;
+	if (branch_check_checkout(sync->checkout, &stack->state.origin, &now, "the work that waits to be applied",
+				  sync->error) == 0)
+		return 0;
+	if (sync->error->code != ERROR_BRANCH_CHANGED || !sync->options->any_branch)
+		return -1;
+	_cleanup_transaction_ Transaction transaction = { 0 };
+	StackState state = stack->state;
+	state.origin = now;
+	if (transaction_begin(&transaction, stack->db, COMMIT_ATOMIC, sync->error) < 0)
+		return -1;
+	return stack_commit(stack, &transaction, &state, sync->error);
+}
+
+static bool is_taken_in(const Edit *edit)
+{
+	return edit->fate == EDIT_COPY || edit->fate == EDIT_LINK;
+}
+
+/* Copies the edits, puts them on the next `seen`, and finds which of them change more than a time. */
+static int read_edits(Sync *sync)
+{
+	_cleanup_(strlist_clear) StringList paths = { 0 };
+	LayerId layer;
+
+	sync->next = sync->stack->state;
+	if (intake_write(sync->stack, sync->checkout, sync->seen, sync->caller, &sync->edits, &layer, sync->error) <
+		    0 ||
+	    layers_push(&sync->next.seen, layer, sync->error) < 0)
+		return -1;
+	if (!sync->seen || layer == 0)
+		return 0;
+	ARRAY_FOREACH(edit, &sync->edits)
+		if (is_taken_in(edit))
+			strlist_add(&paths, edit->path);
+	sync->incoming = stack_tree(sync->stack, &sync->next.seen, sync->error);
+	return sync->incoming ? changes_between(sync->seen, sync->incoming, &paths, &sync->theirs, sync->error) : -1;
+}
+
+static int merge_edits(Sync *sync)
+{
+	_cleanup_(strlist_clear) StringList unapplied = { 0 };
+	_cleanup_rules_ Rules rules = { 0 };
+
+	sync->head = stack_tree(sync->stack, &sync->next.head, sync->error);
+	if (!sync->head || unapplied_list_paths(sync->stack, &unapplied, sync->error) < 0)
+		return -1;
+	rules_open(&rules, sync->stack, sync->next.git_layer, sync->incoming, sync->caller->policy);
+	const MergeInput input = {
+		.base = sync->seen,
+		.ours = sync->head,
+		.our_paths = &unapplied,
+		.theirs = &sync->theirs,
+		.our_label = "head",
+		.their_label = "checkout",
+		.take_ours = sync->options->take_head,
+		.take_theirs = sync->options->take_checkout,
+		.is_ignored = rules_is_ignored,
+		.context = &rules,
+	};
+	return merge_trees(&input, &sync->merge, sync->error);
+}
+
+/* Leaves out the edits that have a part in a conflict, with the removal of any directory above one. */
+static int hold_back(Sync *sync)
+{
+	_cleanup_(strlist_clear) StringList paths = { 0 };
+	_cleanup_(strlist_clear) StringList above = { 0 };
+	size_t held_before = sync->held.count;
+
+	ARRAY_FOREACH(conflict, &sync->merge.conflicts) {
+		strlist_add_all(&paths, &conflict->paths);
+		*ARRAY_PUSH(&sync->collisions) = TAKE_STRUCT(*conflict);
+	}
+	strlist_sort_paths(&paths);
+	strlist_add_all(&above, &paths);
+	strlist_add_ancestors(&above);
+	ARRAY_FOREACH(edit, &sync->edits) {
+		bool removes = edit->stamp.kind != VERSION_DIRECTORY && strlist_has_path(&above, edit->path);
+		if (is_taken_in(edit) && (removes || strlist_covers_path(&paths, edit->path))) {
+			edit->fate = EDIT_DROPPED;
+			strlist_add(&sync->held, edit->path);
+		}
+	}
+	if (sync->held.count > held_before)
+		return 0;
+	return error_set(sync->error, ERROR_CONFLICT, "the checkout's edits collide with unapplied work at %s",
+			 paths.count > 0 ? paths.items[0] : "an unknown path");
+}
+
+/* Adds what changes nothing in head but times. */
+static int add_times(Sync *sync, ChangeSet *layer)
+{
+	_cleanup_(strlist_clear) StringList unapplied = { 0 };
+	_cleanup_(strlist_clear) StringList paths = { 0 };
+	bool brings_files = false;
+
+	if (unapplied_list_paths(sync->stack, &unapplied, sync->error) < 0)
+		return -1;
+	strlist_sort_paths(&unapplied);
+	ARRAY_FOREACH(edit, &sync->edits) {
+		brings_files |= is_taken_in(edit) && edit->stamp.kind == VERSION_FILE;
+		if (is_taken_in(edit) && !changes_find(&sync->theirs, edit->path))
+			strlist_add(&paths, edit->path);
+	}
+	/* Any file may be an output, built without the unapplied work, which must then look newer. */
+	if (brings_files)
+		strlist_add_all(&paths, &unapplied);
+	strlist_sort_paths(&paths);
+	ARRAY_FOREACH(path, &paths) {
+		_cleanup_(version_clear) Version in_head = { 0 };
+		_cleanup_(version_clear) Version in_checkout = { 0 };
+
+		if (tree_find(sync->head, *path, &in_head, sync->error) < 0 ||
+		    tree_find(sync->incoming, *path, &in_checkout, sync->error) < 0)
+			return -1;
+		bool waits = strlist_has_path(&unapplied, *path);
+		if (changes_find(&sync->merge.plan, *path) ||
+		    (waits ? in_head.kind != VERSION_FILE : in_head.kind != in_checkout.kind))
+			continue;
+		if (in_head.kind != VERSION_ABSENT)
+			changes_add(layer, *path, NULL, waits ? &in_head : &in_checkout);
+	}
+	return 0;
+}
+
+/* A file keeps its time only if it is the checkout's own, at its own path: the outputs there were made from that. */
+static int time_for(Sync *sync, const Change *change, LayerTime *time)
+{
+	_cleanup_(version_clear) Version in_checkout = { 0 };
+
+	if (tree_find(sync->incoming, change->path, &in_checkout, sync->error) < 0)
+		return -1;
+	*time = change->after.inode == in_checkout.inode && !change->after.content ? TIME_KEPT : TIME_PRESENT;
+	if (change->after.mode != in_checkout.mode)
+		*time = TIME_PRESENT;
+	return 0;
+}
+
+static int write_merged(Sync *sync)
+{
+	_cleanup_(changes_clear) ChangeSet layer = { 0 };
+	_cleanup_layer_ LayerWriter writer = { 0 };
+	LayerId id;
+
+	ARRAY_FOREACH(change, &sync->merge.plan)
+		changes_add(&layer, change->path, NULL, &change->after);
+	if (add_times(sync, &layer) < 0 || layer_begin(&writer, sync->stack, sync->head, sync->error) < 0)
+		return -1;
+	changes_sort(&layer);
+	ARRAY_FOREACH(change, &layer) {
+		LayerTime time;
+		if (time_for(sync, change, &time) < 0 ||
+		    layer_put(&writer, change->path, &change->after, time, sync->error) < 0)
+			return -1;
+	}
+	return layer_commit(&writer, &id, sync->error) < 0 ? -1 : layers_push(&sync->next.head, id, sync->error);
+}
+
+/* Works out the next state, and leaves what that changes in head as the merge's plan. */
+static int take_in(Sync *sync)
+{
+	for (;;) {
+		if (read_edits(sync) < 0)
+			return -1;
+		if (!stack_has_unapplied(sync->stack)) {
+			sync->next.head = sync->next.seen;
+			sync->merge.plan = TAKE_STRUCT(sync->theirs);
+			return 0;
+		}
+		if (!sync->incoming)
+			return 0;
+		if (merge_edits(sync) < 0)
+			return -1;
+		if (sync->merge.conflicts.count == 0)
+			return write_merged(sync);
+		if (hold_back(sync) < 0)
+			return -1;
+		forget_attempt(sync);
+	}
+}
+
+static int record(Sync *sync)
+{
+	_cleanup_(unapplied_clear) Unapplied unapplied = { 0 };
+	_cleanup_(strlist_clear) StringList paths = { 0 };
+	_cleanup_transaction_ Transaction transaction = { 0 };
+	Stack *stack = sync->stack;
+	RevisionRecord revision = { .kind = sync->seen ? REVISION_SYNC : REVISION_SNAPSHOT,
+				    .operation = sync->caller->operation };
+
+	changes_list_paths(&sync->theirs, &paths);
+	changes_list_paths(&sync->merge.plan, &paths);
+	if (stack_has_unapplied(stack) && unapplied_find(stack, &sync->next, &paths, &unapplied, sync->error) < 0)
+		return -1;
+	/* The layers are on the disk. If a power cut takes this back, the next sync finds the same edits. */
+	if (transaction_begin(&transaction, stack->db, COMMIT_ATOMIC, sync->error) < 0)
+		return -1;
+	ARRAY_FOREACH(edit, &sync->edits) {
+		if (edit->fate != EDIT_DROPPED && stamp_store(stack, edit->path, &edit->stamp, sync->error) < 0)
+			return -1;
+		revision.files += !sync->seen && is_taken_in(edit) && edit->stamp.kind != VERSION_DIRECTORY;
+	}
+	if (!sync->seen || sync->merge.plan.count > 0) {
+		revision.revision = ++sync->next.revision;
+		if (history_add(stack, revision, &sync->merge.plan, sync->error) < 0)
+			return -1;
+	}
+	if (unapplied_replace(stack, &unapplied.changes, &sync->next, sync->error) < 0)
+		return -1;
+	return stack_commit(stack, &transaction, &sync->next, sync->error);
+}
+
+static void mention_secrets(const Sync *sync)
+{
+	ARRAY_FOREACH(edit, &sync->edits) {
+		const char *rest = text_after(path_name(edit->path), ".env");
+
+		if (!rest || (*rest && !text_ends_with(rest, ".local")) || edit->stamp.kind != VERSION_FILE ||
+		    !is_taken_in(edit) || path_has_part(edit->path, "node_modules"))
+			continue;
+		caller_warn(sync->caller,
+			    "sessions see ignored files too, such as %s; 'exclude = %s' under [snapshot] in "
+			    "the settings keeps it out",
+			    edit->path, path_name(edit->path));
+		return;
+	}
+}
+
+static int sync_suspects(Sync *sync, Suspects *suspects)
+{
+	Stack *stack = sync->stack;
+	Checkout *checkout = sync->checkout;
+
+	if (stack_has_unapplied(stack) && check_branch(sync) < 0)
+		return -1;
+	strlist_add_all(&suspects->deep, &checkout->held);
+	if (squash_if_deep(stack, sync->error) < 0 ||
+	    scan_checkout(stack, checkout, suspects, sync->caller, &sync->edits, sync->error) < 0 ||
+	    (suspects->git && sync_git(stack, checkout, sync->caller, sync->error) < 0))
+		return -1;
+	if (stack->state.revision > 0) {
+		if (sync->edits.count == 0)
+			return 0;
+		sync->seen = stack_tree(stack, &stack->state.seen, sync->error);
+		if (!sync->seen || intake_sift(checkout, sync->seen, &sync->edits, sync->error) < 0)
+			return -1;
+	}
+	if (linking_choose(stack, checkout, sync->caller, &sync->edits, sync->error) < 0 || take_in(sync) < 0 ||
+	    record(sync) < 0)
+		return -1;
+	if (!sync->seen)
+		mention_secrets(sync);
+	return 0;
+}
+
+int sync_checkout(Stack *stack, Checkout *checkout, const SyncOptions *options, const Caller *caller,
+		  SyncResult *result, Error *error)
+{
+	if (checkout_poll(checkout, caller->policy, error) < 0)
+		return -1;
+	checkout->watcher.suspects.everything |= options->thorough;
+	if (!suspects_any(&checkout->watcher.suspects))
+		return 0;
+	/* An apply that a crash cut short comes first, or its half would look like the user's edits. */
+	if (checkout->watcher.suspects.everything && apply_finish(stack, checkout, caller, NULL, error) < 0)
+		return -1;
+
+	_cleanup_(suspects_clear) Suspects suspects = TAKE_STRUCT(checkout->watcher.suspects);
+	_cleanup_(sync_clear) Sync sync = {
+		.stack = stack, .checkout = checkout, .options = options, .caller = caller, .error = error
+	};
+	if (sync_suspects(&sync, &suspects) < 0) {
+		checkout->watcher.suspects.everything = true;
+		return -1;
+	}
+	conflict_list_clear(&checkout->collisions);
+	strlist_clear(&checkout->held);
+	checkout->collisions = TAKE_STRUCT(sync.collisions);
+	checkout->held = TAKE_STRUCT(sync.held);
+	if (result) {
+		result->changes = TAKE_STRUCT(sync.merge.plan);
+		ARRAY_FOREACH(conflict, &sync.merge.taken)
+			strlist_add_all(&result->taken, &conflict->paths);
+		strlist_sort_paths(&result->taken);
+	}
+	return 0;
+}

@@ -1,0 +1,323 @@
+#include "overlay/update.h"
+
+#include "overlay/branch.h"
+#include "overlay/delivery.h"
+#include "overlay/history.h"
+#include "overlay/layer.h"
+#include "overlay/merge/renames.h"
+#include "overlay/revert.h"
+#include "overlay/saved.h"
+#include "overlay/unapplied.h"
+#include "overlay/unresolved.h"
+#include "src/base/clock.h"
+#include "src/base/file.h"
+#include "src/base/path.h"
+
+typedef struct Update {
+	Stack *stack;
+	Capture *capture;
+	const UpdateOptions *options;
+	const Caller *caller;
+	UpdateResult *result;
+	Error *error;
+	Workspace workspace; /* as it will be */
+	Tree *source; /* head, or the side that is taken */
+	ChangeSet plan;
+	StringList ignored; /* paths that head has changed, and that git ignores */
+	StringList merged; /* paths that both sides changed, without a conflict */
+} Update;
+
+void update_result_clear(UpdateResult *result)
+{
+	changes_clear(&result->changes);
+	conflict_list_clear(&result->conflicts);
+	replace_string(&result->saved, NULL);
+}
+
+static void update_clear(Update *update)
+{
+	changes_clear(&update->plan);
+	strlist_clear(&update->ignored);
+	strlist_clear(&update->merged);
+	tree_free(update->source);
+}
+
+static void list_conflict_paths(const ConflictList *conflicts, StringList *paths)
+{
+	ARRAY_FOREACH(conflict, conflicts)
+		strlist_add_all(paths, &conflict->paths);
+	strlist_sort_paths(paths);
+}
+
+/* Makes the view the same as the source at and beneath @paths, and nowhere else. */
+static int plan_copy(Update *update, const StringList *paths)
+{
+	_cleanup_(strlist_clear) StringList all = { 0 };
+	Tree *view = update->capture->view;
+
+	strlist_add_all(&all, paths);
+	ARRAY_FOREACH(path, paths)
+		if (tree_list_beneath(view, *path, &all, update->error) < 0 ||
+		    tree_list_beneath(update->source, *path, &all, update->error) < 0)
+			return -1;
+	if (changes_between(view, update->source, &all, &update->plan, update->error) < 0)
+		return -1;
+	ARRAY_FOREACH(change, &update->plan) {
+		bool on_the_way = change->before.kind == VERSION_ABSENT && change->after.kind == VERSION_DIRECTORY &&
+				  strlist_has_path(&all, change->path);
+		if (!on_the_way && !strlist_covers_path(paths, change->path))
+			change_clear(change);
+	}
+	changes_sort(&update->plan);
+	return 0;
+}
+
+/* Settles conflicts that an earlier update left. Head's side is the base by now; the session's was put in a layer. */
+static int plan_take(Update *update)
+{
+	const UpdateOptions *options = update->options;
+	const StringList *named = options->take_head ? options->take_head : options->take_session;
+	_cleanup_(conflict_list_clear) ConflictList open = TAKE_STRUCT(update->result->conflicts);
+	_cleanup_(strlist_clear) StringList paths = { 0 };
+	LayerList side = { 0 };
+
+	ARRAY_FOREACH(conflict, &open) {
+		bool taken = false;
+
+		ARRAY_FOREACH(path, &conflict->paths)
+			taken |= named && strlist_covers_path(named, *path);
+		if (taken)
+			strlist_add_all(&paths, &conflict->paths);
+		else
+			*ARRAY_PUSH(&update->result->conflicts) = TAKE_STRUCT(*conflict);
+	}
+	strlist_sort_paths(&paths);
+	if (paths.count == 0)
+		caller_warn(update->caller,
+			    named ? "no conflict is open at the paths given to --take"
+				  : "nothing new is merged until the last update's conflicts are resolved");
+	if (options->take_head)
+		side = update->workspace.base;
+	else if (layers_push(&side, update->workspace.conflict_layer, update->error) < 0)
+		return -1;
+	update->source = stack_tree(update->stack, &side, update->error);
+	if (!update->source || plan_copy(update, &paths) < 0)
+		return -1;
+	return saved_write(update->stack, &update->plan, &paths, &update->result->saved, update->error);
+}
+
+/* Parts head's changes into those to merge and those in ignored units that the session has made its own. */
+static int find_incoming(Update *update, ChangeSet *incoming, ChangeSet *withheld)
+{
+	_cleanup_(strlist_clear) StringList paths = { 0 };
+	_cleanup_(strlist_clear) StringList own_units = { 0 };
+	_cleanup_rules_ Rules rules = { 0 };
+	const StackState *state = &update->stack->state;
+	Tree *base = update->capture->base;
+
+	if (workspace_list_base_paths(update->stack, &update->workspace, base, state->revision, &paths, update->error) <
+		    0 ||
+	    changes_between(base, update->source, &paths, incoming, update->error) < 0)
+		return -1;
+	ARRAY_FOREACH(skipped, &update->capture->skipped)
+		if (skipped->reason == SKIP_IGNORED || skipped->reason == SKIP_EXCLUDED)
+			strlist_add(&own_units, skipped->path);
+	strlist_sort_paths(&own_units);
+	rules_open(&rules, update->stack, state->git_layer, update->source, update->caller->policy);
+	ARRAY_FOREACH(change, incoming) {
+		ssize_t unit = rules_ignore_change(&rules, change, update->error);
+
+		if (unit < 0)
+			return -1;
+		if (unit > 0 && strlist_covers_path(&own_units, change->path))
+			changes_take(withheld, change);
+		else if (unit > 0)
+			strlist_add(&update->ignored, change->path);
+	}
+	changes_sort(incoming);
+	return 0;
+}
+
+/* Keeps the session's side of each conflict, for `--take session`, before the plan overwrites it. */
+static int keep_own_side(Update *update)
+{
+	_cleanup_(strlist_clear) StringList paths = { 0 };
+	_cleanup_(strlist_clear) StringList all = { 0 };
+	_cleanup_(changes_clear) ChangeSet side = { 0 };
+	Tree *view = update->capture->view;
+
+	list_conflict_paths(&update->result->conflicts, &paths);
+	ARRAY_FOREACH(path, &paths)
+		if (tree_list_beneath(view, *path, &all, update->error) < 0)
+			return -1;
+	strlist_add_all(&all, &paths);
+	strlist_add_ancestors(&all);
+	ARRAY_FOREACH(path, &all)
+		if (tree_find(view, *path, &changes_add(&side, *path, NULL, NULL)->after, update->error) < 0)
+			return -1;
+	return layer_write(update->stack, NULL, &side, TIME_KEPT, &update->workspace.conflict_layer, update->error);
+}
+
+static int move_base(Update *update, const ChangeSet *withheld)
+{
+	Workspace *workspace = &update->workspace;
+	LayerId layer;
+
+	if (layer_write_reverse(update->stack, update->source, withheld, &layer, update->error) < 0)
+		return -1;
+	workspace->base_revision = update->stack->state.revision;
+	workspace->base = update->stack->state.head;
+	workspace->base_overrides = layer != 0;
+	return layers_push(&workspace->base, layer, update->error);
+}
+
+static int plan_merge(Update *update)
+{
+	_cleanup_(changes_clear) ChangeSet incoming = { 0 };
+	_cleanup_(changes_clear) ChangeSet withheld = { 0 };
+	_cleanup_(strlist_clear) StringList own_paths = { 0 };
+	_cleanup_(strlist_clear) StringList disputed = { 0 };
+	_cleanup_(merge_result_clear) MergeResult merge = { 0 };
+	const UpdateOptions *options = update->options;
+	const MergeInput input = {
+		.base = update->capture->base,
+		.ours = update->capture->view,
+		.our_paths = &own_paths,
+		.theirs = &incoming,
+		.our_label = LABEL_SESSION,
+		.their_label = LABEL_HEAD,
+		.take_ours = options->take_session,
+		.take_theirs = options->take_head,
+		.is_ignored = rules_is_ignored,
+		.context = &update->capture->rules,
+	};
+
+	changes_list_paths(&update->capture->changes, &own_paths);
+	update->source = stack_tree(update->stack, &update->stack->state.head, update->error);
+	if (!update->source || find_incoming(update, &incoming, &withheld) < 0 ||
+	    merge_trees(&input, &merge, update->error) < 0)
+		return -1;
+	update->plan = TAKE_STRUCT(merge.plan);
+	update->result->conflicts = TAKE_STRUCT(merge.conflicts);
+	list_conflict_paths(&merge.taken, &disputed);
+	if ((options->take_head || options->take_session) && disputed.count == 0)
+		caller_warn(update->caller, "nothing conflicts at the paths given to --take");
+	if (saved_write(update->stack, &update->plan, &disputed, &update->result->saved, update->error) < 0)
+		return -1;
+	list_conflict_paths(&update->result->conflicts, &disputed);
+	ARRAY_FOREACH(change, &update->plan)
+		if (change->after.content && !strlist_covers_path(&disputed, change->path))
+			strlist_add(&update->merged, change->path);
+	return keep_own_side(update) < 0 ? -1 : move_base(update, &withheld);
+}
+
+/* The outputs that came were built without the session's own work and the unapplied work, which must look newer. */
+static int touch_sources(Update *update)
+{
+	_cleanup_(strlist_clear) StringList paths = { 0 };
+	struct timespec times[2] = { { .tv_nsec = UTIME_OMIT } };
+
+	if (unapplied_list_paths(update->stack, &paths, update->error) < 0)
+		return -1;
+	changes_list_paths(&update->capture->changes, &paths);
+	clock_gettime(CLOCK_REALTIME, &times[1]);
+	ARRAY_FOREACH(path, &paths) {
+		struct stat status;
+		_cleanup_close_ int fd = changes_find(&update->plan, *path)
+						 ? -1
+						 : open_regular_beneath(update->options->project, *path, &status);
+
+		if (fd >= 0 && futimens(fd, times) < 0)
+			return error_errno(update->error, "cannot touch %s", *path);
+	}
+	return 0;
+}
+
+int update_finish(const Stack *stack, const Workspace *workspace, int project, const Caller *caller, Error *error)
+{
+	_cleanup_(delivered_clear) Delivered delivered = { 0 };
+	int open = delivery_finish(stack, workspace->id, project, true, &delivered, error);
+
+	if (open <= 0)
+		return open;
+	if (delivered.missed.count > 0)
+		caller_warn(caller,
+			    "the update of %s left %zu path%s as found, with head's version beside as PATH~head: %s",
+			    workspace->name, delivered.missed.count, plural(delivered.missed.count),
+			    delivered.first_miss.message);
+	_cleanup_transaction_ Transaction transaction = { 0 };
+	if (transaction_begin(&transaction, stack->db, COMMIT_DURABLE, error) < 0 ||
+	    unresolved_seal(stack, workspace, error) < 0 || delivery_forget(stack, workspace->id, error) < 0)
+		return -1;
+	return transaction_commit(&transaction, error);
+}
+
+/* The point of no return: with the new base, the journal is ready. */
+static int record(Update *update)
+{
+	_cleanup_transaction_ Transaction transaction = { 0 };
+	const Workspace *workspace = &update->workspace;
+	Stack *stack = update->stack;
+
+	if (transaction_begin(&transaction, stack->db, COMMIT_DURABLE, update->error) < 0 ||
+	    delivery_mark_ready(stack, workspace->id, update->error) < 0 ||
+	    workspace_save(stack, workspace, update->error) < 0 ||
+	    unresolved_store(stack, workspace, &update->result->conflicts, update->error) < 0 ||
+	    revert_note_update(stack, workspace, &update->plan, &update->merged, update->error) < 0 ||
+	    history_add_event(stack, "update", update->caller->operation, workspace->name, workspace->base_revision,
+			      update->error) < 0)
+		return -1;
+	return transaction_commit(&transaction, update->error);
+}
+
+static int carry_out(Update *update, Workspace *workspace)
+{
+	int project = update->options->project;
+	Error ignored;
+
+	if ((update->ignored.count > 0 && touch_sources(update) < 0) ||
+	    delivery_stage(update->stack, workspace->id, project, &update->plan, &update->ignored, update->error) < 0)
+		return -1;
+	if (record(update) < 0) {
+		update_finish(update->stack, workspace, project, update->caller, &ignored);
+		return -1;
+	}
+	*workspace = update->workspace;
+	return update_finish(update->stack, workspace, project, update->caller, update->error);
+}
+
+int update_workspace(Stack *stack, const Checkout *checkout, Workspace *workspace, Capture *capture,
+		     const UpdateOptions *options, const Caller *caller, UpdateResult *result, Error *error)
+{
+	_cleanup_(update_clear) Update update = {
+		.stack = stack,
+		.capture = capture,
+		.options = options,
+		.caller = caller,
+		.result = result,
+		.error = error,
+		.workspace = *workspace,
+	};
+
+	if (options->any_branch)
+		update.workspace.origin = checkout->git_head;
+	if (unresolved_load(stack, workspace, capture->view, &result->conflicts, error) < 0)
+		return -1;
+	if (result->conflicts.count > 0) {
+		if (plan_take(&update) < 0)
+			return -1;
+	} else if (branch_check_checkout(checkout, &update.workspace.origin, &checkout->git_head, "its work", error) <
+			   0 ||
+		   plan_merge(&update) < 0) {
+		return -1;
+	}
+	ARRAY_FOREACH(change, &update.plan)
+		if (!strlist_has_path(&update.ignored, change->path))
+			changes_add(&result->changes, change->path, &change->before, &change->after);
+	if (renames_detect(&result->changes, error) < 0 || carry_out(&update, workspace) < 0)
+		return -1;
+	/* Read again, for the lines at which the markers now stand. */
+	_cleanup_tree_ Tree *view = workspace_view(stack, workspace, error);
+	conflict_list_clear(&result->conflicts);
+	return view ? unresolved_load(stack, workspace, view, &result->conflicts, error) : -1;
+}

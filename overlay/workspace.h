@@ -1,0 +1,72 @@
+/* A session as the stack knows it: which layers it has mounted, its merge base, and whether it is closed. */
+#pragma once
+
+#include "overlay/stack.h"
+
+#define WORKSPACE_UPPER "upper"
+
+/* These numbers are stored. */
+typedef enum Closure {
+	CLOSED_NOT = 0,
+	CLOSED_PUBLISHED = 1,
+	CLOSED_DISCARDED = 2,
+	CLOSED_FINISHED = 3, /* a one-off that had nothing to publish */
+} Closure;
+
+typedef struct Workspace {
+	int64_t id; /* names its directory */
+	char name[80];
+	int64_t created_ms;
+	bool ephemeral; /* it is deleted when its command ends */
+	Revision mounted_revision;
+	LayerList mounted;
+	LayerId git_layer;
+	/*
+	 * The merge base: a revision, under `base_overrides` layers for the paths at which it is something else.
+	 * Those are what the session has published, and ignored files that an update did not bring.
+	 */
+	Revision base_revision;
+	LayerList base;
+	size_t base_overrides;
+	GitHead origin; /* the checkout's, when the work began */
+	LayerId conflict_layer; /* its own versions of what its last update found in conflict */
+	Closure closure;
+	int64_t closed_ms;
+	int64_t disk_bytes; /* of a closed one; -1 until measured */
+} Workspace;
+
+typedef struct WorkspaceList {
+	Workspace *items;
+	size_t count;
+	size_t capacity;
+} WorkspaceList;
+
+void workspace_list_clear(WorkspaceList *workspaces);
+
+/* A new one on head, with no name, id or record yet. */
+Workspace workspace_on_head(const Stack *stack, const GitHead *origin);
+void workspace_set_name(Workspace *workspace, const char *name);
+/* Changes @workspace alone, not its record. CLOSED_NOT opens it again. */
+void workspace_set_closure(Workspace *workspace, Closure closure);
+const char *closure_name(Closure closure);
+
+int workspace_save(const Stack *stack, const Workspace *workspace, Error *error);
+/* Saves it together with an event. */
+int workspace_commit(const Stack *stack, const Workspace *workspace, const char *event, const char *operation,
+		     Durability durability, Error *error);
+/* Notes what a closed one holds, unless it has been restored meanwhile. */
+int workspace_save_size(const Stack *stack, const Workspace *workspace, uint64_t bytes, Error *error);
+/* Deletes the record, after which its directory is debris. */
+int workspace_forget(const Stack *stack, int64_t id, Error *error);
+
+/* The open ones by age, or the closed ones in the order of their closing. */
+int workspace_load_all(const Stack *stack, bool closed, WorkspaceList *workspaces, Error *error);
+/* The one of that name that was closed last. 0 if there is none. */
+int workspace_load_closed(const Stack *stack, const char *name, Workspace *workspace, Error *error);
+
+/* Its files as it sees them now. */
+Tree *workspace_view(const Stack *stack, const Workspace *workspace, Error *error);
+int workspace_open_upper(const Stack *stack, const Workspace *workspace, Error *error);
+/* Appends the paths at which its base may differ from @revision, which is an earlier or a later one. */
+int workspace_list_base_paths(const Stack *stack, const Workspace *workspace, Tree *base, Revision revision,
+			      StringList *paths, Error *error);
