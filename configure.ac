@@ -19,6 +19,8 @@ PKG_CHECK_MODULES([GIT2], [libgit2 >= 1.1])
 PKG_CHECK_MODULES([SODIUM], [libsodium])
 PKG_CHECK_MODULES([SYSTEMD], [libsystemd >= 247])
 PKG_CHECK_MODULES([INIH], [inih])
+# Debian's inih can be told to take long lines and to leave semicolons alone.
+AC_CHECK_DECL([ini_max_line], [AC_DEFINE([HAVE_INI_VARIABLES], [1])], [], [#include <ini.h>])
 PKG_CHECK_MODULES([CHECK], [check], [have_check=yes], [have_check=no])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
 

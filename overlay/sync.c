@@ -58,7 +58,7 @@ static int check_branch(Sync *sync)
 	Stack *stack = sync->stack;
 	GitHead now;
 
-	if (git_checkout_head(sync->checkout->path, &now, sync->error) < 0)
+	if (git_checkout_read_head(sync->checkout->path, &now, sync->error) < 0)
 		return -1;
 	if (branch_check_checkout(sync->checkout, &stack->state.origin, &now, "the work that waits to be applied",
 				  sync->error) == 0)

@@ -123,6 +123,12 @@ void json_set_boolean(Json *object, const char *key, bool value)
 	json_set(object, key, json_new(JSON_BOOLEAN))->boolean = value;
 }
 
+void json_set_all(Json *object, const Json *other)
+{
+	JSON_FOREACH(member, other)
+		json_set(object, member->key, json_copy(member));
+}
+
 Json *json_detach(Json *object, const char *key)
 {
 	Json **slot = find_member(object, key);

@@ -59,6 +59,8 @@ Json *json_set(Json *object, const char *key, Json *value);
 void json_set_string(Json *object, const char *key, const char *text);
 void json_set_integer(Json *object, const char *key, int64_t value);
 void json_set_boolean(Json *object, const char *key, bool value);
+/* Sets in @object a copy of each member of @other, which may be NULL. */
+void json_set_all(Json *object, const Json *other);
 /* Takes the member out of @object and hands it over; NULL if there is none. */
 Json *json_detach(Json *object, const char *key);
 

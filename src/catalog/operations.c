@@ -55,6 +55,7 @@ const Field catalog_failure_fields[] = {
 	  .help = "With the code conflict: each path that collides." },
 	{ "paths", VALUE_STRING, .list = true, .optional = true,
 	  .help = "With the code would_revert: each path that went back to git's version." },
+	WARNINGS,
 	END,
 };
 

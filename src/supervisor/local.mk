@@ -1,0 +1,34 @@
+bin_PROGRAMS += ephrund
+ephrund_SOURCES = \
+	src/supervisor/command.c src/supervisor/command.h \
+	src/supervisor/command_record.c src/supervisor/command_record.h \
+	src/supervisor/connection.c src/supervisor/connection.h \
+	src/supervisor/dispatch.c src/supervisor/dispatch.h \
+	src/supervisor/idempotency.c src/supervisor/idempotency.h \
+	src/supervisor/jobs.c src/supervisor/jobs.h \
+	src/supervisor/launch.c src/supervisor/launch.h \
+	src/supervisor/listener.c src/supervisor/listener.h \
+	src/supervisor/lock.h \
+	src/supervisor/loop.c src/supervisor/loop.h \
+	src/supervisor/main.c \
+	src/supervisor/op_commands.c \
+	src/supervisor/op_merge.c \
+	src/supervisor/op_review.c \
+	src/supervisor/op_run.c \
+	src/supervisor/op_sessions.c \
+	src/supervisor/op_system.c \
+	src/supervisor/operations.h \
+	src/supervisor/publishing.c src/supervisor/publishing.h \
+	src/supervisor/recovery.c src/supervisor/recovery.h \
+	src/supervisor/registry.c src/supervisor/registry.h \
+	src/supervisor/render.c src/supervisor/render.h \
+	src/supervisor/request.c src/supervisor/request.h \
+	src/supervisor/sandbox.c src/supervisor/sandbox.h \
+	src/supervisor/session.c src/supervisor/session.h \
+	src/supervisor/settings.c src/supervisor/settings.h \
+	src/supervisor/settle.c src/supervisor/settle.h \
+	src/supervisor/spare.c src/supervisor/spare.h \
+	src/supervisor/supervisor.c src/supervisor/supervisor.h \
+	src/supervisor/tidy.c src/supervisor/tidy.h
+ephrund_LDADD = libstack.a libgitstate.a libmerge.a libtree.a libruntime.a libnetns.a libcatalog.a libbase.a \
+	$(SQLITE_LIBS) $(GIT2_LIBS) $(SODIUM_LIBS) $(SYSTEMD_LIBS) $(INIH_LIBS) $(NL_LIBS) $(CAP_LIBS) $(YAJL_LIBS)

@@ -1,0 +1,233 @@
+#include "src/supervisor/command.h"
+
+#include <signal.h>
+#include <sys/epoll.h>
+
+#include "src/base/clock.h"
+#include "src/base/stream.h"
+#include "src/supervisor/registry.h"
+#include "src/supervisor/settle.h"
+
+static Command *find_command(const Session *session, uint32_t number)
+{
+	ARRAY_FOREACH(command, &session->commands)
+		if ((*command)->record.number == number)
+			return *command;
+	return NULL;
+}
+
+void command_add(Session *session, const CommandRecord *record, StringList *environment)
+{
+	Command *command = xmalloc(sizeof(Command));
+
+	*command = (Command){ .session = session_ref(session), .record = *record };
+	if (environment)
+		command->environment = TAKE_STRUCT(*environment);
+	HOLD(&session->sandbox->lock);
+	*ARRAY_PUSH(&session->commands) = command;
+	if (record->ended)
+		settle_later(command);
+}
+
+static void end_command(Command *command, const CommandEnd *end)
+{
+	Session *session = command->session;
+	Error error;
+
+	if (command->record.ended)
+		return;
+	command->record.ended = true;
+	command->record.end = *end;
+	/* A session that is deleted at once needs no record of this. */
+	if (!session->ephemeral && command_record_end(session->sandbox->stack->db, session->id, end, &error) < 0)
+		supervisor_log("cannot record the end of a command in %s: %s", session->name, error.message);
+	settle_later(command);
+}
+
+static void end_unheard(Command *command, int exit_code)
+{
+	const CommandEnd end = {
+		.number = command->record.number,
+		.exit_code = exit_code,
+		.signal = MAX(exit_code - EXIT_SIGNAL_BASE, 0),
+		.ended_ms = wall_ms(),
+	};
+
+	end_command(command, &end);
+}
+
+void command_lose(Session *session, uint32_t number, int exit_code)
+{
+	HOLD(&session->sandbox->lock);
+	Command *command = find_command(session, number);
+
+	if (command)
+		end_unheard(command, exit_code);
+}
+
+bool command_add_waiter(Session *session, uint32_t number, Request *request)
+{
+	HOLD(&session->sandbox->lock);
+	Command *command = find_command(session, number);
+
+	if (!command)
+		return false;
+	/* Clients that gave up must not pile up on a command that runs for days. One with a key has a result to store.
+	 */
+	for (size_t i = command->waiters.count; i-- > 0;) {
+		Request *waiter = command->waiters.items[i];
+		if (!waiter->key.key && connection_is_gone(waiter->connection)) {
+			command->waiters.items[i] = command->waiters.items[--command->waiters.count];
+			request_free(waiter);
+		}
+	}
+	*ARRAY_PUSH(&command->waiters) = request;
+	return true;
+}
+
+void command_unlist(Command *command)
+{
+	Session *session = command->session;
+	HOLD(&session->sandbox->lock);
+
+	if (session->runtime)
+		runtime_acknowledge(session->runtime, command->record.number);
+	for (size_t i = 0; i < session->commands.count; i++)
+		if (session->commands.items[i] == command)
+			session->commands.items[i] = session->commands.items[--session->commands.count];
+}
+
+void command_free(Command *command)
+{
+	ARRAY_FOREACH(waiter, &command->waiters)
+		request_free(*waiter);
+	free(command->waiters.items);
+	strlist_clear(&command->environment);
+	session_unref(command->session);
+	free(command);
+}
+
+static void end_all(Session *session)
+{
+	ARRAY_FOREACH(command, &session->commands)
+		end_unheard(*command, EXIT_SIGNAL_BASE + SIGKILL);
+}
+
+static void read_events(Session *session)
+{
+	CommandEnd end;
+	int got = 0;
+
+	while (session->runtime && !session->runtime_lost && (got = runtime_next_event(session->runtime, &end)) > 0) {
+		Command *command = find_command(session, end.number);
+		if (command)
+			end_command(command, &end);
+		else
+			runtime_acknowledge(session->runtime, end.number);
+	}
+	if (got < 0) {
+		session->runtime_lost = true;
+		end_all(session);
+	}
+}
+
+bool commands_poll(Session *session)
+{
+	HOLD(&session->sandbox->lock);
+
+	read_events(session);
+	return !session->runtime_lost;
+}
+
+size_t commands_running(Session *session, uint32_t *last)
+{
+	HOLD(&session->sandbox->lock);
+	size_t count = 0;
+
+	read_events(session);
+	ARRAY_FOREACH(command, &session->commands) {
+		if ((*command)->record.ended)
+			continue;
+		if (last && (count == 0 || (*command)->record.number > *last))
+			*last = (*command)->record.number;
+		count++;
+	}
+	return count;
+}
+
+/* An event names its session by numbers, since by the time a job looks, the session may be gone. */
+static void arm(Session *session, int operation)
+{
+	struct epoll_event event = {
+		.events = EPOLLIN | EPOLLONESHOT,
+		.data.u64 = (uint64_t)session->sandbox->serial << 40 | (uint64_t)session->id,
+	};
+
+	if (epoll_ctl(session->sandbox->supervisor->runtimes, operation, runtime_event_fd(session->runtime), &event) <
+	    0)
+		supervisor_log("cannot watch the session %s: %s", session->name, strerrordesc_np(errno));
+}
+
+void commands_watch(Session *session)
+{
+	arm(session, EPOLL_CTL_ADD);
+}
+
+void commands_unwatch(Session *session, bool ends_commands)
+{
+	arm(session, EPOLL_CTL_DEL);
+	if (!ends_commands)
+		return;
+	read_events(session);
+	end_all(session);
+	session->runtime_lost = false;
+}
+
+void commands_abandon(Session *session)
+{
+	while (session->commands.count > 0)
+		command_free(session->commands.items[--session->commands.count]);
+}
+
+typedef struct Wakeup {
+	Supervisor *supervisor;
+	uint64_t token;
+} Wakeup;
+
+static bool poll_and_rearm(Session *session)
+{
+	HOLD(&session->sandbox->lock);
+
+	read_events(session);
+	if (session->runtime && !session->runtime_lost)
+		arm(session, EPOLL_CTL_MOD);
+	return !session->runtime_lost;
+}
+
+static void on_wakeup(void *argument)
+{
+	_cleanup_free_ Wakeup *wakeup = argument;
+	_cleanup_(sandbox_unrefp) Sandbox *sandbox =
+		registry_find_serial(wakeup->supervisor->registry, (uint32_t)(wakeup->token >> 40));
+	_cleanup_(session_unrefp) Session *session =
+		sandbox ? session_find_id(sandbox, (int64_t)(wakeup->token & ((UINT64_C(1) << 40) - 1))) : NULL;
+
+	if (!session || poll_and_rearm(session))
+		return;
+	HOLD(&session->lock);
+	if (!commands_poll(session))
+		session_stop(session);
+}
+
+void commands_dispatch(Supervisor *supervisor)
+{
+	struct epoll_event events[64];
+	int count = epoll_wait(supervisor->runtimes, events, ARRAY_SIZE(events), 0);
+
+	for (int i = 0; i < count; i++) {
+		Wakeup *wakeup = xmalloc(sizeof(Wakeup));
+
+		*wakeup = (Wakeup){ supervisor, events[i].data.u64 };
+		jobs_add(supervisor->jobs, JOB_INTERNAL, on_wakeup, wakeup);
+	}
+}

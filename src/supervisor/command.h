@@ -1,0 +1,32 @@
+/* A session's commands while they run: learning of their ends from init, and holding the requests that wait for them.
+ */
+#pragma once
+
+#include "src/supervisor/session.h"
+
+/* Starts to follow a command, which takes over @environment if there is one. One that has ended is settled at once. */
+void command_add(Session *session, const CommandRecord *record, StringList *environment);
+/* Ends a command that init never had, or no longer knows. */
+void command_lose(Session *session, uint32_t number, int exit_code);
+/* Has @request answered when the command is settled. False if it is already. */
+bool command_add_waiter(Session *session, uint32_t number, Request *request);
+/* Takes a settled command off its session's list, after which it is the caller's alone. */
+void command_unlist(Command *command);
+void command_free(Command *command);
+
+/*
+ * Takes in what init has reported. Init reports an end before the command's client hears of it, so whoever calls this
+ * first never sees a command as running that the user has seen end. False if init is gone.
+ */
+bool commands_poll(Session *session);
+/* How many have not ended, and the number of the last of those. */
+size_t commands_running(Session *session, uint32_t *last);
+
+/* For the loop, when the supervisor's `runtimes` is readable. */
+void commands_dispatch(Supervisor *supervisor);
+
+/* Under the sandbox's lock, as the session gets or loses its runtime. */
+void commands_watch(Session *session);
+void commands_unwatch(Session *session, bool ends_commands);
+/* As the supervisor exits. */
+void commands_abandon(Session *session);

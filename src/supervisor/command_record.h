@@ -1,0 +1,52 @@
+/* The records of the commands that sessions have run. */
+#pragma once
+
+#include "overlay/workspace.h"
+#include "runtime/runtime.h"
+#include "src/base/json.h"
+
+extern const char command_schema[];
+
+/* What is to become of the session when a command ends. These numbers are stored. */
+typedef enum Afterwards {
+	AFTER_NOTHING = 0,
+	AFTER_ONE_OFF = 1 << 0, /* close it unless it holds work */
+	AFTER_PUBLISH = 1 << 1,
+	AFTER_REMOVE = 1 << 2,
+	AFTER_KEEP_RECORD = 1 << 3, /* someone may yet ask how it went, or it held earlier work: close, never delete */
+	AFTER_ANY_BRANCH = 1 << 4,
+} Afterwards;
+
+typedef struct CommandRecord {
+	uint32_t number;
+	unsigned afterwards;
+	ShortText operation_id;
+	bool ended;
+	CommandEnd end;
+} CommandRecord;
+
+typedef struct CommandRecordList {
+	CommandRecord *items;
+	size_t count;
+	size_t capacity;
+} CommandRecordList;
+
+int command_record_start(Db *db, int64_t workspace, const CommandRecord *record, const Json *argv, bool terminal,
+			 Error *error);
+int command_record_end(Db *db, int64_t workspace, const CommandEnd *end, Error *error);
+/* @outcome is what `wait` adds to the command's own fields. */
+int command_record_settle(Db *db, int64_t workspace, uint32_t number, const Json *outcome, Error *error);
+int command_record_forget(Db *db, int64_t workspace, uint32_t number, Error *error);
+
+/* The highest number so far, or 0. */
+int command_record_last(Db *db, int64_t workspace, uint32_t *number, Error *error);
+int command_record_list_unsettled(Db *db, int64_t workspace, CommandRecordList *records, Error *error);
+/* Appends, as text, the settled commands that are too old to keep, now that there is one with number @last. */
+int command_record_list_expired(Db *db, int64_t workspace, uint32_t last, StringList *numbers, Error *error);
+/* The id of the command that an operation started, or NULL. */
+int command_record_find_operation(Db *db, const char *operation_id, char **id, Error *error);
+
+/* Appends to @array the command @number, or with 0 all; with @outcome, each has its outcome too. */
+int command_record_describe(Db *db, int64_t workspace, const char *session, uint32_t number, bool outcome, Json *array,
+			    Error *error);
+void command_describe_end(Json *json, const CommandEnd *end);

@@ -1,0 +1,34 @@
+/*
+ * One client's connection: lines in, lines out. The loop's thread owns it; any thread that holds a reference may send.
+ * A client that sends too much or reads too little is held up or cut off, and harms no other.
+ */
+#pragma once
+
+#include <systemd/sd-event.h>
+
+#include "src/base/json.h"
+#include "src/supervisor/supervisor.h"
+
+typedef struct Connection Connection;
+
+typedef struct Connections {
+	Supervisor *supervisor;
+	/* Takes one line, and the descriptor that came with it or -1. @line NULL is one that was too long. */
+	void (*take_line)(Supervisor *supervisor, Connection *connection, const char *line, size_t size, int fd);
+	Connection **items;
+	size_t count;
+	size_t capacity;
+} Connections;
+
+/* For the loop's thread. connections_add() takes over @fd. */
+void connections_add(Connections *connections, sd_event *event, int fd);
+/* Looks again at what each connection waits for, after a supervisor_wake(). */
+void connections_refresh(Connections *connections);
+void connections_clear(Connections *connections);
+
+/* A reference stands for a request that is not yet answered. */
+Connection *connection_ref(Connection *connection);
+void connection_unref(Connection *connection);
+/* Never waits. To a client that has gone, it does nothing. */
+void connection_send(Connection *connection, const Json *message);
+bool connection_is_gone(Connection *connection);

@@ -1,0 +1,196 @@
+#include "src/supervisor/dispatch.h"
+
+#include <sys/socket.h>
+
+#include "src/base/file.h"
+#include "src/catalog/protocol.h"
+#include "src/supervisor/launch.h"
+#include "src/supervisor/operations.h"
+#include "src/supervisor/recovery.h"
+#include "src/supervisor/registry.h"
+
+typedef struct Route {
+	Handler *handler;
+	bool creates; /* a directory that has no sandbox gets one */
+	bool needs_no_settings; /* so that a fault in them cannot keep the user from stopping things */
+} Route;
+
+static const Route routes[OPERATION_COUNT] = {
+	[OPERATION_RUN] = { op_run, .creates = true },
+	[OPERATION_LS] = { op_ls },
+	[OPERATION_STATUS] = { op_status },
+	[OPERATION_DIFF] = { op_diff },
+	[OPERATION_PUBLISH] = { op_publish },
+	[OPERATION_UPDATE] = { op_update },
+	[OPERATION_APPLY] = { op_apply },
+	[OPERATION_SYNC] = { op_sync, .creates = true },
+	[OPERATION_DISCARD] = { op_discard, .needs_no_settings = true },
+	[OPERATION_RESTORE] = { op_restore, .needs_no_settings = true },
+	[OPERATION_HISTORY] = { op_history },
+	[OPERATION_PS] = { op_ps, .needs_no_settings = true },
+	[OPERATION_LOGS] = { op_logs, .needs_no_settings = true },
+	[OPERATION_ATTACH] = { op_attach, .needs_no_settings = true },
+	[OPERATION_WAIT] = { op_wait, .needs_no_settings = true },
+	[OPERATION_KILL] = { op_kill, .needs_no_settings = true },
+	[OPERATION_GC] = { op_gc },
+	[OPERATION_SANDBOX_LS] = { op_sandbox_ls },
+	[OPERATION_SANDBOX_RM] = { op_sandbox_rm },
+	[OPERATION_DOCTOR] = { op_doctor },
+	[OPERATION_SHUTDOWN] = { op_shutdown },
+};
+
+static int resolve_directory(Request *request, const char *directory, Error *error)
+{
+	struct stat status;
+
+	if (directory[0] != '/')
+		return error_set(error, ERROR_USAGE, "'directory' must be an absolute path");
+	request->directory = realpath(directory, NULL);
+	if (request->directory && stat(request->directory, &status) == 0 && S_ISDIR(status.st_mode))
+		return 0;
+	if (request->directory)
+		errno = ENOTDIR;
+	error_errno(error, "cannot use the directory %s", directory);
+	error->code = ERROR_NOT_FOUND;
+	return -1;
+}
+
+static int find_sandbox(Request *request, const Route *route, Error *error)
+{
+	Registry *registry = request->supervisor->registry;
+	const char *directory = json_get_string(request->params, "directory");
+	const char *id = json_get_string(request->params, "sandbox_id");
+
+	json_get_strings(request->params, "environment", &request->environment);
+	if (!json_get(request->params, "environment"))
+		strlist_add_all(&request->environment, &request->supervisor->environment);
+	if (!directory && !id)
+		return error_set(error, ERROR_USAGE, "%s needs 'directory' or 'sandbox_id'", request->operation->name);
+	if (directory && resolve_directory(request, directory, error) < 0)
+		return -1;
+	if (id ? !(request->sandbox = registry_find_id(registry, id, error))
+	       : registry_resolve(registry, request->directory, launch_home(request), route->creates, &request->sandbox,
+				  error) < 0)
+		return -1;
+	if (request->sandbox && recovery_load(request->sandbox, error) < 0)
+		return -1;
+	if (route->needs_no_settings)
+		return 0;
+	if (request->sandbox)
+		return request_load_settings(request, error);
+	/* A fault in the settings is told of from the first command on, not only once there is a sandbox. */
+	_cleanup_settings_ Settings *settings =
+		settings_load(request->supervisor->instance.settings_path, request->directory, error);
+	return settings ? 0 : -1;
+}
+
+static int check_stream(Request *request, Error *error)
+{
+	socklen_t size = sizeof(int);
+	int type = 0;
+
+	if (!request->operation->streams)
+		close_fd(&request->stream);
+	if (request->stream < 0 ||
+	    (getsockopt(request->stream, SOL_SOCKET, SO_TYPE, &type, &size) == 0 && type == SOCK_SEQPACKET))
+		return 0;
+	return error_set(error, ERROR_USAGE, "the descriptor for a command's stream must be a SOCK_SEQPACKET socket");
+}
+
+static int perform(Request *request, Error *error)
+{
+	const Operation *operation = request->operation;
+	const Route *route = &routes[operation->id];
+	Json *earlier = NULL;
+
+	if (!operation->global && find_sandbox(request, route, error) < 0)
+		return -1;
+	Db *db = request->sandbox ? request->sandbox->stack->db : registry_db(request->supervisor->registry);
+	if (idempotency_claim(&request->key, db, operation, request->params, &request->operation_id, &earlier, error) <
+	    0)
+		return -1;
+	if (!earlier)
+		return route->handler(request, error);
+	json_free(request->result);
+	request->result = earlier;
+	return 0;
+}
+
+static bool is_valid_id(const Json *id)
+{
+	return id->type == JSON_INTEGER || id->type == JSON_REAL || id->type == JSON_STRING || id->type == JSON_NULL;
+}
+
+/* Returns 0, or the JSON-RPC code for what is wrong with the message. */
+static int read_message(Request *request, const Buffer *line, Error *error)
+{
+	_cleanup_json_ Json *message = json_parse(line->data, line->size, error);
+	const Json *id = json_get(message, "id");
+	const Json *method = json_get(message, "method");
+
+	if (!message)
+		return RPC_PARSE_ERROR;
+	bool valid = text_equal(json_get_string(message, "jsonrpc"), "2.0") && method && method->type == JSON_STRING &&
+		     (!id || is_valid_id(id));
+	/* A well-formed message without an id is a notification, and gets no answer. */
+	if (id ? is_valid_id(id) : valid) {
+		json_free(request->id);
+		request->id = json_detach(message, "id");
+	}
+	if (!valid) {
+		error_set(error, ERROR_USAGE,
+			  "a request is one object with \"jsonrpc\": \"2.0\", a string \"method\", and a number or "
+			  "string \"id\"");
+		return RPC_INVALID_REQUEST;
+	}
+	request->operation = strlen(method->string) == method->length ? catalog_find(method->string) : NULL;
+	if (!request->operation) {
+		error_set(error, ERROR_USAGE, "there is no operation '%.100s'", method->string);
+		error_hint(error, "if ephrun was upgraded, run 'ephrun shutdown' so that the new supervisor starts");
+		return RPC_METHOD_NOT_FOUND;
+	}
+	request->params = json_detach(message, "params");
+	if (request->params && request->params->type == JSON_NULL)
+		json_free(TAKE_POINTER(request->params));
+	return catalog_check(request->operation, request->params, error) < 0 || check_stream(request, error) < 0
+		       ? RPC_INVALID_PARAMS
+		       : 0;
+}
+
+typedef struct Arrival {
+	Request *request;
+	Buffer line;
+} Arrival;
+
+static void serve(void *argument)
+{
+	_cleanup_free_ Arrival *arrival = argument;
+	Request *request = arrival->request;
+	Error error;
+	int code = read_message(request, &arrival->line, &error);
+
+	buffer_clear(&arrival->line);
+	int result = code ? -1 : perform(request, &error);
+	if (result < 0)
+		request_fail(request, code ? code : RPC_OPERATION_FAILED, &error);
+	else if (result != REQUEST_PASSED_ON)
+		request_succeed(request);
+}
+
+void dispatch_line(Supervisor *supervisor, Connection *connection, const char *line, size_t size, int fd)
+{
+	Request *request = request_new(supervisor, connection);
+	Error error;
+
+	request->id = json_new(JSON_NULL);
+	request->stream = fd;
+	if (!line) {
+		error_set(&error, ERROR_LIMIT, "the request is larger than %s", format_size(PROTOCOL_REQUEST_MAX).text);
+		request_fail(request, RPC_INVALID_REQUEST, &error);
+		return;
+	}
+	Arrival *arrival = xcalloc(1, sizeof(Arrival));
+	arrival->request = request;
+	buffer_append(&arrival->line, line, size);
+	jobs_add(supervisor->jobs, JOB_REQUEST, serve, arrival);
+}

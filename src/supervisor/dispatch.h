@@ -1,0 +1,7 @@
+/* From a line on a connection to the handler of its operation. */
+#pragma once
+
+#include "src/supervisor/connection.h"
+
+/* For Connections. It runs in the loop's thread, and only hands the line to a job. */
+void dispatch_line(Supervisor *supervisor, Connection *connection, const char *line, size_t size, int fd);

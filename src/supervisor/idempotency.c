@@ -1,0 +1,121 @@
+#include "src/supervisor/idempotency.h"
+
+#include <stdio.h>
+
+#include "src/base/clock.h"
+#include "src/supervisor/lock.h"
+
+#define KEY_MAX 256
+#define KEYS_KEPT_MS (7 * DAY_MS)
+
+const char idempotency_schema[] = "CREATE TABLE operations (key TEXT PRIMARY KEY, id TEXT NOT NULL,"
+				  " digest INTEGER NOT NULL, time INTEGER NOT NULL, result TEXT);"
+				  "CREATE INDEX operations_by_time ON operations (time);";
+
+/* The keys of the calls in flight, in any sandbox. */
+static struct {
+	pthread_mutex_t lock;
+	pthread_cond_t released;
+	const KeyClaim **items;
+	size_t count;
+	size_t capacity;
+} held = { .lock = PTHREAD_MUTEX_INITIALIZER, .released = PTHREAD_COND_INITIALIZER };
+
+static size_t find_held(const KeyClaim *claim)
+{
+	size_t i = 0;
+
+	while (i < held.count && !(held.items[i]->db == claim->db && text_equal(held.items[i]->key, claim->key)))
+		i++;
+	return i;
+}
+
+static void hold(const KeyClaim *claim)
+{
+	HOLD(&held.lock);
+
+	while (find_held(claim) < held.count)
+		pthread_cond_wait(&held.released, &held.lock);
+	*ARRAY_PUSH(&held) = claim;
+}
+
+/* Of what the caller asked for, and not of how it happened to be connected. */
+static uint64_t digest_call(const Operation *operation, const Json *params)
+{
+	_cleanup_(buffer_clear) Buffer text = { 0 };
+	const Argument *argument;
+
+	for (size_t i = 0; (argument = catalog_argument(operation, i)); i++) {
+		const Json *value = json_get(params, argument->name);
+
+		if (!value || argument->form == FORM_IMPLIED || text_equal(argument->name, "sandbox_id"))
+			continue;
+		buffer_append_text(&text, argument->name);
+		json_write(&text, value);
+	}
+	return hash_text(hash_text(HASH_START, operation->name), buffer_text(&text));
+}
+
+/* 1 if the same call has been made before. */
+static int find_earlier(KeyClaim *claim, uint64_t digest, ShortText *operation_id, Json **result, Error *error)
+{
+	_cleanup_query_ Query query = db_query(claim->db, "SELECT id, digest, result FROM operations WHERE key = ?",
+					       DB_VALUES(DB_TEXT(claim->key)));
+
+	if (!query_next(&query))
+		return query_check(&query, error);
+	const char *text = query_text(&query, 2);
+	if ((uint64_t)query_int(&query, 1) != digest) {
+		if (!text)
+			return 0;
+		error_set(error, ERROR_USAGE, "the idempotency key '%s' was used for another call", claim->key);
+		return error_hint(error, "repeat that call exactly, or use a new key");
+	}
+	snprintf(operation_id->text, sizeof(operation_id->text), "%s", query_text(&query, 0));
+	claim->retry = true;
+	return text && !(*result = json_parse(text, strlen(text), error)) ? -1 : 1;
+}
+
+int idempotency_claim(KeyClaim *claim, Db *db, const Operation *operation, const Json *params, ShortText *operation_id,
+		      Json **result, Error *error)
+{
+	const char *key = json_get_string(params, "idempotency_key");
+
+	if (!key)
+		return 0;
+	if (!*key || strlen(key) > KEY_MAX)
+		return error_set(error, ERROR_USAGE, "an idempotency key must have 1 to %d bytes", KEY_MAX);
+	uint64_t digest = digest_call(operation, params);
+	*claim = (KeyClaim){ .db = db, .key = xstrdup(key) };
+	hold(claim);
+	int earlier = find_earlier(claim, digest, operation_id, result, error);
+	if (earlier != 0)
+		return earlier < 0 ? -1 : 0;
+	return db_run(db, "INSERT OR REPLACE INTO operations VALUES (?, ?, ?, ?, NULL)",
+		      DB_VALUES(DB_TEXT(key), DB_TEXT(operation_id->text), DB_INT(digest), DB_INT(wall_ms())), error);
+}
+
+void idempotency_release(KeyClaim *claim, const Json *result)
+{
+	_cleanup_(buffer_clear) Buffer text = { 0 };
+	Error ignored;
+
+	if (!claim->key)
+		return;
+	/* If this cannot be stored, a retry is dealt with like one after a crash. */
+	if (result) {
+		json_write(&text, result);
+		db_run(claim->db, "UPDATE operations SET result = ? WHERE key = ?",
+		       DB_VALUES(DB_TEXT(text.data), DB_TEXT(claim->key)), &ignored);
+	}
+	HOLD(&held.lock);
+	size_t index = find_held(claim);
+	held.items[index] = held.items[--held.count];
+	pthread_cond_broadcast(&held.released);
+	replace_string(&claim->key, NULL);
+}
+
+int idempotency_expire(Db *db, Error *error)
+{
+	return db_run(db, "DELETE FROM operations WHERE time < ?", DB_VALUES(DB_INT(wall_ms() - KEYS_KEPT_MS)), error);
+}

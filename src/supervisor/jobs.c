@@ -1,0 +1,148 @@
+#include "src/supervisor/jobs.h"
+
+#include <errno.h>
+#include <malloc.h>
+#include <sys/queue.h>
+
+#include "src/base/clock.h"
+#include "src/base/memory.h"
+#include "src/supervisor/lock.h"
+
+#define WORKERS_MAX 256
+#define REQUEST_WORKERS_MAX 128
+#define WORKER_IDLE_SECONDS 5
+
+typedef struct Job {
+	void (*run)(void *argument);
+	void *argument;
+	JobKind kind;
+	STAILQ_ENTRY(Job) link;
+} Job;
+
+struct Jobs {
+	pthread_mutex_t lock;
+	pthread_cond_t work;
+	pthread_cond_t gone;
+	STAILQ_HEAD(, Job) queues[JOB_KIND_COUNT];
+	size_t waiting[JOB_KIND_COUNT];
+	size_t running[JOB_KIND_COUNT];
+	size_t workers;
+	bool closing;
+};
+
+Jobs *jobs_new(void)
+{
+	Jobs *jobs = xcalloc(1, sizeof(Jobs));
+
+	pthread_mutex_init(&jobs->lock, NULL);
+	pthread_cond_init(&jobs->work, NULL);
+	pthread_cond_init(&jobs->gone, NULL);
+	for (size_t i = 0; i < JOB_KIND_COUNT; i++)
+		STAILQ_INIT(&jobs->queues[i]);
+	return jobs;
+}
+
+static size_t count_of(const Jobs *jobs, JobKind kind)
+{
+	return jobs->waiting[kind] + jobs->running[kind];
+}
+
+static Job *next_job(Jobs *jobs)
+{
+	JobKind kind = jobs->waiting[JOB_REQUEST] > 0 && jobs->running[JOB_REQUEST] < REQUEST_WORKERS_MAX
+			       ? JOB_REQUEST
+			       : JOB_INTERNAL;
+	Job *job = STAILQ_FIRST(&jobs->queues[kind]);
+
+	if (job) {
+		STAILQ_REMOVE_HEAD(&jobs->queues[kind], link);
+		jobs->waiting[kind]--;
+		jobs->running[kind]++;
+	}
+	return job;
+}
+
+static bool wait_for_work(Jobs *jobs)
+{
+	struct timespec deadline;
+
+	clock_gettime(CLOCK_MONOTONIC, &deadline);
+	deadline.tv_sec += WORKER_IDLE_SECONDS;
+	return !jobs->closing &&
+	       pthread_cond_clockwait(&jobs->work, &jobs->lock, CLOCK_MONOTONIC, &deadline) != ETIMEDOUT;
+}
+
+static void *work(void *argument)
+{
+	Jobs *jobs = argument;
+	HOLD(&jobs->lock);
+
+	for (bool wanted = true;;) {
+		Job *job = next_job(jobs);
+
+		if (!job && !wanted)
+			break;
+		if (!job) {
+			wanted = wait_for_work(jobs);
+			continue;
+		}
+		pthread_mutex_unlock(&jobs->lock);
+		job->run(job->argument);
+		pthread_mutex_lock(&jobs->lock);
+		jobs->running[job->kind]--;
+		free(job);
+	}
+	if (--jobs->workers == 0) {
+		/* A snapshot's lists are large, and the allocator would sit on them. */
+		malloc_trim(0);
+		pthread_cond_broadcast(&jobs->gone);
+	}
+	return NULL;
+}
+
+void jobs_add(Jobs *jobs, JobKind kind, void (*run)(void *argument), void *argument)
+{
+	Job *job = xmalloc(sizeof(Job));
+	pthread_t thread;
+
+	*job = (Job){ .run = run, .argument = argument, .kind = kind };
+	pthread_mutex_lock(&jobs->lock);
+	STAILQ_INSERT_TAIL(&jobs->queues[kind], job, link);
+	jobs->waiting[kind]++;
+	size_t wanted = count_of(jobs, JOB_INTERNAL) + MIN(count_of(jobs, JOB_REQUEST), REQUEST_WORKERS_MAX);
+	if (jobs->workers < MIN(wanted, WORKERS_MAX)) {
+		if (pthread_create(&thread, NULL, work, jobs) == 0) {
+			pthread_detach(thread);
+			jobs->workers++;
+		} else if (jobs->workers == 0) {
+			out_of_memory();
+		}
+	}
+	pthread_mutex_unlock(&jobs->lock);
+	pthread_cond_signal(&jobs->work);
+}
+
+bool jobs_are_idle(Jobs *jobs)
+{
+	HOLD(&jobs->lock);
+
+	return count_of(jobs, JOB_INTERNAL) + count_of(jobs, JOB_REQUEST) == 0;
+}
+
+void jobs_wait(Jobs *jobs)
+{
+	HOLD(&jobs->lock);
+
+	jobs->closing = true;
+	pthread_cond_broadcast(&jobs->work);
+	while (jobs->workers > 0)
+		pthread_cond_wait(&jobs->gone, &jobs->lock);
+}
+
+void jobs_free(Jobs *jobs)
+{
+	if (!jobs)
+		return;
+	jobs_wait(jobs);
+	free(jobs);
+}

@@ -1,0 +1,20 @@
+/* The workers: threads that come when there is work, and go when there has been none for a while. */
+#pragma once
+
+#include "src/base/macro.h"
+
+typedef enum JobKind {
+	JOB_INTERNAL,
+	JOB_REQUEST, /* these may wait for internal ones, so they never get all the workers */
+	JOB_KIND_COUNT,
+} JobKind;
+
+typedef struct Jobs Jobs;
+
+Jobs *jobs_new(void);
+/* Waits for every job, also for those that jobs add meanwhile. For the end: workers no longer linger after this. */
+void jobs_wait(Jobs *jobs);
+void jobs_free(Jobs *jobs);
+void jobs_add(Jobs *jobs, JobKind kind, void (*run)(void *argument), void *argument);
+/* Whether none runs or waits. */
+bool jobs_are_idle(Jobs *jobs);

@@ -1,0 +1,134 @@
+#include "src/supervisor/launch.h"
+
+#include "netns/loopback.h"
+#include "overlay/git/git_layer.h"
+#include "src/base/file.h"
+#include "src/base/path.h"
+
+#define FALLBACK_HOME "/home/user"
+
+const char *launch_home(const Request *request)
+{
+	const char *home = request_variable(request, "HOME");
+
+	return home[0] == '/' && home[1] ? home : FALLBACK_HOME;
+}
+
+Launch launch_for(const Request *request)
+{
+	return (Launch){
+		.settings = settings_ref(request->settings),
+		.home = xstrdup(launch_home(request)),
+		.search_path = xstrdup(request_variable(request, "PATH")),
+	};
+}
+
+void launch_clear(Launch *launch)
+{
+	settings_unref(launch->settings);
+	free(launch->home);
+	free(launch->search_path);
+	*launch = (Launch){ 0 };
+}
+
+bool launch_equal(const Launch *a, const Launch *b)
+{
+	return a->settings == b->settings && text_equal(a->home, b->home) && text_equal(a->search_path, b->search_path);
+}
+
+char *launch_directory(const Sandbox *sandbox, int64_t workspace_id)
+{
+	return path_join(sandbox->stack->directory, workspace_path(workspace_id).text);
+}
+
+static void list_layers(const Workspace *workspace, StringList *layers)
+{
+	const size_t prefix = strlen("layers/");
+
+	if (workspace->git_layer)
+		strlist_add(layers, layer_tree_path(workspace->git_layer).text + prefix);
+	for (size_t i = 0; i < workspace->mounted.count; i++)
+		strlist_add(layers, layer_tree_path(workspace->mounted.items[i]).text + prefix);
+}
+
+Runtime *launch_runtime(const Sandbox *sandbox, const Workspace *workspace, const Launch *launch, Error *error)
+{
+	_cleanup_(strlist_clear) StringList layers = { 0 };
+	_cleanup_free_ char *directory = launch_directory(sandbox, workspace->id);
+	const RuntimeBind pool = { .source = sandbox->stack->pool, .target = GIT_POOL_MOUNT, .read_only = true };
+	struct stat checkout;
+	const RuntimeSpec spec = {
+		.init_program = sandbox->supervisor->init_program,
+		.directory = directory,
+		.state_directory = sandbox->supervisor->instance.state_directory,
+		.project_path = sandbox->path,
+		.project_mode = stat(sandbox->path, &checkout) == 0 ? checkout.st_mode & ACCESSPERMS : 0755,
+		.layer_directory = sandbox->stack->layer_directory,
+		.layers = &layers,
+		.binds = &pool,
+		.bind_count = workspace->git_layer ? 1 : 0,
+		.home = launch->home,
+		.search_path = launch->search_path,
+		.git_settings = launch->settings->git_settings,
+		.git_ignores = launch->settings->git_ignores,
+		.git_attributes = launch->settings->git_attributes,
+		.ephemeral = workspace->ephemeral,
+		.rename_directories = launch->settings->rename_directories,
+	};
+
+	list_layers(workspace, &layers);
+	Runtime *runtime = sandbox_check_alive(sandbox, error) < 0 ? NULL : runtime_start(&spec, error);
+	if (!runtime)
+		return NULL;
+	_cleanup_close_ int netlink = runtime_open_netlink(runtime, error);
+	if (netlink >= 0 && loopback_bring_up(netlink, error) == 0)
+		return runtime;
+	runtime_stop(runtime, true);
+	runtime_free(runtime);
+	return NULL;
+}
+
+typedef struct Retirement {
+	Sandbox *sandbox;
+	Runtime *runtime;
+	int64_t remove_id;
+} Retirement;
+
+static void retire(void *argument)
+{
+	_cleanup_free_ Retirement *retirement = argument;
+	_cleanup_(sandbox_unrefp) Sandbox *sandbox = retirement->sandbox;
+
+	if (retirement->runtime) {
+		runtime_stop(retirement->runtime, true);
+		runtime_free(retirement->runtime);
+	}
+	if (retirement->remove_id)
+		remove_tree(sandbox->stack->fd, workspace_path(retirement->remove_id).text);
+	HOLD(&sandbox->lock);
+	sandbox->retiring--;
+	pthread_cond_broadcast(&sandbox->changed);
+}
+
+void launch_retire(Sandbox *sandbox, Runtime *runtime, int64_t remove_id)
+{
+	if (!runtime && !remove_id)
+		return;
+	Retirement *retirement = xmalloc(sizeof(Retirement));
+	*retirement = (Retirement){ sandbox_ref(sandbox), runtime, remove_id };
+	if (runtime)
+		runtime_stop(runtime, false);
+	HOLD(&sandbox->lock);
+	sandbox->retiring++;
+	jobs_add(sandbox->supervisor->jobs, JOB_INTERNAL, retire, retirement);
+}
+
+void launch_wait_retired(Sandbox *sandbox)
+{
+	/* Bounded, since a busy sandbox is always retiring something; a second init never shares an upper anyway. */
+	struct timespec deadline = { .tv_sec = time(NULL) + 10 };
+	HOLD(&sandbox->lock);
+
+	while (sandbox->retiring > 0 && pthread_cond_timedwait(&sandbox->changed, &sandbox->lock, &deadline) == 0)
+		continue;
+}

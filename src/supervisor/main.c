@@ -1,0 +1,195 @@
+/* ephrund, the supervisor: one for each user and state directory, and the only writer of the store. */
+#include <malloc.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+
+#include "overlay/merge/merge.h"
+#include "src/base/clock.h"
+#include "src/base/file.h"
+#include "src/base/path.h"
+#include "src/catalog/protocol.h"
+#include "src/supervisor/loop.h"
+#include "src/supervisor/recovery.h"
+#include "src/supervisor/registry.h"
+#include "src/supervisor/session.h"
+#include "src/supervisor/spare.h"
+
+static const char usage[] =
+	"usage: ephrund [" SUPERVISOR_READY_OPTION " FD]\n"
+	"\n"
+	"The supervisor of ephrun's sessions. The ephrun command starts it when it is needed.\n"
+	"\n"
+	"  " SUPERVISOR_READY_OPTION " FD   go into the background, and write a line to FD when clients can connect\n";
+
+static int prepare_state_directory(const Instance *instance, Error *error)
+{
+	const char *path = instance->state_directory;
+	struct stat status;
+
+	if (make_directories(AT_FDCWD, path, 0700) < 0 || stat(path, &status) < 0)
+		return error_errno(error, "cannot make the state directory %s", path);
+	if (status.st_uid != geteuid()) {
+		error_set(error, ERROR_FAILED, "the state directory %s belongs to another user", path);
+		return error_hint(error, "set EPHRUN_HOME to a directory of your own");
+	}
+	/* It holds copies of projects, secrets and all. */
+	if (status.st_mode & (S_IRWXG | S_IRWXO) && chmod(path, S_IRWXU) < 0)
+		return error_errno(error, "cannot make %s private", path);
+	return 0;
+}
+
+static int go_into_background(const Instance *instance, Error *error)
+{
+	_cleanup_free_ char *log_path = path_join(instance->state_directory, "supervisor.log");
+	_cleanup_close_ int log = open(log_path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+
+	if (daemon(0, 0) < 0)
+		return error_errno(error, "cannot start the supervisor in the background");
+	/* A full disk is no reason not to start: it takes a supervisor to free some of it. */
+	if (log >= 0)
+		dup2(log, STDERR_FILENO);
+	return 0;
+}
+
+static void prepare_process(void)
+{
+	sigset_t blocked;
+
+	umask(077);
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	signal(SIGCHLD, SIG_DFL);
+	sigemptyset(&blocked);
+	sigaddset(&blocked, SIGTERM);
+	sigaddset(&blocked, SIGINT);
+	sigprocmask(SIG_SETMASK, &blocked, NULL);
+	/* Each arena keeps its own freed memory, and workers come and go by the hundred. */
+	mallopt(M_ARENA_MAX, 2);
+	runtime_prepare_process();
+	merge_library_init();
+	settings_library_init();
+}
+
+static int open_supervisor(Supervisor *supervisor, Error *error)
+{
+	for (char **variable = environ; *variable; variable++)
+		strlist_add(&supervisor->environment, *variable);
+	supervisor->jobs = jobs_new();
+	supervisor->wake = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
+	supervisor->runtimes = epoll_create1(EPOLL_CLOEXEC);
+	if (supervisor->wake < 0 || supervisor->runtimes < 0)
+		return error_errno(error, "cannot set up the event loop");
+	supervisor->init_program = instance_find_program("ephrun-init", error);
+	if (!supervisor->init_program)
+		return -1;
+	supervisor->registry = registry_open(supervisor, error);
+	return supervisor->registry ? 0 : -1;
+}
+
+/* Finishes the work in hand, and lets go of the sessions, which live on. */
+static void wind_down(Supervisor *supervisor)
+{
+	_cleanup_(sandbox_list_clear) SandboxList sandboxes = { 0 };
+
+	if (!supervisor->registry)
+		return;
+	jobs_wait(supervisor->jobs);
+	registry_list(supervisor->registry, &sandboxes);
+	ARRAY_FOREACH(sandbox, &sandboxes)
+		spare_expire(*sandbox, true);
+	jobs_wait(supervisor->jobs);
+	ARRAY_FOREACH(sandbox, &sandboxes)
+		while ((*sandbox)->sessions.count > 0) {
+			_cleanup_(session_unrefp) Session *session =
+				session_ref((*sandbox)->sessions.items[(*sandbox)->sessions.count - 1]);
+			session_abandon(session);
+		}
+	registry_close(TAKE_POINTER(supervisor->registry));
+}
+
+static void close_supervisor(Supervisor *supervisor)
+{
+	jobs_free(supervisor->jobs);
+	close_fd(&supervisor->wake);
+	close_fd(&supervisor->runtimes);
+	strlist_clear(&supervisor->environment);
+	free(supervisor->init_program);
+	instance_clear(&supervisor->instance);
+}
+
+/* Tells whoever started us how it went: @error, or NULL for well. */
+static void report(int *ready, const Error *error)
+{
+	_cleanup_json_ Json *failure = error ? json_from_error(error) : NULL;
+	_cleanup_(buffer_clear) Buffer line = { 0 };
+
+	if (*ready < 0) {
+		if (error)
+			supervisor_log("%s%s%s", error->message, *error->hint ? "; " : "", error->hint);
+		return;
+	}
+	if (failure)
+		json_write(&line, failure);
+	buffer_append_char(&line, '\n');
+	write_all(*ready, line.data, line.size);
+	close_fd(ready);
+}
+
+/* A fault in the settings is for each request to report. */
+static int64_t idle_exit_ms(const Instance *instance)
+{
+	Error ignored;
+	_cleanup_settings_ Settings *settings = settings_load(instance->settings_path, NULL, &ignored);
+
+	return settings ? settings->idle_exit_ms : IDLE_EXIT_DEFAULT_MS;
+}
+
+static int serve(Supervisor *supervisor, int *ready, Error *error)
+{
+	_cleanup_(loop_clear) Loop loop = { 0 };
+	_cleanup_(listener_clear) Listener listener = LISTENER_NONE;
+	const Instance *instance = &supervisor->instance;
+
+	if (instance_locate(&supervisor->instance, error) < 0 || prepare_state_directory(instance, error) < 0 ||
+	    (*ready >= 0 && go_into_background(instance, error) < 0))
+		return -1;
+	int result = listener_lock(&listener, instance, error);
+	if (result == 0 && *ready < 0)
+		return error_set(error, ERROR_EXISTS, "a supervisor is already serving %s", instance->state_directory);
+	if (result <= 0)
+		return result;
+	prepare_process();
+	if (open_supervisor(supervisor, error) < 0 || listener_open(&listener, instance, error) < 0 ||
+	    loop_prepare(&loop, supervisor, &listener, idle_exit_ms(instance), error) < 0) {
+		result = -1;
+	} else {
+		report(ready, NULL);
+		jobs_add(supervisor->jobs, JOB_INTERNAL, recovery_load_all, supervisor);
+		result = loop_run(&loop, error);
+	}
+	/* The connections close last, so that a client of `shutdown` returns only when all is over. */
+	wind_down(supervisor);
+	return result;
+}
+
+int main(int argc, char **argv)
+{
+	_cleanup_(close_supervisor) Supervisor supervisor = { .wake = -1, .runtimes = -1 };
+	int64_t number = -1;
+	Error error;
+
+	if (argc == 2 && (text_equal(argv[1], "--help") || text_equal(argv[1], "--version")))
+		return fputs(text_equal(argv[1], "--help") ? usage : "ephrund " PACKAGE_VERSION "\n", stdout) < 0;
+	if (argc != 1 &&
+	    (argc != 3 || !text_equal(argv[1], SUPERVISOR_READY_OPTION) || !parse_integer(argv[2], &number) ||
+	     number <= STDERR_FILENO || number > INT32_MAX || fcntl((int)number, F_SETFD, FD_CLOEXEC) < 0)) {
+		fputs(usage, stderr);
+		return 2;
+	}
+	int ready = (int)number;
+	int result = serve(&supervisor, &ready, &error);
+	report(&ready, result < 0 ? &error : NULL);
+	return result < 0;
+}

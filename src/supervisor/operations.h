@@ -1,0 +1,24 @@
+/*
+ * The handlers, one for each operation of the catalog. A handler runs in a job, with checked arguments. It fills in
+ * the request's `result` and returns 0, or fails, or returns REQUEST_PASSED_ON.
+ */
+#pragma once
+
+#include "src/supervisor/request.h"
+
+typedef int Handler(Request *request, Error *error);
+
+/* op_run.c */
+Handler op_run;
+/* op_commands.c */
+Handler op_ps, op_logs, op_attach, op_wait, op_kill;
+/* Answers @request as `wait` for the command with this id would; at once if @detached. */
+int op_wait_for(Request *request, const char *id, bool detached, Error *error);
+/* op_sessions.c */
+Handler op_ls, op_discard, op_restore;
+/* op_review.c */
+Handler op_status, op_diff, op_history;
+/* op_merge.c */
+Handler op_publish, op_update, op_apply, op_sync;
+/* op_system.c */
+Handler op_gc, op_sandbox_ls, op_sandbox_rm, op_doctor, op_shutdown;

@@ -1,0 +1,116 @@
+#include "src/supervisor/recovery.h"
+
+#include <signal.h>
+
+#include "src/base/stream.h"
+#include "src/supervisor/command.h"
+#include "src/supervisor/registry.h"
+
+static Runtime *reconnect(const Sandbox *sandbox, const Workspace *workspace)
+{
+	_cleanup_free_ char *directory = launch_directory(sandbox, workspace->id);
+	Error error;
+	Runtime *runtime = runtime_reconnect(directory, &error);
+
+	if (!runtime && error.code != ERROR_NOT_FOUND)
+		supervisor_log("cannot reach the session %s: %s", workspace->name, error.message);
+	return runtime;
+}
+
+static bool is_alive(Runtime *runtime, uint32_t number)
+{
+	bool known = false;
+	Error ignored;
+
+	return runtime && runtime_knows_command(runtime, number, &known, &ignored) == 0 && known;
+}
+
+static void take_over(Sandbox *sandbox, const Workspace *workspace)
+{
+	_cleanup_session_ Session *session = session_add(sandbox, workspace);
+	Runtime *runtime = reconnect(sandbox, workspace);
+	CommandRecordList records = { 0 };
+	Error error;
+
+	if (command_record_last(sandbox->stack->db, workspace->id, &session->last_command, &error) < 0 ||
+	    command_record_list_unsettled(sandbox->stack->db, workspace->id, &records, &error) < 0)
+		supervisor_log("cannot read the commands of %s: %s", workspace->name, error.message);
+	ARRAY_FOREACH(record, &records) {
+		/* Its client has lost its connection, and will come back to ask. */
+		record->afterwards |= AFTER_KEEP_RECORD;
+		command_add(session, record, NULL);
+		if (!record->ended && !is_alive(runtime, record->number))
+			command_lose(session, record->number, EXIT_SIGNAL_BASE + SIGKILL);
+	}
+	if (runtime)
+		session_set_runtime(session, runtime);
+	if (workspace->ephemeral && records.count == 0)
+		session_delete(session);
+	free(records.items);
+}
+
+/* A crash can come between closing a session's record and ending its processes. */
+static void finish_closing(Sandbox *sandbox, const Workspace *workspace)
+{
+	CommandRecordList records = { 0 };
+	Db *db = sandbox->stack->db;
+	Error ignored;
+
+	launch_retire(sandbox, reconnect(sandbox, workspace), 0);
+	command_record_list_unsettled(db, workspace->id, &records, &ignored);
+	ARRAY_FOREACH(record, &records) {
+		const CommandEnd killed = { record->number, EXIT_SIGNAL_BASE + SIGKILL, SIGKILL, false,
+					    workspace->closed_ms };
+		_cleanup_json_ Json *outcome = json_new(JSON_OBJECT);
+
+		json_set_string(outcome, "outcome", workspace->closure == CLOSED_PUBLISHED ? "published" : "closed");
+		if (record->ended || command_record_end(db, workspace->id, &killed, &ignored) == 0)
+			command_record_settle(db, workspace->id, record->number, outcome, &ignored);
+	}
+	free(records.items);
+}
+
+int recovery_load(Sandbox *sandbox, Error *error)
+{
+	_cleanup_(workspace_list_clear) WorkspaceList open = { 0 };
+	_cleanup_(workspace_list_clear) WorkspaceList closed = { 0 };
+
+	if (sandbox->loaded)
+		return 0;
+	HOLD(&sandbox->stack_lock);
+	if (sandbox->loaded)
+		return 0;
+	if (sandbox->removed)
+		return sandbox_check_alive(sandbox, error);
+	_cleanup_free_ char *directory = sandbox_directory(sandbox);
+	if (!sandbox->stack)
+		sandbox->stack =
+			stack_open(directory, (const char *const[]){ command_schema, idempotency_schema, NULL }, error);
+	if (!sandbox->stack || workspace_load_all(sandbox->stack, false, &open, error) < 0 ||
+	    workspace_load_all(sandbox->stack, true, &closed, error) < 0)
+		return -1;
+	ARRAY_FOREACH(workspace, &open)
+		take_over(sandbox, workspace);
+	/* One that has been measured was closed well before any crash. */
+	ARRAY_FOREACH(workspace, &closed)
+		if (workspace->disk_bytes < 0)
+			finish_closing(sandbox, workspace);
+	sandbox->loaded = true;
+	sandbox_want_tidy(sandbox, TIDY_COLLECT);
+	return 0;
+}
+
+void recovery_load_all(void *supervisor)
+{
+	_cleanup_(sandbox_list_clear) SandboxList sandboxes = { 0 };
+	Registry *registry = ((Supervisor *)supervisor)->registry;
+	Error error;
+
+	registry_list(registry, &sandboxes);
+	ARRAY_FOREACH(sandbox, &sandboxes)
+		if (recovery_load(*sandbox, &error) < 0)
+			supervisor_log("cannot load the sandbox of %s: %s", (*sandbox)->path, error.message);
+	registry_clear_debris(registry);
+	if (idempotency_expire(registry_db(registry), &error) < 0)
+		supervisor_log("%s", error.message);
+}

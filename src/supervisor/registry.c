@@ -1,0 +1,242 @@
+#include "src/supervisor/registry.h"
+
+#include "src/base/clock.h"
+#include "src/base/file.h"
+#include "src/base/path.h"
+#include "src/supervisor/idempotency.h"
+
+#define DEFAULT_TENANT "default"
+
+static const char schema[] =
+	"CREATE TABLE sandboxes (id TEXT PRIMARY KEY, checkout TEXT, tenant TEXT NOT NULL, created INTEGER NOT NULL,"
+	" ready INTEGER NOT NULL);"
+	/* Only directories named here are ever deleted, so losing this file loses no one's work. */
+	"CREATE TABLE removed (id TEXT PRIMARY KEY);";
+
+struct Registry {
+	Supervisor *supervisor;
+	Db *db;
+	pthread_mutex_t lock;
+	SandboxList sandboxes;
+};
+
+void sandbox_list_clear(SandboxList *sandboxes)
+{
+	ARRAY_FOREACH(sandbox, sandboxes)
+		sandbox_unref(*sandbox);
+	free(sandboxes->items);
+	*sandboxes = (SandboxList){ 0 };
+}
+
+static int load(Registry *registry, Error *error)
+{
+	_cleanup_query_ Query query =
+		db_query(registry->db,
+			 "SELECT id, checkout, tenant, created, ready FROM sandboxes ORDER BY created, rowid", NULL);
+
+	while (query_next(&query)) {
+		Sandbox *sandbox = sandbox_new(registry->supervisor, query_text(&query, 0), query_text(&query, 1),
+					       query_text(&query, 2), query_int(&query, 3));
+		sandbox->ready = query_int(&query, 4);
+		*ARRAY_PUSH(&registry->sandboxes) = sandbox;
+	}
+	return query_check(&query, error);
+}
+
+Registry *registry_open(Supervisor *supervisor, Error *error)
+{
+	_cleanup_free_ char *path = path_join(supervisor->instance.state_directory, "store.db");
+	Registry *registry = xmalloc(sizeof(Registry));
+
+	*registry = (Registry){ .supervisor = supervisor, .lock = PTHREAD_MUTEX_INITIALIZER };
+	registry->db = db_open(path, (const char *const[]){ schema, idempotency_schema, NULL }, error);
+	if (registry->db && load(registry, error) == 0)
+		return registry;
+	registry_close(registry);
+	return NULL;
+}
+
+void registry_close(Registry *registry)
+{
+	if (!registry)
+		return;
+	sandbox_list_clear(&registry->sandboxes);
+	db_close(registry->db);
+	free(registry);
+}
+
+Db *registry_db(const Registry *registry)
+{
+	return registry->db;
+}
+
+void registry_list(Registry *registry, SandboxList *sandboxes)
+{
+	HOLD(&registry->lock);
+
+	ARRAY_FOREACH(sandbox, &registry->sandboxes)
+		*ARRAY_PUSH(sandboxes) = sandbox_ref(*sandbox);
+}
+
+Sandbox *registry_find_id(Registry *registry, const char *id, Error *error)
+{
+	HOLD(&registry->lock);
+
+	ARRAY_FOREACH(sandbox, &registry->sandboxes)
+		if (text_equal((*sandbox)->id, id))
+			return sandbox_ref(*sandbox);
+	error_set(error, ERROR_NOT_FOUND, "there is no sandbox '%.100s'", id);
+	error_hint(error, "'ephrun sandbox ls' lists them");
+	return NULL;
+}
+
+Sandbox *registry_find_serial(Registry *registry, uint32_t serial)
+{
+	HOLD(&registry->lock);
+
+	ARRAY_FOREACH(sandbox, &registry->sandboxes)
+		if ((*sandbox)->serial == serial)
+			return sandbox_ref(*sandbox);
+	return NULL;
+}
+
+/* The innermost one around @directory; one without a snapshot counts only for its own root. */
+static Sandbox *find_enclosing(const Registry *registry, const char *directory)
+{
+	Sandbox *best = NULL;
+
+	ARRAY_FOREACH(item, &registry->sandboxes) {
+		const char *rest = path_below(directory, (*item)->path);
+		if (rest && (!*rest || (*item)->ready) && (!best || strlen((*item)->path) > strlen(best->path)))
+			best = *item;
+	}
+	return best;
+}
+
+/* Home may be a repository of dotfiles, and is no project for all that. */
+static char *find_root(const char *directory, const char *home)
+{
+	_cleanup_free_ char *candidate = xstrdup(directory);
+
+	while (*candidate && !path_below(home, candidate)) {
+		_cleanup_free_ char *git = path_join(candidate, ".git");
+		if (access(git, F_OK) == 0)
+			return TAKE_POINTER(candidate);
+		path_strip_last(candidate);
+	}
+	return xstrdup(directory);
+}
+
+static int check_root(const Registry *registry, const char *root, const char *home, Error *error)
+{
+	static const char *const reserved[] = { "/proc", "/sys", "/dev", "/run", "/tmp", "/var/tmp", "/usr", "/etc" };
+	_cleanup_free_ char *state = realpath(registry->supervisor->instance.state_directory, NULL);
+	const char *what = NULL;
+
+	for (size_t i = 0; i < ARRAY_SIZE(reserved); i++)
+		if (path_below(reserved[i], root) || (i < 2 && path_below(root, reserved[i])))
+			what = "it is one of the system's directories";
+	if (state && path_below(root, state))
+		what = "it is within ephrun's own state";
+	if (path_below(home, root))
+		what = text_equal(home, root) ? "it is your home directory" : "it holds your home directory";
+	if (!what)
+		return 0;
+	error_set(error, ERROR_USAGE, "%s cannot be a project: %s", root, what);
+	return error_hint(error, "change to the project's own directory, or name it with -C DIR");
+}
+
+static Sandbox *add(Registry *registry, const char *root, Error *error)
+{
+	_cleanup_(sandbox_unrefp) Sandbox *sandbox =
+		sandbox_new(registry->supervisor, random_hex(12).text, root, DEFAULT_TENANT, wall_ms());
+	_cleanup_transaction_ Transaction transaction = { 0 };
+
+	if (transaction_begin(&transaction, registry->db, COMMIT_ATOMIC, error) < 0 ||
+	    db_run(registry->db, "INSERT INTO sandboxes VALUES (?, ?, ?, ?, 0)",
+		   DB_VALUES(DB_TEXT(sandbox->id), DB_TEXT(root), DB_TEXT(sandbox->tenant),
+			     DB_INT(sandbox->created_ms)),
+		   error) < 0 ||
+	    transaction_commit(&transaction, error) < 0)
+		return NULL;
+	return *ARRAY_PUSH(&registry->sandboxes) = TAKE_POINTER(sandbox);
+}
+
+int registry_resolve(Registry *registry, const char *directory, const char *home, bool create, Sandbox **sandbox,
+		     Error *error)
+{
+	HOLD(&registry->lock);
+	Sandbox *found = find_enclosing(registry, directory);
+
+	if (!found) {
+		_cleanup_free_ char *resolved = realpath(home, NULL);
+		const char *real_home = resolved ? resolved : home;
+		_cleanup_free_ char *root = find_root(directory, real_home);
+
+		if (check_root(registry, root, real_home, error) < 0)
+			return -1;
+		found = find_enclosing(registry, root);
+		if (!found && create && !(found = add(registry, root, error)))
+			return -1;
+	}
+	*sandbox = found ? sandbox_ref(found) : NULL;
+	return 0;
+}
+
+int registry_mark_ready(Registry *registry, Sandbox *sandbox, Error *error)
+{
+	_cleanup_transaction_ Transaction transaction = { 0 };
+
+	if (transaction_begin(&transaction, registry->db, COMMIT_DURABLE, error) < 0 ||
+	    db_run(registry->db, "UPDATE sandboxes SET ready = 1 WHERE id = ?", DB_VALUES(DB_TEXT(sandbox->id)),
+		   error) < 0 ||
+	    transaction_commit(&transaction, error) < 0)
+		return -1;
+	sandbox->ready = true;
+	return 0;
+}
+
+static int delete_record(Registry *registry, const Sandbox *sandbox, Error *error)
+{
+	_cleanup_transaction_ Transaction transaction = { 0 };
+
+	if (transaction_begin(&transaction, registry->db, COMMIT_DURABLE, error) < 0 ||
+	    db_run(registry->db, "DELETE FROM sandboxes WHERE id = ?", DB_VALUES(DB_TEXT(sandbox->id)), error) < 0 ||
+	    db_run(registry->db, "INSERT OR IGNORE INTO removed VALUES (?)", DB_VALUES(DB_TEXT(sandbox->id)), error) <
+		    0)
+		return -1;
+	return transaction_commit(&transaction, error);
+}
+
+int registry_remove(Registry *registry, Sandbox *sandbox, Error *error)
+{
+	SandboxList *list = &registry->sandboxes;
+
+	if (delete_record(registry, sandbox, error) < 0)
+		return -1;
+	sandbox->removed = true;
+	HOLD(&registry->lock);
+	for (size_t i = 0; i < list->count; i++) {
+		if (list->items[i] == sandbox) {
+			memmove(list->items + i, list->items + i + 1, (--list->count - i) * sizeof(Sandbox *));
+			sandbox_unref(sandbox);
+			break;
+		}
+	}
+	return 0;
+}
+
+void registry_clear_debris(Registry *registry)
+{
+	_cleanup_(strlist_clear) StringList ids = { 0 };
+	Error ignored;
+
+	db_get_strings(registry->db, "SELECT id FROM removed", NULL, &ids, &ignored);
+	ARRAY_FOREACH(id, &ids) {
+		_cleanup_free_ char *path =
+			xasprintf("%s/sandboxes/%s", registry->supervisor->instance.state_directory, *id);
+
+		if (remove_tree(AT_FDCWD, path) == 0)
+			db_run(registry->db, "DELETE FROM removed WHERE id = ?", DB_VALUES(DB_TEXT(*id)), &ignored);
+	}
+}

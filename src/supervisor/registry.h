@@ -1,0 +1,33 @@
+/* The list of sandboxes, in store.db, and the rule for which of them a directory belongs to. */
+#pragma once
+
+#include "src/supervisor/sandbox.h"
+
+typedef struct SandboxList {
+	Sandbox **items;
+	size_t count;
+	size_t capacity;
+} SandboxList;
+
+void sandbox_list_clear(SandboxList *sandboxes);
+
+Registry *registry_open(Supervisor *supervisor, Error *error);
+void registry_close(Registry *registry);
+Db *registry_db(const Registry *registry);
+
+/* All of these give references. */
+void registry_list(Registry *registry, SandboxList *sandboxes);
+Sandbox *registry_find_id(Registry *registry, const char *id, Error *error);
+Sandbox *registry_find_serial(Registry *registry, uint32_t serial);
+/*
+ * The sandbox of @directory, which has no link in it: an enclosing one, else that of git's top level, else that of
+ * the directory itself. If there is none yet, it is made if @create, and else *@sandbox is NULL.
+ */
+int registry_resolve(Registry *registry, const char *directory, const char *home, bool create, Sandbox **sandbox,
+		     Error *error);
+
+int registry_mark_ready(Registry *registry, Sandbox *sandbox, Error *error);
+/* Deletes the record, after which its directory is debris. */
+int registry_remove(Registry *registry, Sandbox *sandbox, Error *error);
+/* Deletes the directories that no record names. Slow. */
+void registry_clear_debris(Registry *registry);

@@ -1,0 +1,59 @@
+/* One call of an operation, from its arrival to its answer. The supervisor also makes them for its own work. */
+#pragma once
+
+#include "src/supervisor/connection.h"
+#include "src/supervisor/idempotency.h"
+#include "src/supervisor/sandbox.h"
+
+typedef struct Request {
+	Supervisor *supervisor;
+	Connection *connection; /* NULL for one of our own */
+	Json *id; /* NULL if no answer is wanted */
+	const Operation *operation;
+	Json *params;
+	int stream;
+	ShortText operation_id;
+	KeyClaim key;
+	/* Where it acts. With no sandbox there yet, `sandbox` and `settings` are NULL. */
+	char *directory;
+	StringList environment;
+	Sandbox *sandbox;
+	Settings *settings;
+	Caller caller;
+	/* What it has to say. */
+	Json *result;
+	Json *details; /* of a failure */
+	StringList warnings;
+	int64_t next_progress_ms;
+} Request;
+
+/* What a handler returns when it has passed the request on, to be answered later. */
+#define REQUEST_PASSED_ON 1
+
+Request *request_new(Supervisor *supervisor, Connection *connection);
+/* One of our own, in @sandbox. It takes over @environment, which may be NULL or empty for the supervisor's. */
+Request *request_new_internal(Sandbox *sandbox, StringList *environment, const char *operation_id);
+void request_free(Request *request);
+DEFINE_CLEANUP(Request *, request_free)
+/* Loads the sandbox's settings, for `caller`. */
+int request_load_settings(Request *request, Error *error);
+
+/* These answer, and free the request. */
+void request_succeed(Request *request);
+void request_fail(Request *request, int rpc_code, const Error *error);
+
+/* Tells a client that sent a stream that it is on its way to this command. */
+void request_started(Request *request, const char *session, uint32_t number, bool terminal, bool settles);
+/* @error with the request's details, which this takes. */
+Json *request_failure(Request *request, const Error *error);
+/* A variable of the caller's, or else of the supervisor's, or "". */
+const char *request_variable(const Request *request, const char *name);
+/* The argument @name, a list of paths, as sorted project paths. */
+int request_paths(const Request *request, const char *name, StringList *paths, Error *error);
+/* The caller's directory, or the checkout if that lies elsewhere. */
+const char *request_directory(const Request *request);
+
+/* Syncs, under the stack's lock. @result may be NULL. */
+int request_sync(Request *request, const SyncOptions *options, SyncResult *result, Error *error);
+/* The same where head will do as it is: a failure is a warning. */
+void request_try_sync(Request *request);

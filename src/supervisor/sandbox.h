@@ -1,0 +1,66 @@
+/* A sandbox in memory: its stack and checkout, its open sessions, and the locks that guard them. */
+#pragma once
+
+#include "overlay/git/git_settings.h"
+#include "overlay/sync.h"
+#include "src/supervisor/settings.h"
+#include "src/supervisor/supervisor.h"
+
+typedef struct Session Session;
+typedef struct Spare Spare;
+
+typedef struct SessionList {
+	Session **items;
+	size_t count;
+	size_t capacity;
+} SessionList;
+
+/* What a sandbox's next tidying has to do. */
+enum {
+	TIDY_FLUSH = 1 << 0,
+	TIDY_COLLECT = 1 << 1,
+};
+
+typedef struct Sandbox {
+	Supervisor *supervisor;
+	atomic_size_t references;
+	uint32_t serial; /* within this supervisor */
+	char *id;
+	char *path; /* of the checkout */
+	char *tenant;
+	int64_t created_ms;
+	atomic_bool ready; /* it has a snapshot, and so encloses the directories beneath it */
+	atomic_bool loaded; /* the stack is open and the sessions are listed */
+	atomic_bool removed;
+	atomic_uint tidy_due;
+	atomic_size_t spare_count;
+	pthread_mutex_t tidy_lock; /* held while layers are squashed or collected */
+
+	/* Held, perhaps for long, by whatever reads or moves head. */
+	pthread_mutex_t stack_lock;
+	Stack *stack;
+	Checkout *checkout;
+
+	pthread_mutex_t settings_lock;
+	Settings *settings;
+	GitSettings git_settings;
+
+	/* Held briefly: for these, and for each session's commands and runtime pointer. */
+	pthread_mutex_t lock;
+	pthread_cond_t changed;
+	SessionList sessions;
+	Spare *spares[2]; /* one that is kept, and one that is ephemeral */
+	size_t retiring; /* runtimes that were killed and are not yet gone */
+} Sandbox;
+
+Sandbox *sandbox_new(Supervisor *supervisor, const char *id, const char *path, const char *tenant, int64_t created_ms);
+Sandbox *sandbox_ref(Sandbox *sandbox);
+void sandbox_unref(Sandbox *sandbox);
+DEFINE_CLEANUP(Sandbox *, sandbox_unref)
+
+char *sandbox_directory(const Sandbox *sandbox);
+/* A reference to the settings as they are now, for a caller with this environment. */
+Settings *sandbox_settings(Sandbox *sandbox, const StringList *environment, Error *error);
+/* ERROR_UNAVAILABLE or ERROR_NOT_FOUND if nothing new may start in it. */
+int sandbox_check_alive(const Sandbox *sandbox, Error *error);
+void sandbox_want_tidy(Sandbox *sandbox, unsigned tasks);

@@ -1,0 +1,94 @@
+/*
+ * An open session: its workspace, its runtime if it has one, and its commands that are not yet settled. Whoever works
+ * on it holds its `lock`, and so may use `workspace` and `runtime`.
+ */
+#pragma once
+
+#include "overlay/capture.h"
+#include "src/supervisor/command_record.h"
+#include "src/supervisor/launch.h"
+
+/* Guarded by the sandbox's `lock`. */
+typedef struct Command {
+	Session *session;
+	CommandRecord record;
+	StringList environment; /* its caller's, for settling it */
+	struct {
+		Request **items;
+		size_t count;
+		size_t capacity;
+	} waiters;
+} Command;
+
+struct Session {
+	Sandbox *sandbox;
+	atomic_size_t references;
+	int64_t id;
+	char *name;
+	bool ephemeral;
+
+	pthread_mutex_t lock;
+	Workspace workspace;
+	bool sound; /* nothing that a crash cut short is left to finish */
+	uint32_t last_command;
+
+	/* These change under both the session's lock and the sandbox's. */
+	Runtime *runtime;
+	bool closed;
+	/* These, under the sandbox's alone. */
+	bool runtime_lost;
+	struct {
+		Command **items;
+		size_t count;
+		size_t capacity;
+	} commands;
+};
+
+/* Lists it in the sandbox, and gives the caller a reference too, with the session locked. */
+Session *session_add(Sandbox *sandbox, const Workspace *workspace);
+Session *session_ref(Session *session);
+void session_unref(Session *session);
+DEFINE_CLEANUP(Session *, session_unref)
+/* Unlocks and drops the reference. */
+void session_release(Session *session);
+DEFINE_CLEANUP(Session *, session_release)
+#define _cleanup_session_ _cleanup_(session_releasep)
+
+/* These give references. */
+Session *session_find(Sandbox *sandbox, const char *name);
+Session *session_find_id(Sandbox *sandbox, int64_t id);
+void session_list(Sandbox *sandbox, SessionList *sessions);
+void session_list_clear(SessionList *sessions);
+/* The open session of that name, locked; or NULL, with ERROR_NOT_FOUND. @sandbox may be NULL. */
+Session *session_acquire(Sandbox *sandbox, const char *name, Error *error);
+
+/* The rest need the session's lock. */
+
+/* Takes over @runtime. */
+void session_set_runtime(Session *session, Runtime *runtime);
+/* Starts its runtime unless that is running. */
+int session_start(Request *request, Session *session, Error *error);
+/* Makes its files fit to be read, which takes a runtime only after a crash. */
+int session_mend(Request *request, Session *session, Error *error);
+/* Ends its processes, and keeps its files. */
+void session_stop(Session *session);
+/* Takes it off the list once its record says that it is closed, and ends its processes. */
+void session_unlist(Session *session);
+int session_close(Request *request, Session *session, Closure closure, Error *error);
+/* Deletes its record and its files. */
+void session_delete(Session *session);
+/* Lets go of it as the supervisor exits: its runtime lives on. */
+void session_abandon(Session *session);
+
+/* Runs git inside a session, for overlay/git. */
+typedef struct SessionRunner {
+	GitRunner runner;
+	Request *request;
+	Session *session;
+} SessionRunner;
+
+const GitRunner *session_runner(SessionRunner *runner, Request *request, Session *session);
+
+/* Freezes a session's processes until the end of the scope. Starts as NULL. */
+int session_freeze(Session **frozen, Session *session, Error *error);
+void session_thaw(Session **frozen);

@@ -1,0 +1,287 @@
+#include "src/supervisor/settings.h"
+
+#include <ctype.h>
+#include <ini.h>
+#include <strings.h>
+
+#include "src/base/clock.h"
+#include "src/base/file.h"
+#include "src/base/path.h"
+#include "src/base/text.h"
+
+#define FILE_MAX (256 * KIB)
+#define LINE_MAX_BYTES 4096
+
+typedef enum SettingType {
+	SETTING_LIST,
+	SETTING_BOOLEAN,
+	SETTING_SIZE,
+	SETTING_DURATION,
+} SettingType;
+
+typedef struct Setting {
+	const char *section;
+	const char *key;
+	size_t offset;
+	SettingType type;
+	bool in_project; /* it grants nothing, so a file that sessions can publish may set it */
+} Setting;
+
+static const Setting known[] = {
+	{ "snapshot", "exclude", offsetof(Settings, policy.exclude), SETTING_LIST, true },
+	{ "snapshot", "copy", offsetof(Settings, policy.copy), SETTING_LIST, true },
+	{ "snapshot", "link", offsetof(Settings, policy.link), SETTING_LIST, false },
+	{ "snapshot", "link_above", offsetof(Settings, policy.link_above), SETTING_SIZE, false },
+	{ "session", "rename_directories", offsetof(Settings, rename_directories), SETTING_BOOLEAN, true },
+	{ "session", "env", offsetof(Settings, env), SETTING_LIST, false },
+	{ "store", "keep_closed", offsetof(Settings, policy.keep_closed_ms), SETTING_DURATION, false },
+	{ "store", "closed_budget", offsetof(Settings, policy.closed_budget), SETTING_SIZE, false },
+	{ "store", "keep_history", offsetof(Settings, policy.keep_history_ms), SETTING_DURATION, false },
+	{ "supervisor", "idle_exit", offsetof(Settings, idle_exit_ms), SETTING_DURATION, false },
+};
+
+void settings_library_init(void)
+{
+#if HAVE_INI_VARIABLES
+	/* By default inih refuses long lines, and cuts "make ; make test" at the semicolon. */
+	ini_max_line = LINE_MAX_BYTES + 8;
+	ini_allow_inline_comments = false;
+#endif
+}
+
+typedef struct Parser {
+	Settings *settings;
+	const char *path;
+	bool in_project;
+	const char *rest;
+	int line;
+	bool failed;
+	Error *error;
+} Parser;
+
+static int fail(Parser *parser)
+{
+	parser->failed = true;
+	error_context(parser->error, "%s:%d", parser->path, parser->line);
+	return 0;
+}
+
+/* Gives inih one line at a time, to count them, and without the indentation that it would take for a continuation. */
+static char *read_line(char *line, int size, void *context)
+{
+	Parser *parser = context;
+
+	if (parser->failed || !*parser->rest)
+		return NULL;
+	parser->line++;
+	parser->rest += strspn(parser->rest, " \t");
+	size_t length = strcspn(parser->rest, "\r\n");
+	size_t limit = MIN((size_t)size - 3, LINE_MAX_BYTES);
+	if (length > limit) {
+		error_set(parser->error, ERROR_SETTINGS, "the line is longer than %zu bytes", limit);
+		fail(parser);
+		return NULL;
+	}
+	memcpy(mempcpy(line, parser->rest, length), "\n", 2);
+	parser->rest += length;
+	parser->rest += *parser->rest == '\r';
+	parser->rest += *parser->rest == '\n';
+	return line;
+}
+
+static char *trimmed(const char *text)
+{
+	while (isspace((unsigned char)*text))
+		text++;
+	size_t length = strlen(text);
+	while (length > 0 && isspace((unsigned char)text[length - 1]))
+		length--;
+	bool quoted = length >= 2 && (text[0] == '"' || text[0] == '\'') && text[length - 1] == text[0];
+	return quoted ? xstrndup(text + 1, length - 2) : xstrndup(text, length);
+}
+
+static bool parse_boolean(const char *text, bool *value)
+{
+	static const char *const words[] = { "no", "yes", "false", "true", "off", "on", "0", "1" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
+		if (strcasecmp(words[i], text) == 0) {
+			*value = i % 2;
+			return true;
+		}
+	}
+	return false;
+}
+
+static int assign(Parser *parser, const Setting *setting, const char *value)
+{
+	static const char *const examples[] = {
+		[SETTING_LIST] = "one value; repeat the line for more, and start none with '!'",
+		[SETTING_BOOLEAN] = "yes or no",
+		[SETTING_SIZE] = "a size such as 512M or 2G",
+		[SETTING_DURATION] = "a time such as 30s, 12h or 7d",
+	};
+	void *field = (char *)parser->settings + setting->offset;
+	bool valid = false;
+
+	switch (setting->type) {
+	case SETTING_LIST:
+		/* With a negation, a project could take back what the user excluded. */
+		valid = *value && *value != '!';
+		if (valid)
+			strlist_add(field, value);
+		break;
+	case SETTING_BOOLEAN:
+		valid = parse_boolean(value, field);
+		break;
+	case SETTING_SIZE:
+		valid = parse_size(value, field);
+		break;
+	case SETTING_DURATION:
+		valid = parse_duration(value, field);
+		break;
+	}
+	if (valid)
+		return 1;
+	error_set(parser->error, ERROR_SETTINGS, "'%.100s' is no value for %s", value, setting->key);
+	error_hint(parser->error, "write %s", examples[setting->type]);
+	return fail(parser);
+}
+
+static int unknown_key(Parser *parser, const char *section, const char *key)
+{
+	_cleanup_(buffer_clear) Buffer all = { 0 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(known); i++) {
+		if (i == 0 || !text_equal(known[i].section, known[i - 1].section))
+			buffer_printf(&all, "%s[%s] %s", i > 0 ? "; " : "", known[i].section, known[i].key);
+		else
+			buffer_printf(&all, ", %s", known[i].key);
+	}
+	if (*section)
+		error_set(parser->error, ERROR_SETTINGS, "unknown key '%.100s' in [%s]", key, section);
+	else
+		error_set(parser->error, ERROR_SETTINGS, "the key '%.100s' comes before any [section]", key);
+	error_hint(parser->error, "the keys are %s", buffer_text(&all));
+	return fail(parser);
+}
+
+static int take_pair(void *context, const char *raw_section, const char *key, const char *raw_value)
+{
+	_cleanup_free_ char *section = trimmed(raw_section);
+	_cleanup_free_ char *value = trimmed(raw_value ? raw_value : "");
+	Parser *parser = context;
+
+	for (const Setting *setting = known; setting < known + ARRAY_SIZE(known); setting++) {
+		if (strcasecmp(setting->section, section) != 0 || strcasecmp(setting->key, key) != 0)
+			continue;
+		if (setting->in_project || !parser->in_project)
+			return assign(parser, setting, value);
+		error_set(parser->error, ERROR_SETTINGS, "'%s' cannot be set by a project", setting->key);
+		error_hint(parser->error, "move it to your own ephrun.conf");
+		return fail(parser);
+	}
+	return unknown_key(parser, section, key);
+}
+
+static int parse(Settings *settings, const char *path, const Buffer *content, bool in_project, Error *error)
+{
+	const char *text = buffer_text(content);
+	const char *after_mark = text_after(text, "\xef\xbb\xbf");
+	Parser parser = { .settings = settings,
+			  .path = path,
+			  .in_project = in_project,
+			  .rest = after_mark ? after_mark : text,
+			  .error = error };
+
+	if (strlen(text) != content->size) {
+		error_set(error, ERROR_SETTINGS, "%s holds NUL bytes, as a file in UTF-16 does", path);
+		return error_hint(error, "save it as UTF-8");
+	}
+	int bad_line = ini_parse_stream(read_line, &parser, take_pair, &parser);
+	if (bad_line != 0 && (!parser.failed || bad_line < parser.line)) {
+		error_set(error, ERROR_SETTINGS, "%s:%d: the line is neither '[section]' nor 'key = value'", path,
+			  bad_line);
+		return error_hint(error, "mend it, or start it with '#' to make it a comment");
+	}
+	return parser.failed ? -1 : 0;
+}
+
+static int load_file(Settings *settings, const char *path, bool in_project, Error *error)
+{
+	_cleanup_(buffer_clear) Buffer content = { 0 };
+	/* A session can publish the project's file; as a link, it would have errors quote any file of the user's. */
+	_cleanup_close_ int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | (in_project ? O_NOFOLLOW : 0));
+
+	if (fd < 0 && (errno == ENOENT || errno == ENOTDIR))
+		return 0;
+	if (fd >= 0 && read_all(fd, FILE_MAX, &content) == 0)
+		return parse(settings, path, &content, in_project, error);
+	error_errno(error, "cannot read %s", path);
+	error->code = ERROR_SETTINGS;
+	return error_hint(error, "make it a plain, readable file of at most %s", format_size(FILE_MAX).text);
+}
+
+static uint64_t hash_file_status(uint64_t hash, const char *path)
+{
+	struct stat status;
+
+	if (stat(path, &status) < 0)
+		return hash_text(hash, "");
+	/* A file this new could change again with the same times, so it is not trusted to be the same twice. */
+	int64_t recent = wall_ms() / SECOND_MS - status.st_ctim.tv_sec < 2 ? 1 : 0;
+	const int64_t facts[] = { (int64_t)status.st_ino, status.st_size, status.st_ctim.tv_sec,
+				  status.st_ctim.tv_nsec };
+	_cleanup_(buffer_clear) Buffer content = { 0 };
+	if (recent && S_ISREG(status.st_mode) && read_file(AT_FDCWD, path, FILE_MAX, &content) == 0)
+		hash = hash_bytes(hash, content.data, content.size);
+	return hash_bytes(hash, facts, sizeof(facts));
+}
+
+uint64_t settings_digest(const char *user_path, const char *checkout)
+{
+	_cleanup_free_ char *project_path = checkout ? path_join(checkout, PROJECT_SETTINGS) : NULL;
+	uint64_t digest = hash_file_status(HASH_START, user_path);
+
+	return project_path ? hash_file_status(digest, project_path) : digest;
+}
+
+Settings *settings_load(const char *user_path, const char *checkout, Error *error)
+{
+	_cleanup_free_ char *project_path = checkout ? path_join(checkout, PROJECT_SETTINGS) : NULL;
+	_cleanup_settings_ Settings *settings = xcalloc(1, sizeof(Settings));
+
+	settings->references = 1;
+	settings->policy = (Policy){
+		.link_above = GIB,
+		.keep_closed_ms = 7 * DAY_MS,
+		.closed_budget = 10 * GIB,
+		.keep_history_ms = 90 * DAY_MS,
+	};
+	settings->rename_directories = true;
+	settings->idle_exit_ms = IDLE_EXIT_DEFAULT_MS;
+	if (load_file(settings, user_path, false, error) < 0 ||
+	    (project_path && load_file(settings, project_path, true, error) < 0))
+		return NULL;
+	return TAKE_POINTER(settings);
+}
+
+Settings *settings_ref(Settings *settings)
+{
+	settings->references++;
+	return settings;
+}
+
+void settings_unref(Settings *settings)
+{
+	if (!settings || --settings->references > 0)
+		return;
+	strlist_clear(&settings->policy.exclude);
+	strlist_clear(&settings->policy.link);
+	strlist_clear(&settings->policy.copy);
+	strlist_clear(&settings->env);
+	free(settings->git_settings);
+	free(settings->git_ignores);
+	free(settings->git_attributes);
+	free(settings);
+}

@@ -1,0 +1,37 @@
+/*
+ * Settings: the user's file, the project's .ephrun.conf, and git's global ones. A Settings does not change once it is
+ * loaded, and is shared by counting references.
+ */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "overlay/policy.h"
+#include "src/base/error.h"
+
+#define PROJECT_SETTINGS ".ephrun.conf"
+#define IDLE_EXIT_DEFAULT_MS 30000
+
+typedef struct Settings {
+	atomic_size_t references;
+	uint64_t digest; /* of the files that it came from */
+	Policy policy;
+	bool rename_directories;
+	StringList env;
+	int64_t idle_exit_ms;
+	char *git_settings;
+	char *git_ignores;
+	char *git_attributes;
+} Settings;
+
+/* Call once, before any thread loads settings. */
+void settings_library_init(void);
+
+/* Changes whenever either file does. @checkout may be NULL. */
+uint64_t settings_digest(const char *user_path, const char *checkout);
+/* A missing file is an empty one. */
+Settings *settings_load(const char *user_path, const char *checkout, Error *error);
+Settings *settings_ref(Settings *settings);
+void settings_unref(Settings *settings);
+DEFINE_CLEANUP(Settings *, settings_unref)
+#define _cleanup_settings_ _cleanup_(settings_unrefp)

@@ -1,0 +1,195 @@
+#include "src/supervisor/settle.h"
+
+#include "src/catalog/protocol.h"
+#include "src/supervisor/command.h"
+#include "src/supervisor/publishing.h"
+#include "src/supervisor/render.h"
+
+typedef struct Settlement {
+	Command *command;
+	Session *session;
+	Request *request; /* our own */
+	Json *outcome;
+	bool deletes; /* the session goes, once the waiters have what they need from it */
+} Settlement;
+
+int settle_describe(Request *request, int64_t workspace, const char *session, uint32_t number, Error *error)
+{
+	_cleanup_json_ Json *found = json_new(JSON_ARRAY);
+	_cleanup_(command_log_clear) CommandLog log = { 0 };
+
+	if (command_record_describe(request->sandbox->stack->db, workspace, session, number, true, found, error) < 0)
+		return -1;
+	if (json_count(found) == 0) {
+		error_set(error, ERROR_NOT_FOUND, "the session %s has no command %u", session, number);
+		return error_hint(error, "'ephrun ps --all %s' lists its commands", session);
+	}
+	json_set_all(request->result, json_at(found, 0));
+	if (!json_get_boolean(request->params, "capture"))
+		return 0;
+	_cleanup_free_ char *directory = launch_directory(request->sandbox, workspace);
+	if (runtime_read_log(directory, number, &log, error) < 0)
+		return -1;
+	json_set(request->result, "stdout", json_new_bytes(log.standard_output.data, log.standard_output.size));
+	json_set(request->result, "stderr", json_new_bytes(log.standard_error.data, log.standard_error.size));
+	json_set_integer(request->result, "dropped", (int64_t)log.dropped);
+	return 0;
+}
+
+static void set_outcome(Settlement *settlement, const char *outcome)
+{
+	json_set_string(settlement->outcome, "outcome", outcome);
+}
+
+/* Deletes the session, unless it has to be @restorable or someone may still ask about the command. */
+static int dispose(Settlement *settlement, Closure closure, bool restorable, Error *error)
+{
+	restorable |= !settlement->session->ephemeral && (settlement->command->record.afterwards & AFTER_KEEP_RECORD);
+	if (restorable && session_close(settlement->request, settlement->session, closure, error) < 0)
+		return -1;
+	settlement->deletes = !restorable;
+	return 0;
+}
+
+static int finish_one_off(Settlement *settlement, Error *error)
+{
+	_cleanup_(session_thaw) Session *frozen = NULL;
+	_cleanup_capture_ Capture capture = { 0 };
+	Session *session = settlement->session;
+	Request *request = settlement->request;
+	SessionRunner runner;
+	const CaptureOptions options = { .runner = session_runner(&runner, request, session) };
+
+	if (session_mend(request, session, error) < 0 || session_freeze(&frozen, session, error) < 0 ||
+	    capture_workspace(session->sandbox->stack, &session->workspace, &options, &request->caller, &capture,
+			      error) < 0)
+		return -1;
+	if (capture.changes.count > 0 || capture.new_commits) {
+		json_set_integer(settlement->outcome, "change_count", (int64_t)render_count_changes(&capture.changes));
+		return 0;
+	}
+	bool left_out = capture.skipped.count > 0 || capture.git_work;
+	if (dispose(settlement, CLOSED_FINISHED, left_out, error) < 0)
+		return -1;
+	/* It must not write anything more between now and its end. */
+	frozen = NULL;
+	set_outcome(settlement, "closed");
+	json_set_boolean(settlement->outcome, "restorable", left_out);
+	return 0;
+}
+
+static void publish(Settlement *settlement)
+{
+	PublishOptions options = { .any_branch = settlement->command->record.afterwards & AFTER_ANY_BRANCH };
+	_cleanup_json_ Json *result = json_new(JSON_OBJECT);
+	Error error;
+
+	if (request_load_settings(settlement->request, &error) < 0 ||
+	    publishing_run(settlement->request, settlement->session, &options, result, &error) < 0) {
+		json_set(settlement->outcome, "publish_error", request_failure(settlement->request, &error));
+		return;
+	}
+	set_outcome(settlement, "published");
+	json_set(settlement->outcome, "published", TAKE_POINTER(result));
+}
+
+static int deal_with_session(Settlement *settlement, Error *error)
+{
+	const CommandRecord *record = &settlement->command->record;
+	Session *session = settlement->session;
+	/* A one-off that someone has gone on to use by its name is theirs now. */
+	bool one_off = record->afterwards & AFTER_ONE_OFF && session->last_command == record->number;
+
+	set_outcome(settlement, one_off ? "kept" : "open");
+	if (session->closed) {
+		set_outcome(settlement, "closed");
+		json_set_boolean(settlement->outcome, "restorable", !session->ephemeral);
+	} else if (record->afterwards & AFTER_REMOVE) {
+		if (dispose(settlement, CLOSED_DISCARDED, false, error) < 0)
+			return -1;
+		set_outcome(settlement, "removed");
+	} else if (record->afterwards & AFTER_PUBLISH && record->end.exit_code == 0) {
+		publish(settlement);
+	} else if (one_off &&
+		   (request_load_settings(settlement->request, error) < 0 || finish_one_off(settlement, error) < 0)) {
+		return -1;
+	}
+	return 0;
+}
+
+static void forget_old_commands(Session *session, uint32_t last)
+{
+	_cleanup_(strlist_clear) StringList numbers = { 0 };
+	_cleanup_free_ char *directory = launch_directory(session->sandbox, session->id);
+	Db *db = session->sandbox->stack->db;
+	Error ignored;
+
+	command_record_list_expired(db, session->id, last, &numbers, &ignored);
+	ARRAY_FOREACH(text, &numbers) {
+		uint32_t number = (uint32_t)strtoul(*text, NULL, 10);
+		runtime_remove_log(directory, number);
+		command_record_forget(db, session->id, number, &ignored);
+	}
+}
+
+static void prepare_answers(const Settlement *settlement)
+{
+	Command *command = settlement->command;
+
+	for (size_t i = command->waiters.count; i-- > 0;) {
+		Request *waiter = command->waiters.items[i];
+		Error error;
+
+		if (settle_describe(waiter, command->session->id, command->session->name, command->record.number,
+				    &error) < 0) {
+			command->waiters.items[i] = command->waiters.items[--command->waiters.count];
+			request_fail(waiter, RPC_OPERATION_FAILED, &error);
+			continue;
+		}
+		/* On a full disk the record may lack these. */
+		command_describe_end(waiter->result, &command->record.end);
+		json_set_all(waiter->result, settlement->outcome);
+	}
+}
+
+static void settle(void *argument)
+{
+	Command *command = argument;
+	_cleanup_json_ Json *outcome = json_new(JSON_OBJECT);
+	_cleanup_session_ Session *session = session_ref(command->session);
+	_cleanup_(request_freep) Request *request =
+		request_new_internal(session->sandbox, &command->environment, command->record.operation_id.text);
+	Settlement settlement = { .command = command, .session = session, .request = request, .outcome = outcome };
+	Error error;
+
+	pthread_mutex_lock(&session->lock);
+	if (deal_with_session(&settlement, &error) < 0)
+		caller_warn(&request->caller, "the session %s is kept as it is: %s", session->name, error.message);
+	if (request->warnings.count > 0)
+		json_set(outcome, "warnings", json_new_strings(&request->warnings));
+	if (!settlement.deletes) {
+		if (command_record_settle(session->sandbox->stack->db, session->id, command->record.number, outcome,
+					  &error) < 0)
+			supervisor_log("cannot record how a command in %s ended: %s", session->name, error.message);
+		forget_old_commands(session, command->record.number);
+		sandbox_want_tidy(session->sandbox, TIDY_FLUSH);
+	}
+	command_unlist(command);
+	prepare_answers(&settlement);
+	if (settlement.deletes)
+		session_delete(session);
+	/* What a one-off left running in the background ends with it, and so does its hold on the supervisor. */
+	bool stops = text_equal(json_get_string(outcome, "outcome"), "kept");
+	if (stops && session->runtime)
+		runtime_stop(session->runtime, false);
+	while (command->waiters.count > 0)
+		request_succeed(command->waiters.items[--command->waiters.count]);
+	if (stops)
+		session_stop(session);
+	command_free(command);
+}
+
+void settle_later(Command *command)
+{
+	jobs_add(command->session->sandbox->supervisor->jobs, JOB_INTERNAL, settle, command);
+}

@@ -1,0 +1,38 @@
+/*
+ * What all of the supervisor shares.
+ *
+ * One thread runs the event loop, and never waits for anything else: it accepts, reads and writes connections, and
+ * hands all work to jobs. Locks are taken in this order: a sandbox's `tidy_lock`, a session's `lock`, a sandbox's
+ * `stack_lock`, its `lock`, a database's.
+ */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "src/base/instance.h"
+#include "src/base/strlist.h"
+#include "src/supervisor/jobs.h"
+#include "src/supervisor/lock.h"
+
+typedef struct Registry Registry;
+
+typedef struct Supervisor {
+	Instance instance;
+	char *init_program;
+	StringList environment; /* its own, for callers that send none */
+	Jobs *jobs;
+	Registry *registry;
+	int wake; /* an eventfd that the loop watches */
+	int runtimes; /* an epoll of the sessions' event descriptors, which the loop watches */
+	atomic_size_t live_sessions;
+	atomic_bool ticking;
+	atomic_bool stopping; /* nothing new may start */
+	atomic_bool finished; /* the loop should end */
+} Supervisor;
+
+/* These may be called from any thread. */
+void supervisor_wake(Supervisor *supervisor);
+/* Has the loop tick soon: something is due, or the supervisor may have become idle. */
+void supervisor_want_tick(Supervisor *supervisor);
+/* A line in supervisor.log, for failures that no caller is there to hear. */
+_printf_(1, 2) void supervisor_log(const char *format, ...);

@@ -1,0 +1,122 @@
+#include "src/supervisor/tidy.h"
+
+#include "overlay/squash.h"
+#include "overlay/sync_git.h"
+#include "src/base/clock.h"
+#include "src/supervisor/registry.h"
+#include "src/supervisor/spare.h"
+
+/* The linking is done without the stack's lock, so that sessions start meanwhile. */
+static int squash(Sandbox *sandbox, const LayerList *list, Error *error)
+{
+	size_t count;
+	LayerId id;
+
+	pthread_mutex_lock(&sandbox->stack_lock);
+	const LayerList layers = *list;
+	pthread_mutex_unlock(&sandbox->stack_lock);
+	if (squash_plan(sandbox->stack, &layers, &count, error) < 0)
+		return -1;
+	if (count == 0)
+		return 0;
+	if (squash_write(sandbox->stack, &layers, count, &id, error) < 0)
+		return error_context(error, "cannot squash layers");
+	HOLD(&sandbox->stack_lock);
+	return squash_commit(sandbox->stack, &layers, count, id, error);
+}
+
+static int collect(Request *request, int64_t closed_before_ms, bool prune, Collected *collected, Error *error)
+{
+	_cleanup_(workspace_list_clear) WorkspaceList spares = { 0 };
+	const CollectOptions options = { .closed_before_ms = closed_before_ms, .unrecorded = &spares };
+	Sandbox *sandbox = request->sandbox;
+	HOLD(&sandbox->stack_lock);
+
+	spare_list(sandbox, &spares);
+	if (collect_garbage(sandbox->stack, request->caller.policy, &options, collected, error) < 0)
+		return -1;
+	/* The sync finds the repositories, and puts the git layer on objects that they still have. */
+	if (!prune || !collected->no_sessions || request_sync(request, &(SyncOptions){ 0 }, NULL, error) < 0)
+		return 0;
+	return sync_git_prune(sandbox->stack, sandbox->checkout, error);
+}
+
+static int tidy(Request *request, int64_t closed_before_ms, bool prune, Collected *collected, Error *error)
+{
+	Sandbox *sandbox = request->sandbox;
+	Stack *stack = sandbox->stack;
+	Error squash_error;
+
+	/* A squash needs room, which is no reason not to free some. */
+	bool squashed = squash(sandbox, &stack->state.head, &squash_error) == 0 &&
+			squash(sandbox, &stack->state.seen, &squash_error) == 0;
+	if (collect_measure(stack, error) < 0 && error->code != ERROR_NO_SPACE)
+		return -1;
+	int result = collect(request, closed_before_ms, prune, collected, error);
+	stack_empty_trash(stack);
+	if (!squashed)
+		caller_warn(&request->caller, "%s", squash_error.message);
+	return result < 0 ? -1 : idempotency_expire(stack->db, error);
+}
+
+int tidy_collect(Request *request, int64_t closed_before_ms, Collected *collected, Error *error)
+{
+	HOLD(&request->sandbox->tidy_lock);
+
+	spare_expire(request->sandbox, true);
+	launch_wait_retired(request->sandbox);
+	return tidy(request, closed_before_ms, true, collected, error);
+}
+
+static int tidy_due(Sandbox *sandbox, unsigned tasks, Error *error)
+{
+	_cleanup_(request_freep) Request *request = request_new_internal(sandbox, NULL, NULL);
+	_cleanup_(collected_clear) Collected collected = { 0 };
+
+	if (tasks & TIDY_FLUSH && db_flush(sandbox->stack->db, error) < 0)
+		return -1;
+	if (!(tasks & TIDY_COLLECT))
+		return 0;
+	/* Not the sandbox's own: those depend on each caller's environment, and a change would cost it its spares. */
+	request->settings = settings_load(sandbox->supervisor->instance.settings_path, NULL, error);
+	if (!request->settings)
+		return -1;
+	request->caller.policy = &request->settings->policy;
+	int result = tidy(request, wall_ms() - request->caller.policy->keep_closed_ms, false, &collected, error);
+	ARRAY_FOREACH(warning, &request->warnings)
+		supervisor_log("%s: %s", sandbox->path, *warning);
+	return result;
+}
+
+static void tend(void *argument)
+{
+	_cleanup_(sandbox_unrefp) Sandbox *sandbox = argument;
+	Error error;
+
+	if (pthread_mutex_trylock(&sandbox->tidy_lock) != 0) {
+		supervisor_want_tick(sandbox->supervisor);
+		return;
+	}
+	spare_expire(sandbox, false);
+	unsigned tasks = atomic_exchange(&sandbox->tidy_due, 0);
+	if (tasks && !sandbox->removed && tidy_due(sandbox, tasks, &error) < 0)
+		supervisor_log("cannot tidy the sandbox of %s: %s", sandbox->path, error.message);
+	pthread_mutex_unlock(&sandbox->tidy_lock);
+}
+
+bool tidy_tick(Supervisor *supervisor)
+{
+	_cleanup_(sandbox_list_clear) SandboxList sandboxes = { 0 };
+	bool wanted = false;
+
+	registry_list(supervisor->registry, &sandboxes);
+	ARRAY_FOREACH(item, &sandboxes) {
+		Sandbox *sandbox = *item;
+
+		if (!sandbox->loaded || (!sandbox->tidy_due && sandbox->spare_count == 0))
+			continue;
+		jobs_add(supervisor->jobs, JOB_INTERNAL, tend, sandbox_ref(sandbox));
+		wanted = true;
+	}
+	return wanted;
+}

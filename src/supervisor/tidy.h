@@ -1,0 +1,10 @@
+/* Work in the background, soon after anything has happened: squash, collect, and get the records onto the disk. */
+#pragma once
+
+#include "overlay/collect.h"
+#include "src/supervisor/request.h"
+
+/* For the loop, at each tick: adds a job for each sandbox that has anything due. True if more ticks are wanted. */
+bool tidy_tick(Supervisor *supervisor);
+/* Does it all now, and deletes the sessions that were closed until @closed_before_ms. */
+int tidy_collect(Request *request, int64_t closed_before_ms, Collected *collected, Error *error);
