@@ -68,12 +68,13 @@ static int print_json(const Cli *cli, const Json *json, int status)
 	return print_text(cli, &line, status);
 }
 
-static int print_failure(const Cli *cli, const Json *failure)
+static int print_failure(Cli *cli, const Json *failure)
 {
 	ErrorCode code = error_code_from_name(json_get_string(failure, "code"));
 	int status = exit_status_of_failure(cli->invocation.operation, code);
 
 	if (!cli->invocation.json) {
+		console_warnings(&cli->console, failure);
 		tell_failure(cli, failure);
 		return status;
 	}
@@ -82,7 +83,7 @@ static int print_failure(const Cli *cli, const Json *failure)
 	return print_json(cli, object, status);
 }
 
-static int print_error(const Cli *cli, const Error *error)
+static int print_error(Cli *cli, const Error *error)
 {
 	_cleanup_json_ Json *failure = json_from_error(error);
 
