@@ -2,13 +2,14 @@
 
 import random
 import re
+import time
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from edits import Editor, write
 from files import File, Files, differing, expect, expect_same, read_directory, with_paths_from
-from program import DONE, NEEDS_USER, Program, conflict_paths
+from program import DONE, NEEDS_USER, TIMEOUT_SECONDS, Program, conflict_paths
 from reference import MARKER, Git, Merge, without_labels
 
 SESSIONS_MAX = 4
@@ -93,13 +94,18 @@ class Scenario:
             command = write(self.head, f"last-{number}", self.editor.new_file())
             self.ephrun.run("run", "--publish", "--", "sh", "-ec", command)
         self.apply()
-        sandbox, = self.ephrun.ask("sandbox", "ls")["sandboxes"]
-        expect(sandbox["layers"] <= LAYERS_MAX + 1, f"head was not squashed: {sandbox}")
+        self.await_squash()
         self.check_head()
         while self.discarded:
             self.restore()
         for session in self.sessions:
             self.check_session(session)
+
+    def await_squash(self) -> None:
+        deadline = time.monotonic() + TIMEOUT_SECONDS
+        while (layers := self.ephrun.ask("sandbox", "ls")["sandboxes"][0]["layers"]) > LAYERS_MAX:
+            expect(time.monotonic() < deadline, f"head still has {layers} layers")
+            self.ephrun.log.pop()
 
     def check_checkout(self) -> None:
         expect_same("the checkout", read_directory(self.ephrun.checkout), self.checkout)
