@@ -20,6 +20,7 @@ void checkout_free(Checkout *checkout)
 		return;
 	watcher_clear(&checkout->watcher);
 	strlist_clear(&checkout->repositories);
+	strlist_clear(&checkout->git_directories);
 	strlist_clear(&checkout->held);
 	conflict_list_clear(&checkout->collisions);
 	close_fd(&checkout->fd);

@@ -13,6 +13,7 @@ typedef struct Checkout {
 	Watcher watcher;
 	uint64_t exclude_digest; /* of the patterns that the last scan used */
 	StringList repositories; /* sorted */
+	StringList git_directories; /* sorted: theirs that lie in the project under another name than .git */
 	GitHead git_head; /* as of the stack's git layer */
 	/* Edits that collide with unapplied work. They stay out of head, and are tried again when anything changes. */
 	ConflictList collisions;

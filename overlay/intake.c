@@ -141,11 +141,6 @@ static int take_edit(Intake *intake, Edit *edit)
 	return copy_file(intake, edit, directory);
 }
 
-static bool is_wanted(const Edit *edit)
-{
-	return edit->fate == EDIT_COPY || edit->fate == EDIT_LINK;
-}
-
 int intake_write(Stack *stack, Checkout *checkout, Tree *seen, const Caller *caller, EditList *edits, LayerId *id,
 		 Error *error)
 {
@@ -156,15 +151,15 @@ int intake_write(Stack *stack, Checkout *checkout, Tree *seen, const Caller *cal
 	size_t wanted = 0;
 
 	ARRAY_FOREACH(edit, edits) {
-		wanted += is_wanted(edit);
-		total += is_wanted(edit) ? edit->stamp.size : 0;
+		wanted += edit_is_taken_in(edit);
+		total += edit_is_taken_in(edit) ? edit->stamp.size : 0;
 	}
 	*id = 0;
 	if (seen && wanted == 0)
 		return 0;
 	int result = layer_begin(&intake.writer, stack, seen, error);
 	for (size_t i = 0; i < edits->count && result == 0; i++) {
-		if (!is_wanted(&edits->items[i]))
+		if (!edit_is_taken_in(&edits->items[i]))
 			continue;
 		done += edits->items[i].stamp.size;
 		result = take_edit(&intake, &edits->items[i]);

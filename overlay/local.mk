@@ -36,3 +36,8 @@ libstack_a_SOURCES = \
 	overlay/update.c overlay/update.h \
 	overlay/watcher.c overlay/watcher.h \
 	overlay/workspace.c overlay/workspace.h
+
+UNIT_TESTS += tests/unit/stack_test
+tests_unit_stack_test_SOURCES = tests/unit/stack_test.c tests/unit/stack_fixture.h
+tests_unit_stack_test_LDADD = libstack.a libgitstate.a libmerge.a libtree.a libbase.a \
+	$(SQLITE_LIBS) $(GIT2_LIBS) $(SODIUM_LIBS) $(CHECK_LIBS)

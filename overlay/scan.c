@@ -1,5 +1,6 @@
 #include "overlay/scan.h"
 
+#include "overlay/git/location.h"
 #include "src/base/file.h"
 #include "src/base/path.h"
 
@@ -79,6 +80,7 @@ static bool is_left_out(const Scan *scan, const char *path, const struct stat *s
 	const StringList *exclude = &scan->caller->policy->exclude;
 
 	return same_file(status, &scan->checkout->store) ||
+	       strlist_covers_path(&scan->checkout->git_directories, path) ||
 	       (exclude->count > 0 && ignore_match_patterns(exclude, path, S_ISDIR(status->st_mode)) > 0);
 }
 
@@ -204,6 +206,33 @@ static void drop_gone_repositories(Checkout *checkout)
 	}
 }
 
+static void note_git_directory(const Checkout *checkout, const char *absolute, StringList *paths)
+{
+	const char *path = path_below(absolute, checkout->path);
+
+	if (path && *path && !path_has_part(path, ".git"))
+		strlist_add(paths, path);
+}
+
+/* Hooks and credentials are no project files, whatever their directory is called. True if the list has changed. */
+static bool find_git_directories(Checkout *checkout)
+{
+	_cleanup_(strlist_clear) StringList before = TAKE_STRUCT(checkout->git_directories);
+
+	ARRAY_FOREACH(repository, &checkout->repositories) {
+		_cleanup_(git_location_clear) GitLocation location = { 0 };
+		_cleanup_free_ char *directory = path_join(checkout->path, *repository);
+		Error ignored;
+
+		if (git_locate(directory, &location, &ignored) <= 0)
+			continue;
+		note_git_directory(checkout, location.own, &checkout->git_directories);
+		note_git_directory(checkout, location.common, &checkout->git_directories);
+	}
+	strlist_sort_paths(&checkout->git_directories);
+	return strlist_hash(HASH_START, &before) != strlist_hash(HASH_START, &checkout->git_directories);
+}
+
 int scan_checkout(const Stack *stack, Checkout *checkout, Suspects *suspects, const Caller *caller, EditList *edits,
 		  Error *error)
 {
@@ -221,6 +250,11 @@ int scan_checkout(const Stack *stack, Checkout *checkout, Suspects *suspects, co
 		suspects->everything ? scan_directory(&scan, checkout->fd, "", true) : scan_suspects(&scan, suspects);
 	drop_gone_repositories(checkout);
 	suspects->git |= suspects->everything || repositories != strlist_hash(HASH_START, &checkout->repositories);
+	if (result == 0 && suspects->git && find_git_directories(checkout)) {
+		edit_list_clear(edits);
+		suspects->everything = true;
+		return scan_checkout(stack, checkout, suspects, caller, edits, error);
+	}
 	if (scan.unreadable > UNREADABLE_NAMED_MAX)
 		caller_warn(caller,
 			    "%zu more paths cannot be read; 'exclude' under [snapshot] in the settings leaves "

@@ -18,6 +18,11 @@ typedef struct Edit {
 	EditFate fate;
 } Edit;
 
+static inline bool edit_is_taken_in(const Edit *edit)
+{
+	return edit->fate == EDIT_COPY || edit->fate == EDIT_LINK;
+}
+
 typedef struct EditList {
 	Edit *items; /* in path order; a deleted directory is followed by all that it held */
 	size_t count;

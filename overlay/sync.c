@@ -73,11 +73,6 @@ static int check_branch(Sync *sync)
 	return stack_commit(stack, &transaction, &state, sync->error);
 }
 
-static bool is_taken_in(const Edit *edit)
-{
-	return edit->fate == EDIT_COPY || edit->fate == EDIT_LINK;
-}
-
 /* Copies the edits, puts them on the next `seen`, and finds which of them change more than a time. */
 static int read_edits(Sync *sync)
 {
@@ -92,7 +87,7 @@ static int read_edits(Sync *sync)
 	if (!sync->seen || layer == 0)
 		return 0;
 	ARRAY_FOREACH(edit, &sync->edits)
-		if (is_taken_in(edit))
+		if (edit_is_taken_in(edit))
 			strlist_add(&paths, edit->path);
 	sync->incoming = stack_tree(sync->stack, &sync->next.seen, sync->error);
 	return sync->incoming ? changes_between(sync->seen, sync->incoming, &paths, &sync->theirs, sync->error) : -1;
@@ -138,7 +133,7 @@ static int hold_back(Sync *sync)
 	strlist_add_ancestors(&above);
 	ARRAY_FOREACH(edit, &sync->edits) {
 		bool removes = edit->stamp.kind != VERSION_DIRECTORY && strlist_has_path(&above, edit->path);
-		if (is_taken_in(edit) && (removes || strlist_covers_path(&paths, edit->path))) {
+		if (edit_is_taken_in(edit) && (removes || strlist_covers_path(&paths, edit->path))) {
 			edit->fate = EDIT_DROPPED;
 			strlist_add(&sync->held, edit->path);
 		}
@@ -160,8 +155,8 @@ static int add_times(Sync *sync, ChangeSet *layer)
 		return -1;
 	strlist_sort_paths(&unapplied);
 	ARRAY_FOREACH(edit, &sync->edits) {
-		brings_files |= is_taken_in(edit) && edit->stamp.kind == VERSION_FILE;
-		if (is_taken_in(edit) && !changes_find(&sync->theirs, edit->path))
+		brings_files |= edit_is_taken_in(edit) && edit->stamp.kind == VERSION_FILE;
+		if (edit_is_taken_in(edit) && !changes_find(&sync->theirs, edit->path))
 			strlist_add(&paths, edit->path);
 	}
 	/* Any file may be an output, built without the unapplied work, which must then look newer. */
@@ -260,7 +255,7 @@ static int record(Sync *sync)
 	ARRAY_FOREACH(edit, &sync->edits) {
 		if (edit->fate != EDIT_DROPPED && stamp_store(stack, edit->path, &edit->stamp, sync->error) < 0)
 			return -1;
-		revision.files += !sync->seen && is_taken_in(edit) && edit->stamp.kind != VERSION_DIRECTORY;
+		revision.files += !sync->seen && edit_is_taken_in(edit) && edit->stamp.kind != VERSION_DIRECTORY;
 	}
 	if (!sync->seen || sync->merge.plan.count > 0) {
 		revision.revision = ++sync->next.revision;
@@ -278,7 +273,7 @@ static void mention_secrets(const Sync *sync)
 		const char *rest = text_after(path_name(edit->path), ".env");
 
 		if (!rest || (*rest && !text_ends_with(rest, ".local")) || edit->stamp.kind != VERSION_FILE ||
-		    !is_taken_in(edit) || path_has_part(edit->path, "node_modules"))
+		    !edit_is_taken_in(edit) || path_has_part(edit->path, "node_modules"))
 			continue;
 		caller_warn(sync->caller,
 			    "sessions see ignored files too, such as %s; 'exclude = %s' under [snapshot] in "
