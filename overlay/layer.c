@@ -196,9 +196,6 @@ int layer_commit(LayerWriter *writer, LayerId *id, Error *error)
 		if (finish_innermost(writer, error) < 0)
 			return -1;
 	strlist_add(&parents, "layers");
-	/* The first layer also needs the stack's own directories to last. */
-	if (writer->id == 1 && syncfs(stack->fd) < 0)
-		return error_errno(error, "cannot write a layer to %s", stack->layer_directory);
 	if (durable_wait_tree(writer->fd) < 0 || durable_wait(stack->fd, &parents) < 0)
 		return error_errno(error, "cannot write a layer to %s", stack->layer_directory);
 	if (db_run(stack->db, "INSERT OR REPLACE INTO layers VALUES (?, ?)",

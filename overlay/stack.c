@@ -133,6 +133,28 @@ static int make_layout(Stack *stack, Error *error)
 	return 0;
 }
 
+/* For a stack with no records yet. */
+static int begin_afresh(const Stack *stack, const char *records, Error *error)
+{
+	static const char *const directories[] = { ".", "..", "../.." };
+	_cleanup_(strlist_clear) StringList sessions = { 0 };
+
+	if (stack_list(stack, "sessions", &sessions, error) < 0)
+		return -1;
+	/* With new, empty records they would all count as debris. */
+	if (sessions.count > 0) {
+		error_set(error, ERROR_FAILED, "%s is missing, though sessions are stored beside it", records);
+		return error_hint(error, "put it back; or copy what you need from sessions/*/upper there, and delete "
+					 "the sandbox with 'ephrun sandbox rm --force'");
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(directories); i++) {
+		_cleanup_close_ int fd = openat(stack->fd, directories[i], O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+		if (fd >= 0 && fsync(fd) < 0 && errno != EINVAL)
+			return error_errno(error, "cannot write %s to the disk", stack->directory);
+	}
+	return 0;
+}
+
 static int load(Stack *stack, const char *const *more_schemas, Error *error)
 {
 	_cleanup_free_ char *path = path_join(stack->directory, "records.db");
@@ -143,7 +165,7 @@ static int load(Stack *stack, const char *const *more_schemas, Error *error)
 	strlist_add(&schemas, stack_schema);
 	for (; more_schemas && *more_schemas; more_schemas++)
 		strlist_add(&schemas, *more_schemas);
-	if (make_layout(stack, error) < 0)
+	if (make_layout(stack, error) < 0 || (access(path, F_OK) < 0 && begin_afresh(stack, path, error) < 0))
 		return -1;
 	stack->db = db_open(path, (const char *const *)schemas.items, error);
 	if (!stack->db || load_state(stack, error) < 0 ||
