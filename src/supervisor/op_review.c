@@ -51,7 +51,7 @@ static int review(Request *request, Reviewer *reviewer, Error *error)
 static int describe_session(Request *request, const Session *session, Capture *capture, Json *conflicts, Error *error)
 {
 	_cleanup_(conflict_list_clear) ConflictList unresolved = { 0 };
-	Sandbox *sandbox = request->sandbox;
+	Sandbox *sandbox = session->sandbox;
 
 	if (unresolved_load(sandbox->stack, &session->workspace, capture->view, &unresolved, error) < 0)
 		return -1;

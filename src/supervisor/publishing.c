@@ -83,19 +83,18 @@ int publishing_run(Request *request, Session *session, PublishOptions *options, 
 {
 	_cleanup_(session_thaw) Session *frozen = NULL;
 	_cleanup_(publish_clear) Publish publish = { 0 };
-	_cleanup_free_ char *commands = NULL;
+	_cleanup_free_ char *commands = list_commands(session, error);
 	SessionRunner runner;
 
 	options->capture.runner = session_runner(&runner, request, session);
-	if (session_mend(request, session, error) < 0 ||
-	    !(options->commands = commands = list_commands(session, error)) ||
-	    session_freeze(&frozen, session, error) < 0 ||
+	options->commands = commands;
+	if (!commands || session_mend(request, session, error) < 0 || session_freeze(&frozen, session, error) < 0 ||
 	    publish_prepare(session->sandbox->stack, &session->workspace, options, &request->caller, &publish, error) <
 		    0 ||
 	    commit(request, session, options, &publish, result, error) < 0) {
 		if (error->code == ERROR_CONFLICT && publish.conflicts.count > 0)
 			explain_conflicts(request, session, &publish, error);
-		else if (error->code == ERROR_WOULD_REVERT)
+		else if (error->code == ERROR_WOULD_REVERT && publish.reverted.count > 0)
 			explain_reverts(request, &publish, error);
 		return error_context(error, "cannot publish %s", session->name);
 	}
