@@ -15,3 +15,32 @@ libruntime_a_SOURCES = \
 noinst_PROGRAMS += runtime/filter-compiler
 runtime_filter_compiler_SOURCES = runtime/filter_compiler.c
 runtime_filter_compiler_LDADD = $(SECCOMP_LIBS)
+
+CLEANFILES += runtime/filters.c
+runtime/filters.c: runtime/filter-compiler$(EXEEXT)
+	$(AM_V_GEN)runtime/filter-compiler$(EXEEXT) >$@.new && mv $@.new $@
+
+pkglibexec_PROGRAMS += ephrun-init
+ephrun_init_SOURCES = \
+	runtime/init/client.c runtime/init/client.h \
+	runtime/init/command.c runtime/init/command.h \
+	runtime/init/confine.c runtime/init/confine.h \
+	runtime/init/control.c runtime/init/control.h \
+	runtime/init/etc.c \
+	runtime/init/filters.h \
+	runtime/init/freezer.c runtime/init/freezer.h \
+	runtime/init/home.c \
+	runtime/init/job.c runtime/init/job.h \
+	runtime/init/loop.c runtime/init/loop.h \
+	runtime/init/main.c \
+	runtime/init/processes.c runtime/init/processes.h \
+	runtime/init/rebuild.c runtime/init/rebuild.h \
+	runtime/init/relay.c \
+	runtime/init/renamer.c runtime/init/renamer.h \
+	runtime/init/root.c runtime/init/root.h \
+	runtime/init/stage.c runtime/init/stage.h \
+	runtime/init/superuser.c \
+	runtime/init/toolchains.c runtime/init/toolchains.h
+nodist_ephrun_init_SOURCES = runtime/filters.c
+ephrun_init_LDFLAGS = $(AM_LDFLAGS) $(START_LDFLAGS)
+ephrun_init_LDADD = libruntime.a libbase.a $(CAP_LIBS)

@@ -1,0 +1,91 @@
+#include "runtime/init/confine.h"
+
+#include <linux/seccomp.h>
+#include <linux/securebits.h>
+#include <sys/capability.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "runtime/init/filters.h"
+
+#ifndef SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV
+#define SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV (1UL << 5)
+#endif
+
+/* Tracing is for freezing and for reading renames; netlink asks that a socket's maker could configure the network. */
+static const cap_value_t kept[] = { CAP_SYS_PTRACE, CAP_NET_ADMIN };
+static const cap_value_t in_reserve[] = { CAP_DAC_OVERRIDE, CAP_FSETID };
+
+/* Made in advance, for children that cannot allocate. */
+static cap_t no_capabilities;
+
+static int keep_few_capabilities(bool use_reserve)
+{
+	cap_t set = cap_init();
+	bool failed = !set || cap_set_flag(set, CAP_PERMITTED, ARRAY_SIZE(kept), kept, CAP_SET) < 0 ||
+		      cap_set_flag(set, CAP_EFFECTIVE, ARRAY_SIZE(kept), kept, CAP_SET) < 0 ||
+		      cap_set_flag(set, CAP_PERMITTED, ARRAY_SIZE(in_reserve), in_reserve, CAP_SET) < 0 ||
+		      cap_set_flag(set, CAP_EFFECTIVE, ARRAY_SIZE(in_reserve), in_reserve,
+				   use_reserve ? CAP_SET : CAP_CLEAR) < 0 ||
+		      cap_set_proc(set) < 0;
+
+	cap_free(set);
+	return failed ? -1 : 0;
+}
+
+static int seal_capabilities(void)
+{
+	no_capabilities = cap_init();
+	/* Without the first two bits, user 0 would get capabilities back at every exec. */
+	if (!no_capabilities || cap_set_secbits(SECBIT_NOROOT | SECBIT_NOROOT_LOCKED | SECBIT_NO_CAP_AMBIENT_RAISE |
+						SECBIT_NO_CAP_AMBIENT_RAISE_LOCKED) < 0)
+		return -1;
+	for (cap_value_t capability = 0; capability < cap_max_bits(); capability++)
+		if (cap_drop_bound(capability) < 0)
+			return -1;
+	/* An empty inheritable set empties the ambient one too. */
+	return keep_few_capabilities(false);
+}
+
+static int install(const Filter *filter, unsigned long flags)
+{
+	struct sock_fprog program = { filter->count, (struct sock_filter *)filter->steps };
+
+	/* Before Linux 5.16 a filter also turns off speculation, which slows builds down and guards the host from
+	 * nothing. */
+	return (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags | SECCOMP_FILTER_FLAG_SPEC_ALLOW, &program);
+}
+
+static int install_listener(void)
+{
+	int listener = install(&filter_exceptions_and_renames,
+			       SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV);
+
+	/* The second flag came with Linux 5.19. */
+	if (listener < 0 && errno == EINVAL)
+		return install(&filter_exceptions_and_renames, SECCOMP_FILTER_FLAG_NEW_LISTENER);
+	return listener;
+}
+
+int confine_init(bool want_listener, int *listener, Error *error)
+{
+	if (seal_capabilities() < 0 || prctl(PR_SET_NO_NEW_PRIVS, 1UL, 0UL, 0UL, 0UL) < 0 ||
+	    prctl(PR_SET_DUMPABLE, 0UL, 0UL, 0UL, 0UL) < 0)
+		return error_errno(error, "cannot drop the session's privileges");
+	*listener = want_listener ? install_listener() : -1;
+	if ((*listener >= 0 || install(&filter_exceptions, 0) == 0) && install(&filter_allowlist, 0) == 0)
+		return 0;
+	error_format_errno(error, errno, "cannot install the session's seccomp filter");
+	return error_hint(error, "the kernel needs CONFIG_SECCOMP_FILTER=y, and room under net.core.bpf_jit_limit");
+}
+
+int confine_drop_capabilities(void)
+{
+	return cap_set_proc(no_capabilities);
+}
+
+int confine_override_modes(void)
+{
+	return keep_few_capabilities(true);
+}

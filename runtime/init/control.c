@@ -1,0 +1,288 @@
+#include "runtime/init/control.h"
+
+#include <linux/netlink.h>
+#include <signal.h>
+
+#include "runtime/init/rebuild.h"
+#include "src/base/clock.h"
+#include "src/base/file.h"
+
+#define FREEZE_TIMEOUT_MS (20 * SECOND_MS)
+#define FREEZE_RETRY_MS 2
+/* What a handler returns if it answers later. */
+#define DEFERRED 1
+
+typedef struct Call {
+	Message request;
+	Reader arguments;
+	Message answer;
+} Call;
+
+static void call_clear(Call *call)
+{
+	message_clear(&call->request);
+	message_clear(&call->answer);
+}
+
+static void send_answer(int socket, uint32_t serial, const Error *error)
+{
+	_cleanup_(message_clear) Message answer = { .type = error ? MESSAGE_FAILED : MESSAGE_DONE, .serial = serial };
+
+	if (error)
+		wire_put_error(&answer.body, error);
+	message_send(socket, &answer);
+}
+
+void control_answer(const Init *init, uint32_t serial, const Error *error)
+{
+	send_answer(init->requests, serial, error);
+}
+
+static void thaw(Init *init)
+{
+	freezer_thaw(&init->freezer);
+	init->frozen = false;
+	init->freeze_deadline_ms = 0;
+}
+
+static void read_notices(Init *init)
+{
+	for (;;) {
+		_cleanup_(message_clear) Message notice = { 0 };
+		int received = message_receive(init->notices, &notice);
+
+		if (received < 0 && errno == EAGAIN)
+			return;
+		if (received <= 0) {
+			close_fd(&init->notices);
+			return;
+		}
+		Reader reader = message_reader(&notice);
+		Command *command =
+			notice.type == NOTICE_ACKNOWLEDGED ? commands_find(&init->commands, reader_u32(&reader)) : NULL;
+		if (command && command->state == COMMAND_ENDED)
+			command->acknowledged = true;
+		init->stopping |= notice.type == NOTICE_STOP;
+	}
+}
+
+static void on_notices(void *init)
+{
+	read_notices(init);
+}
+
+static void disconnect(Init *init)
+{
+	read_notices(init);
+	close_fd(&init->requests);
+	close_fd(&init->notices);
+	/* Processes that are about to be killed must not get to write in between. */
+	if (!init->stopping)
+		thaw(init);
+	for (Command *command = TAILQ_FIRST(&init->commands.list); command; command = TAILQ_NEXT(command, link))
+		command->reported = false;
+}
+
+static int give_fd(Call *call, int fd, Error *error)
+{
+	if (fd < 0)
+		return error_errno(error, "the session's init cannot open a descriptor");
+	call->answer.fds = (FdList){ { fd }, 1 };
+	return 0;
+}
+
+static int open_project(Init *init, Call *call, Error *error)
+{
+	return give_fd(call, fcntl(init->project, F_DUPFD_CLOEXEC, 0), error);
+}
+
+static int open_netlink(_unused_ Init *init, Call *call, Error *error)
+{
+	return give_fd(call, socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE), error);
+}
+
+static int spawn(Init *init, Call *call, Error *error)
+{
+	_cleanup_(command_plan_clear) CommandPlan plan = { 0 };
+	_cleanup_close_ int stream = message_take_fd(&call->request, 0);
+
+	return wire_get_command(&call->arguments, &plan, error) < 0
+		       ? -1
+		       : commands_add(&init->commands, &plan, &stream, error);
+}
+
+static int attach(Init *init, Call *call, Error *error)
+{
+	uint32_t number = reader_u32(&call->arguments);
+	Command *command = commands_find(&init->commands, number);
+
+	if (!command || command->state == COMMAND_ENDED)
+		return error_set(error, ERROR_NOT_FOUND, "command %u is not running", number);
+	return relay_add_client(command, message_take_fd(&call->request, 0), false, error);
+}
+
+static int send_signal(Init *init, Call *call, Error *error)
+{
+	uint32_t number = reader_u32(&call->arguments);
+	uint32_t signal = reader_u32(&call->arguments);
+	Command *command = commands_find(&init->commands, number);
+
+	if (signal >= NSIG)
+		return error_set(error, ERROR_USAGE, "there is no signal %d", (int)signal);
+	/* A command that has ended may have left processes behind. */
+	if (command)
+		command_signal(command, (int)signal, true);
+	else
+		processes_signal(number, (int)signal);
+	return 0;
+}
+
+static int list_processes(_unused_ Init *init, Call *call, _unused_ Error *error)
+{
+	processes_describe(&call->answer.body);
+	return 0;
+}
+
+static int knows_command(Init *init, Call *call, _unused_ Error *error)
+{
+	read_notices(init);
+	const Command *command = commands_find(&init->commands, reader_u32(&call->arguments));
+	buffer_put_u32(&call->answer.body, command && !command->acknowledged);
+	return 0;
+}
+
+static int begin_freeze(Init *init, Call *call, _unused_ Error *error)
+{
+	init->frozen = true;
+	init->freeze_serial = call->request.serial;
+	init->freeze_deadline_ms = monotonic_ms() + FREEZE_TIMEOUT_MS;
+	return DEFERRED;
+}
+
+static int end_freeze(Init *init, _unused_ Call *call, _unused_ Error *error)
+{
+	thaw(init);
+	return 0;
+}
+
+static int (*const handlers[])(Init *init, Call *call, Error *error) = {
+	[REQUEST_OPEN_PROJECT] = open_project,
+	[REQUEST_OPEN_NETLINK] = open_netlink,
+	[REQUEST_SPAWN] = spawn,
+	[REQUEST_ATTACH] = attach,
+	[REQUEST_SIGNAL] = send_signal,
+	[REQUEST_LIST_PROCESSES] = list_processes,
+	[REQUEST_KNOWS_COMMAND] = knows_command,
+	[REQUEST_FREEZE] = begin_freeze,
+	[REQUEST_THAW] = end_freeze,
+};
+
+/* As message_receive(), but any failure other than having to wait reads as a hang-up. */
+static int receive_call(int socket, Call *call)
+{
+	int received = message_receive(socket, &call->request);
+
+	call->arguments = message_reader(&call->request);
+	call->answer = (Message){ .type = MESSAGE_DONE, .serial = call->request.serial };
+	return received < 0 && errno != EAGAIN ? 0 : received;
+}
+
+static void on_request(void *object)
+{
+	_cleanup_(call_clear) Call call = { 0 };
+	Init *init = object;
+	Error error;
+	int received = receive_call(init->requests, &call);
+
+	if (received == 0)
+		disconnect(init);
+	if (received <= 0)
+		return;
+	uint32_t type = call.request.type;
+	int result =
+		type < ARRAY_SIZE(handlers) && handlers[type]
+			? handlers[type](init, &call, &error)
+			: error_set(&error, ERROR_UNSUPPORTED, "the session's init does not know request %u", type);
+	if (result == 0 && message_send(init->requests, &call.answer) < 0)
+		result = error_errno(&error, "the session's init cannot answer");
+	if (result < 0)
+		control_answer(init, call.request.serial, &error);
+}
+
+/* A caller takes the former supervisor's place only by asking: connecting alone just shows that we live. */
+static void on_caller(void *object)
+{
+	_cleanup_(call_clear) Call call = { 0 };
+	Init *init = object;
+	Error error;
+	int received = receive_call(init->caller, &call);
+
+	if (received < 0)
+		return;
+	_cleanup_close_ int caller = TAKE_FD(init->caller);
+	if (received == 0 || call.request.type != REQUEST_RESUME || init->stopping)
+		return;
+	if (reader_u32(&call.arguments) != WIRE_VERSION) {
+		error_format(&error, ERROR_UNSUPPORTED, "the session was started by another version of ephrun");
+		send_answer(caller, call.request.serial, &error);
+		return;
+	}
+	disconnect(init);
+	if (init->stopping)
+		return;
+	init->requests = TAKE_FD(caller);
+	init->notices = message_take_fd(&call.request, 0);
+	give_fd(&call, fcntl(init->directory, F_DUPFD_CLOEXEC, 0), &error);
+	message_send(init->requests, &call.answer);
+}
+
+static void on_listener(void *object)
+{
+	Init *init = object;
+
+	init->caller = accept4(init->listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+}
+
+/* 1 once frozen, 0 while on the way. A rename that is under way goes first, so that no directory is seen split. */
+static int try_freeze(Init *init, Error *error)
+{
+	pid_t running = init->renamer.worker != 0 ? init->renamer.worker : freezer_tighten(&init->freezer);
+
+	if (running == 0 && rebuild_is_unfinished(init->directory)) {
+		error_format(error, ERROR_BUSY, "a directory rename in the session was cut short");
+		return error_hint(
+			error,
+			"make sure that the disk has room; 'ephrun shutdown' and the session's next use finish it");
+	}
+	if (running == 0 || monotonic_ms() < init->freeze_deadline_ms)
+		return running == 0;
+	error_format(error, ERROR_BUSY, "cannot freeze the session: process %d %s", running,
+		     running == init->renamer.worker ? "is still renaming a directory" : "does not stop");
+	return error_hint(error,
+			  "try again later, or end it with 'ephrun kill'; kernel.yama.ptrace_scope must be below 3");
+}
+
+void control_advance(Init *init, Loop *loop)
+{
+	if (init->freeze_deadline_ms != 0) {
+		Error error;
+		int result = try_freeze(init, &error);
+
+		if (result < 0)
+			thaw(init);
+		if (result == 0) {
+			loop_wake_at(loop, monotonic_ms() + FREEZE_RETRY_MS);
+		} else {
+			init->freeze_deadline_ms = 0;
+			control_answer(init, init->freeze_serial, result < 0 ? &error : NULL);
+		}
+	}
+	/* A rename that we have not yet heard of can be interrupted, and starts again after the thaw. */
+	if (init->freeze_deadline_ms == 0 || init->renamer.worker != 0)
+		renamer_watch(&init->renamer, loop);
+	loop_watch(loop, &init->notices, POLLIN, on_notices, init);
+	loop_watch(loop, &init->requests, POLLIN, on_request, init);
+	loop_watch(loop, &init->caller, POLLIN, on_caller, init);
+	if (init->caller < 0)
+		loop_watch(loop, &init->listener, POLLIN, on_listener, init);
+}

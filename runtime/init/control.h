@@ -1,0 +1,27 @@
+/* Init's state, and its side of the connection to the supervisor. */
+#pragma once
+
+#include "runtime/init/command.h"
+#include "runtime/init/freezer.h"
+#include "runtime/init/renamer.h"
+
+typedef struct Init {
+	int directory; /* the session's, locked */
+	int project;
+	int listener;
+	int caller; /* has connected, and not yet asked to resume */
+	int requests; /* these two are -1 while there is no supervisor */
+	int notices;
+	bool stopping;
+	Commands commands;
+	Renamer renamer;
+	Freezer freezer;
+	bool frozen; /* or on the way there */
+	int64_t freeze_deadline_ms; /* 0 unless a REQUEST_FREEZE waits for its answer */
+	uint32_t freeze_serial;
+} Init;
+
+/* Answers with @error, or if that is NULL with success. */
+void control_answer(const Init *init, uint32_t serial, const Error *error);
+/* Carries a freeze forward, and says what to wait for. */
+void control_advance(Init *init, Loop *loop);

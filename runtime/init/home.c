@@ -1,0 +1,134 @@
+/* The private home: a directory of the session's own, with git's settings, and an overlay for each toolchain. */
+#include <inttypes.h>
+
+#include "runtime/init/root.h"
+#include "runtime/init/toolchains.h"
+#include "src/base/file.h"
+#include "src/base/path.h"
+
+#define HOME_DIRECTORY "home"
+#define TOOL_SETTINGS_MAX (64 * KIB)
+
+/* Left out of the top of every toolchain. */
+static const char *const credential_names[] = {
+	"credentials",
+	"credentials.toml",
+	"credentials.json",
+	".credentials.json",
+	"auth.json",
+	"token",
+	".env",
+	".netrc",
+	".npmrc",
+	".pypirc",
+	".condarc",
+	"pip.conf",
+	"settings.xml",
+	"gradle.properties",
+	".git-credentials",
+};
+
+/* A layer of whiteouts. It lies over the host's directory, so it also hides a login that is made later. */
+static int make_credential_mask(Stage *stage)
+{
+	_cleanup_close_ int mask = stage_new_directory(stage, 0755);
+
+	for (size_t i = 0; mask >= 0 && i < ARRAY_SIZE(credential_names); i++)
+		if (mknodat(mask, credential_names[i], S_IFCHR, 0) < 0)
+			return -1;
+	return TAKE_FD(mask);
+}
+
+static int add_toolchain(Stage *stage, const char *path, int mask)
+{
+	_cleanup_close_ int source = open(path, O_PATH | O_CLOEXEC);
+	struct stat status;
+
+	if (source < 0 || fstat(source, &status) < 0)
+		return 0;
+	if (!S_ISDIR(status.st_mode))
+		return stage_bind(stage, source, path, 0);
+	_cleanup_free_ char *lowers = xasprintf("%d:%d", mask, source);
+	_cleanup_free_ char *upper = xasprintf("tool-%016" PRIx64, hash_text(HASH_START, path));
+	_cleanup_free_ char *work = xasprintf("%s-work", upper);
+	if (stage_overlay(stage, lowers, upper, work, 0755, path) == 0)
+		return 0;
+	if (errno != EINVAL)
+		return -1;
+	/* It holds a mount, or its file system cannot be a layer. Read-only is next best, if there is nothing to hide.
+	 */
+	for (size_t i = 0; i < ARRAY_SIZE(credential_names); i++)
+		if (faccessat(source, credential_names[i], F_OK, 0) == 0)
+			return 0;
+	return stage_bind(stage, source, path, 0);
+}
+
+static int add_toolchains(Stage *stage, Error *error)
+{
+	_cleanup_(strlist_clear) StringList toolchains = { 0 };
+
+	toolchains_find(&stage->plan->spec, &stage->hidden, &toolchains);
+	_cleanup_close_ int mask = toolchains.count > 0 ? make_credential_mask(stage) : -1;
+	ARRAY_FOREACH(toolchain, &toolchains) {
+		_cleanup_free_ char *path = path_join(stage->plan->spec.home, *toolchain);
+		if (mask < 0 || add_toolchain(stage, path, mask) < 0)
+			return error_errno(error, "cannot mount %s in the session", path);
+	}
+	return 0;
+}
+
+/* A file that is there already stays: the session may have changed it. */
+static int add_file(Stage *stage, const char *name, const char *content, Error *error)
+{
+	_cleanup_free_ char *path = path_join(stage->plan->spec.home, name);
+
+	if (*content && stage_write(stage, path, content, strlen(content)) < 0)
+		return error_errno(error, "cannot write %s in the session", path);
+	return 0;
+}
+
+/* They name the linker and the mirrors, without which the cache is cold; but they may also hold a login. */
+static int add_cargo_settings(Stage *stage, Error *error)
+{
+	_cleanup_free_ char *path = path_join(stage->plan->spec.home, ".cargo/config.toml");
+	_cleanup_(buffer_clear) Buffer content = { 0 };
+
+	if (read_file(AT_FDCWD, path, TOOL_SETTINGS_MAX, &content) < 0)
+		return 0;
+	const char *text = buffer_text(&content);
+	if (strcasestr(text, "token") || strcasestr(text, "secret") || strstr(text, "env") || strchr(text, '@'))
+		return 0;
+	return add_file(stage, ".cargo/config.toml", text, error);
+}
+
+static int mount_directory(Stage *stage)
+{
+	const RuntimeSpec *spec = &stage->plan->spec;
+
+	/* What is never kept need not touch the disk. */
+	if (spec->ephemeral)
+		return stage_fresh_directory(stage, spec->home, 0700);
+	if (mkdirat(stage->session, HOME_DIRECTORY, 0700) < 0 && errno != EEXIST)
+		return -1;
+	_cleanup_close_ int source = open_beneath(stage->session, HOME_DIRECTORY, O_PATH | O_DIRECTORY, 0);
+	return source < 0 ? -1 : stage_bind(stage, source, spec->home, BIND_WRITABLE);
+}
+
+int home_mount(Stage *stage, Error *error)
+{
+	const RuntimeSpec *spec = &stage->plan->spec;
+
+	/* Accounts without a home often have this one. */
+	if (text_equal(spec->home, "/"))
+		return add_file(stage, ".gitconfig", spec->git_settings, error);
+	_cleanup_close_ int home = mount_directory(stage) < 0 ? -1 : stage_find(stage, spec->home, O_PATH);
+	if (home < 0)
+		return error_errno(error, "cannot mount the session's home at %s", spec->home);
+	stage->home_mount = mount_id(home, "");
+	if (add_file(stage, ".gitconfig", spec->git_settings, error) < 0 ||
+	    add_file(stage, ".config/git/ignore", spec->git_ignores, error) < 0 ||
+	    add_file(stage, ".config/git/attributes", spec->git_attributes, error) < 0 ||
+	    add_cargo_settings(stage, error) < 0)
+		return -1;
+	return add_toolchains(stage, error);
+}
