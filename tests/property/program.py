@@ -33,7 +33,7 @@ class Program:
                                   capture_output=True, check=False, timeout=TIMEOUT_SECONDS, umask=0o022)
         except subprocess.TimeoutExpired as timeout:
             raise Mismatch(f"the command did not end within {TIMEOUT_SECONDS} s") from timeout
-        output = (done.stdout[:2000] + done.stderr).decode(errors="replace")
+        output = (done.stdout[:2000].partition(b"\0")[0] + b"\n" + done.stderr).decode(errors="replace")
         expect(done.returncode in statuses, f"exit status {done.returncode}, not one of {statuses}:\n{output}")
         return done
 
@@ -60,7 +60,9 @@ class Program:
     def view(self, session: str | None) -> Files:
         """A session's files, or head's."""
         choice = ["-s", session] if session else ["--rm"]
-        return read_archive(self.run("run", *choice, "--", "tar", "c", "--exclude=.git", "."))
+        # On overlayfs the first listing of a directory can change its ctime, which tar takes for a write.
+        script = "find . -name .git -prune >/dev/null; tar c --exclude=.git ."
+        return read_archive(self.run("run", *choice, "--", "sh", "-ec", script))
 
 
 def conflict_paths(answer: Answer) -> list[str]:
