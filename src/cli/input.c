@@ -2,7 +2,6 @@
 #include "src/cli/input.h"
 
 #include <errno.h>
-#include <linux/sockios.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -62,7 +61,6 @@ void input_send(Input *input, int stream)
 	if (stream_send(stream, size > 0 ? STREAM_INPUT : STREAM_INPUT_END, input->unsent.data, size) < 0) {
 		/* Unless init is only slow, it takes no more. */
 		input->in_flight = errno != EAGAIN;
-		input->last_size = 0;
 		return;
 	}
 	if (size == 0) {
@@ -70,30 +68,14 @@ void input_send(Input *input, int stream)
 		return;
 	}
 	input->in_flight = true;
-	input->last_size = size;
 	input->sent += size;
 	buffer_truncate(&input->unsent, 0);
 }
 
-/* A packet can cross STREAM_EXIT, and then init has not counted it. It is still queued, or went with init's end. */
-static bool last_packet_was_missed(const Input *input, int stream)
+void input_give_back(const Input *input, uint32_t unread)
 {
-	int queued = 0;
-	int failure = 0;
-	socklen_t size = sizeof(failure);
-
-	if (!input->in_flight)
-		return false;
-	if (input->reset || (ioctl(stream, SIOCOUTQ, &queued) == 0 && queued > 0))
-		return true;
-	return getsockopt(stream, SOL_SOCKET, SO_ERROR, &failure, &size) == 0 && failure == ECONNRESET;
-}
-
-void input_give_back(const Input *input, int stream, uint32_t unread)
-{
-	uint64_t missed = last_packet_was_missed(input, stream) ? input->last_size : 0;
 	/* Init's count must not take us before the place where we began. */
-	uint64_t excess = MIN(unread + missed, input->sent) + input->unsent.size;
+	uint64_t excess = MIN(unread, input->sent) + input->unsent.size;
 
 	if (excess > 0)
 		lseek(STDIN_FILENO, -(off_t)excess, SEEK_CUR);

@@ -12,8 +12,6 @@ typedef struct Input {
 	bool in_flight; /* a packet waits for STREAM_INPUT_TAKEN */
 	Buffer unsent;
 	uint64_t sent;
-	size_t last_size; /* of the packet in flight */
-	bool reset; /* init has hung up on a packet that it never read */
 } Input;
 
 void input_clear(Input *input);
@@ -22,7 +20,7 @@ void input_read(Input *input);
 bool input_wants_send(const Input *input);
 void input_send(Input *input, int stream);
 /* Where stdin can seek, leaves it just after what the command has read, as a command run directly would. */
-void input_give_back(const Input *input, int stream, uint32_t unread);
+void input_give_back(const Input *input, uint32_t unread);
 
 /* One packet, if it can go without waiting; else -1 and errno. */
 int stream_send(int stream, StreamPacket type, const void *payload, size_t size);

@@ -192,7 +192,7 @@ static void take_exit(Relay *relay, Reader payload)
 	result->exit_code = timed_out ? EXIT_TIMED_OUT : (int)code;
 	result->timed_out = timed_out;
 	result->interrupted = relay->keyboard_interrupt && number == SIGINT;
-	input_give_back(&relay->input, relay->stream, unread);
+	input_give_back(&relay->input, unread);
 }
 
 static void receive_packet(Relay *relay)
@@ -200,10 +200,8 @@ static void receive_packet(Relay *relay)
 	ssize_t size = socket_receive(relay->stream, relay->packet, PACKET_MAX, NULL);
 
 	/* ECONNRESET says only that init left a packet of ours unread. Those that it sent are still to come. */
-	if (size < 0 && errno == ECONNRESET) {
-		relay->input.reset = true;
+	if (size < 0 && errno == ECONNRESET)
 		return;
-	}
 	if (size <= 0) {
 		relay->over = true;
 		return;

@@ -1,7 +1,6 @@
 /* The relay, in a child process, against an init that the test plays itself. The supervisor is gone throughout. */
 #include "src/cli/relay.h"
 
-#include <poll.h>
 #include <signal.h>
 #include <sys/wait.h>
 
@@ -151,17 +150,6 @@ START_TEST(init_cannot_rewind_input_past_where_it_began)
 }
 END_TEST
 
-START_TEST(input_that_init_never_saw_is_given_back)
-{
-	_cleanup_close_ int input = open_input_file(100, 0);
-	Child child = start(input, -1, (RelayOptions){ 0 });
-
-	ck_assert_int_eq(poll(&(struct pollfd){ .fd = child.stream, .events = POLLIN }, 1, -1), 1);
-	ck_assert_int_eq(finish(&child, 0, 0), 0);
-	ck_assert_int_eq(lseek(input, 0, SEEK_CUR), 0);
-}
-END_TEST
-
 START_TEST(signals_pass_while_output_is_stalled)
 {
 	static const char bytes[STREAM_PAYLOAD_MAX];
@@ -244,7 +232,6 @@ START_TEST(the_detach_key_works_though_the_command_reads_nothing)
 END_TEST
 
 UNIT_MAIN("relay", input_waits_for_credit_and_the_unread_part_is_given_back,
-	  init_cannot_rewind_input_past_where_it_began, input_that_init_never_saw_is_given_back,
-	  signals_pass_while_output_is_stalled, output_that_cannot_be_written_is_a_failure,
-	  malformed_packets_are_not_believed, the_terminal_is_restored_when_a_signal_ends_us,
-	  the_detach_key_works_though_the_command_reads_nothing)
+	  init_cannot_rewind_input_past_where_it_began, signals_pass_while_output_is_stalled,
+	  output_that_cannot_be_written_is_a_failure, malformed_packets_are_not_believed,
+	  the_terminal_is_restored_when_a_signal_ends_us, the_detach_key_works_though_the_command_reads_nothing)
