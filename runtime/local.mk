@@ -44,3 +44,11 @@ ephrun_init_SOURCES = \
 nodist_ephrun_init_SOURCES = runtime/filters.c
 ephrun_init_LDFLAGS = $(AM_LDFLAGS) $(START_LDFLAGS)
 ephrun_init_LDADD = libruntime.a libbase.a $(CAP_LIBS)
+
+UNIT_TESTS += tests/unit/runtime_command_test tests/unit/runtime_root_test
+tests_unit_runtime_command_test_LDADD = libruntime.a libbase.a $(CHECK_LIBS)
+tests_unit_runtime_root_test_LDADD = libruntime.a libnetns.a libbase.a $(NL_LIBS) $(CHECK_LIBS)
+EXTRA_tests_unit_runtime_command_test_DEPENDENCIES = ephrun-init$(EXEEXT)
+EXTRA_tests_unit_runtime_root_test_DEPENDENCIES = ephrun-init$(EXEEXT)
+
+EXTRA_DIST += contrib/apparmor/ephrun docs/security.md tests/unit/session_fixture.h
