@@ -11,6 +11,10 @@ from files import File, Files, Mismatch, differing, is_within, read_directory
 MARKER = re.compile(rb"^(<{7}|>{7}) [^\r\n]*", re.MULTILINE)
 
 
+class GitCrashed(Exception):
+    """Some tangles of renames trip git's own assertions, and leave nothing to compare with."""
+
+
 @dataclass
 class Merge:
     files: Files
@@ -61,6 +65,8 @@ class Git:
             return Merge(dict(theirs if base == ours else ours))
         self.load(base, ours, theirs)
         done = self.attempt("merge", "--no-commit", "theirs")
+        if done.returncode < 0:
+            raise GitCrashed(done.stderr.decode(errors="replace").strip())
         if done.returncode > 1:
             raise RuntimeError(f"git merge: {done.stderr.decode(errors='replace')}")
         merge = Merge(read_directory(self.directory), clean=done.returncode == 0)
