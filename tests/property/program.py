@@ -69,4 +69,5 @@ def conflict_paths(answer: Answer) -> list[str]:
     if "error" in answer:
         answer = answer["error"]
         expect(answer["code"] == "conflict", f"refused, but not for a conflict: {answer}")
+    expect("conflicts" in answer, f"no conflicts are listed: {answer}")
     return [conflict["path"] for conflict in answer["conflicts"]]
