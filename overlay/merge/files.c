@@ -224,6 +224,7 @@ static int relocate(Table *table, Entry *entry, Error *error)
 	if (!version_has_content(&entry->result) || !moves_left_behind(table, entry, &target))
 		return 0;
 	trouble_note(&entry->trouble, CONFLICT_LOCATION);
+	moves_list_causes(entry, &entry->trouble.conflict.causes);
 	int room = target ? has_room(table, target, error) : 0;
 	if (room <= 0)
 		return room;

@@ -34,6 +34,7 @@ void conflict_clear(Conflict *conflict)
 {
 	free(conflict->path);
 	strlist_clear(&conflict->paths);
+	strlist_clear(&conflict->causes);
 	free(conflict->hunks.items);
 	*conflict = (Conflict){ 0 };
 }

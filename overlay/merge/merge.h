@@ -35,6 +35,11 @@ typedef struct Conflict {
 	 * paths, one of them lists those.
 	 */
 	StringList paths;
+	/*
+	 * Where a directory moved from under the file: both ends of the renames that moved it. They merge cleanly and
+	 * no side is taken for them, but without them there is no conflict. One conflict lists them for a directory.
+	 */
+	StringList causes;
 	struct {
 		Hunk *items;
 		size_t count;

@@ -275,3 +275,27 @@ bool moves_left_behind(const Table *table, const Entry *entry, char **target)
 	*target = path_join(home->path, path_below(entry->path, moved->path));
 	return true;
 }
+
+static void list_renames_beneath(const Entry *directory, Side side, StringList *paths)
+{
+	for (const Entry *child = directory->first_child; child; child = child->next_sibling) {
+		if (child->renamed_to[side]) {
+			strlist_add(paths, child->path);
+			strlist_add(paths, child->renamed_to[side]->path);
+		}
+		list_renames_beneath(child, side, paths);
+	}
+}
+
+void moves_list_causes(const Entry *entry, StringList *causes)
+{
+	Side mover = entry_has_file(entry, SIDE_OURS) ? SIDE_THEIRS : SIDE_OURS;
+	Entry *outermost = NULL;
+
+	for (Entry *above = entry->parent; above; above = above->parent)
+		if (above->moves[mover].wanted)
+			outermost = above;
+	if (outermost && !TAKE(outermost->moves[mover].listed, true))
+		list_renames_beneath(outermost, mover, causes);
+	strlist_sort_paths(causes);
+}

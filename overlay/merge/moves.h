@@ -14,3 +14,5 @@ int moves_find(Table *table, Error *error);
  * at which it would belong, or NULL if that is not clear.
  */
 bool moves_left_behind(const Table *table, const Entry *entry, char **target);
+/* For such a file, adds both ends of the renames that moved the directory, unless an earlier call has. */
+void moves_list_causes(const Entry *entry, StringList *causes);

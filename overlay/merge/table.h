@@ -18,6 +18,7 @@ typedef enum Answer {
 typedef struct DirectoryMove {
 	bool wanted; /* the other side added a file right in it */
 	bool split; /* its files went to several places, and to none more than to the others */
+	bool listed; /* among a conflict's causes */
 	char *target;
 } DirectoryMove;
 

@@ -229,6 +229,19 @@ START_TEST(a_side_can_be_taken)
 }
 END_TEST
 
+START_TEST(a_location_conflict_names_the_renames_behind_it)
+{
+	_cleanup_(fixture_clear) Fixture fixture = { 0 };
+
+	make_sides(TWO_FILES, "echo x >d/c", "mv d e");
+	fixture_open(&fixture);
+	fixture_merge(&fixture);
+	assert_conflicts(&fixture.result.conflicts, "location e/c");
+	_cleanup_free_ char *causes = strlist_join(&fixture.result.conflicts.items[0].causes, " ");
+	ck_assert_str_eq(causes, "d/a d/b e/a e/b");
+}
+END_TEST
+
 START_TEST(hunks_count_their_lines_and_markers_are_found_again)
 {
 	_cleanup_(fixture_clear) Fixture fixture = { 0 };
@@ -284,5 +297,5 @@ END_TEST
 UNIT_MAIN("merge", contents_merge_as_in_git, types_collide_as_in_git, renames_are_followed_as_in_git,
 	  directories_move_as_in_git, what_git_does_not_see_is_carried, the_longest_name_can_be_displaced,
 	  ignored_files_that_a_set_leaves_out_keep_a_directory_but_not_a_files_place, a_side_can_be_taken,
-	  hunks_count_their_lines_and_markers_are_found_again, unrelated_work_is_not_compared_or_read,
-	  a_file_that_turns_into_a_link_meanwhile_is_not_followed)
+	  a_location_conflict_names_the_renames_behind_it, hunks_count_their_lines_and_markers_are_found_again,
+	  unrelated_work_is_not_compared_or_read, a_file_that_turns_into_a_link_meanwhile_is_not_followed)
