@@ -124,8 +124,13 @@ int apply_head(Stack *stack, Checkout *checkout, const ApplyOptions *options, co
 		return -1;
 	if ((sync.take_head || sync.take_checkout) && synced.taken.count == 0)
 		caller_warn(caller, "nothing collides at the paths given to --take");
-	if (sync.take_head && saved_write(stack, changes, &synced.taken, &result->saved, error) < 0)
-		return -1;
+	if (sync.take_head) {
+		/* An earlier call may have settled some of them, and been refused for others. */
+		strlist_add_all(&synced.taken, sync.take_head);
+		strlist_sort_paths(&synced.taken);
+		if (saved_write(stack, changes, &synced.taken, &result->saved, error) < 0)
+			return -1;
+	}
 	if (checkout->collisions.count == 0 && find_obstacles(stack, checkout, changes, &result->obstacles, error) < 0)
 		return -1;
 	if (checkout->collisions.count > 0 || result->obstacles.count > 0)

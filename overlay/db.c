@@ -3,8 +3,12 @@
 #include <pthread.h>
 #include <sqlite3.h>
 #include <string.h>
+#include <sys/statvfs.h>
 
 #include "src/base/file.h"
+
+/* A file that holds disk space until the disk is full, since it takes a few records to free any. */
+#define RESERVE_SIZE (256 * KIB)
 
 typedef struct Prepared {
 	const char *sql;
@@ -14,6 +18,7 @@ typedef struct Prepared {
 struct Db {
 	sqlite3 *handle;
 	char *path;
+	char *reserve_path;
 	pthread_mutex_t lock;
 	bool durable; /* commits wait for the disk */
 	Prepared *items;
@@ -26,10 +31,23 @@ static int db_error(const Db *db, int status, Error *error)
 	int cause = sqlite3_system_errno(db->handle);
 
 	if ((status & 0xff) == SQLITE_FULL || cause == ENOSPC || cause == EDQUOT) {
+		unlink(db->reserve_path);
 		errno = cause == EDQUOT ? EDQUOT : ENOSPC;
 		return error_errno(error, "cannot write the records in %s", db->path);
 	}
 	return error_set(error, ERROR_FAILED, "cannot use the records in %s: %s", db->path, sqlite3_errmsg(db->handle));
+}
+
+static void hold_reserve(const Db *db)
+{
+	struct statvfs disk;
+
+	if (access(db->reserve_path, F_OK) == 0 || statvfs(db->path, &disk) < 0 ||
+	    (uint64_t)disk.f_bavail * disk.f_frsize < 8 * RESERVE_SIZE)
+		return;
+	_cleanup_close_ int fd = open(db->reserve_path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+	if (fd >= 0)
+		(void)posix_fallocate(fd, 0, RESERVE_SIZE);
 }
 
 static int run_script(Db *db, const char *sql, Error *error)
@@ -77,16 +95,28 @@ static int prepare_file(Db *db, const char *const *schemas, Error *error)
 	return format == 0 ? create_tables(db, schemas, error) : 0;
 }
 
-Db *db_open(const char *path, const char *const *schemas, Error *error)
+static Db *try_open(const char *path, const char *const *schemas, Error *error)
 {
 	Db *db = xcalloc(1, sizeof(Db));
 
 	db->path = xstrdup(path);
+	db->reserve_path = xasprintf("%s-reserve", path);
 	db->lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 	if (prepare_file(db, schemas, error) == 0)
 		return db;
 	db_close(db);
 	return NULL;
+}
+
+Db *db_open(const char *path, const char *const *schemas, Error *error)
+{
+	Db *db = try_open(path, schemas, error);
+
+	if (!db && error->code == ERROR_NO_SPACE)
+		db = try_open(path, schemas, error);
+	if (db)
+		hold_reserve(db);
+	return db;
 }
 
 void db_close(Db *db)
@@ -98,6 +128,7 @@ void db_close(Db *db)
 	sqlite3_close(db->handle);
 	free(db->items);
 	free(db->path);
+	free(db->reserve_path);
 	free(db);
 }
 
@@ -106,6 +137,7 @@ int db_flush(Db *db, Error *error)
 	_cleanup_free_ char *log_path = xasprintf("%s-wal", db->path);
 	_cleanup_close_ int log = open(log_path, O_RDONLY | O_CLOEXEC);
 
+	hold_reserve(db);
 	/* The long wait comes first, without the lock. SQLite holds no POSIX lock on the log that closing could drop.
 	 */
 	if (log >= 0 && fdatasync(log) < 0)

@@ -1,6 +1,8 @@
 /*
  * A SQLite database that threads share. A query or a transaction holds the database's lock until it ends, so both
  * should be short. Statements are prepared once, and found again by the address of their text: pass literals.
+ *
+ * A write that fails for want of space gives up a reserve, so that a small one can succeed if it is tried again.
  */
 #pragma once
 

@@ -9,7 +9,7 @@
 #include "src/base/strlist.h"
 
 #define TREE_DEPTH_MAX 256
-#define TREE_PATH_MAX 4000
+#define TREE_PATH_MAX 16384
 #define OPAQUE_ATTRIBUTE "user.overlay.opaque"
 
 typedef struct Tree Tree;

@@ -24,12 +24,12 @@ static const char *const code_names[ERROR_CODE_COUNT] = {
 static void join_message(Error *error, const char *head, const char *cause)
 {
 	char joined[sizeof(error->message)];
-	size_t cause_length = strnlen(cause, sizeof(joined) - 200);
+	size_t cause_length = MIN(strlen(cause), sizeof(joined) - 200);
 	size_t head_length = strnlen(head, sizeof(joined) - cause_length - 3);
 
 	char *end = mempcpy(joined, head, head_length);
 	end = mempcpy(end, ": ", 2);
-	end = mempcpy(end, cause, cause_length);
+	end = mempcpy(end, cause + strlen(cause) - cause_length, cause_length);
 	*end = '\0';
 	memcpy(error->message, joined, (size_t)(end - joined) + 1);
 }

@@ -143,10 +143,13 @@ static bool parse_amount(const char *text, const Unit *units, size_t unit_count,
 	*(char *)mempcpy(digits, text, length) = '\0';
 	double number = strtod(digits, &end);
 	text += length + strspn(text + length, " \t");
-	for (size_t i = 0; i < unit_count && !*end; i++) {
+	length = strcspn(text, " \t");
+	if (*end || text[length + strspn(text + length, " \t")])
+		return false;
+	for (size_t i = 0; i < unit_count; i++) {
 		for (const char *const *name = units[i].names; *name; name++) {
 			double value = number * (double)units[i].factor;
-			if (strcasecmp(*name, text) != 0 || value > 1e15)
+			if (strlen(*name) != length || strncasecmp(*name, text, length) != 0 || value > 1e15)
 				continue;
 			/* A small amount must not round to 0, which often means "no limit". */
 			*amount = value > 0 && value < 1 ? 1 : (int64_t)value;

@@ -82,11 +82,13 @@ static int discard(Request *request, const char *name, bool really, Error *error
 			       : -1;
 	if (!really)
 		return 0;
-	if (!session->ephemeral)
-		return session_close(request, session, CLOSED_DISCARDED, error);
-	/* Its command ends with it, and settling that deletes it. */
+	if (!session->ephemeral && session_close(request, session, CLOSED_DISCARDED, error) == 0)
+		return 0;
+	if (!session->ephemeral && error->code != ERROR_NO_SPACE)
+		return -1;
+	/* An ephemeral one is deleted as its command ends. Another may be what is filling the disk. */
 	session_stop(session);
-	return 0;
+	return session->ephemeral ? 0 : session_close(request, session, CLOSED_DISCARDED, error);
 }
 
 int op_discard(Request *request, Error *error)
