@@ -97,6 +97,8 @@ has_logged() { [[ $(ephrun logs "$1") == *"$2"* ]]; }
 runs() { [[ $(query '.processes[].command_line' ps "$1" | cut -d ' ' -f 1) == *"$2"* ]]; }
 not() { ! "$@"; }
 is_gone() { [[ ! -e /proc/$1 ]]; }
+state_kib() { du -sk "$EPHRUN_HOME" 2>/dev/null | cut -f 1 || true; }
+state_is_below() { (($(state_kib) < $1)); }
 
 kill_supervisor() {
 	local pid
