@@ -126,6 +126,7 @@ static int hold_back(Sync *sync)
 
 	ARRAY_FOREACH(conflict, &sync->merge.conflicts) {
 		strlist_add_all(&paths, &conflict->paths);
+		strlist_add_all(&paths, &conflict->causes);
 		*ARRAY_PUSH(&sync->collisions) = TAKE_STRUCT(*conflict);
 	}
 	strlist_sort_paths(&paths);

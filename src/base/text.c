@@ -152,7 +152,10 @@ static bool parse_amount(const char *text, const Unit *units, size_t unit_count,
 			if (strlen(*name) != length || strncasecmp(*name, text, length) != 0 || value > 1e15)
 				continue;
 			/* A small amount must not round to 0, which often means "no limit". */
-			*amount = value > 0 && value < 1 ? 1 : (int64_t)value;
+			*amount = value > 0 && value < 1
+					  ? 1
+					  : (int64_t)(value +
+						      0.5); // NOLINT(bugprone-incorrect-roundings): never negative
 			return true;
 		}
 	}
