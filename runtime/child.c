@@ -13,7 +13,8 @@
 pid_t child_start(int (*function)(void *), void *argument, int flags, int *pidfd)
 {
 	_Alignas(16) char stack[32 * KIB];
-	sigset_t all, former;
+	sigset_t all;
+	sigset_t former;
 
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &former);

@@ -7,6 +7,7 @@
  */
 #include <errno.h>
 #include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <seccomp.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,6 +16,16 @@
 #include <sys/socket.h>
 
 #include "src/base/macro.h"
+
+#define LOAD (BPF_LD | BPF_W | BPF_ABS)
+#define RETURN (BPF_RET | BPF_K)
+/* Past 32-bit ARM's private calls, which have the highest numbers. */
+#define CALL_NUMBER_MAX 0xf1000
+
+typedef struct Program {
+	struct sock_filter steps[BPF_MAXINSNS];
+	size_t count;
+} Program;
 
 /*
  * Calls that are not here fail with ENOSYS, which programs take as an older kernel. Left out on purpose: keyrings
@@ -65,6 +76,7 @@ static const char allowed_calls[] =
 	"time gettimeofday clock_gettime clock_getres clock_nanosleep nanosleep alarm getitimer setitimer timer_create "
 	"timer_delete timer_getoverrun timer_gettime timer_settime timerfd_create timerfd_gettime timerfd_settime "
 	/* Sockets and IPC. */
+	"socketcall ipc "
 	"socket socketpair bind listen accept accept4 connect shutdown getsockname getpeername getsockopt setsockopt "
 	"send sendto sendmsg sendmmsg recv recvfrom recvmsg recvmmsg shmget shmat shmdt shmctl semget semop semtimedop "
 	"semctl msgget msgsnd msgrcv msgctl mq_open mq_unlink mq_notify mq_getsetattr mq_timedsend mq_timedreceive "
@@ -164,19 +176,86 @@ static scmp_filter_ctx exceptions(bool notify_renames)
 	return filter;
 }
 
-static void print_filter(const char *name, scmp_filter_ctx filter)
+static void export_filter(scmp_filter_ctx filter, Program *program)
 {
-	FILE *program = tmpfile();
-	struct sock_filter step;
+	FILE *file = tmpfile();
 
-	require(program ? seccomp_export_bpf(filter, fileno(program)) : -EIO, name);
-	require(fseek(program, 0, SEEK_SET) < 0 ? -EIO : 0, name);
-	printf("static const struct sock_filter %s_steps[] = {\n", name);
-	while (fread(&step, sizeof(step), 1, program) == 1)
-		printf("\t{ %#x, %u, %u, %#x },\n", step.code, step.jt, step.jf, step.k);
-	printf("};\nconst Filter %s = { %s_steps, ARRAY_SIZE(%s_steps) };\n\n", name, name, name);
-	fclose(program);
+	require(file ? seccomp_export_bpf(filter, fileno(file)) : -EIO, "exporting a filter");
+	require(fseek(file, 0, SEEK_SET) < 0 ? -EIO : 0, "reading a filter");
+	program->count = fread(program->steps, sizeof(*program->steps), BPF_MAXINSNS, file);
+	fclose(file);
 	seccomp_release(filter);
+}
+
+/* Runs a program that looks at no argument. */
+static uint32_t verdict(const Program *program, uint32_t architecture, uint32_t call)
+{
+	uint32_t value = 0;
+
+	for (size_t at = 0; at < program->count; at++) {
+		const struct sock_filter *step = &program->steps[at];
+
+		if (step->code == RETURN)
+			return step->k;
+		if (step->code == LOAD && step->k <= offsetof(struct seccomp_data, arch))
+			value = step->k == offsetof(struct seccomp_data, nr) ? call : architecture;
+		else if (step->code == (BPF_JMP | BPF_JA))
+			at += step->k;
+		else if (step->code == (BPF_JMP | BPF_JEQ))
+			at += value == step->k ? step->jt : step->jf;
+		else if (step->code == (BPF_JMP | BPF_JGT))
+			at += value > step->k ? step->jt : step->jf;
+		else if (step->code == (BPF_JMP | BPF_JGE))
+			at += value >= step->k ? step->jt : step->jf;
+		else
+			break;
+	}
+	require(-EINVAL, "the allowlist depends on more than the call's number");
+	return SCMP_ACT_KILL;
+}
+
+static void add_step(Program *program, uint16_t code, uint32_t value, size_t if_true, size_t if_false)
+{
+	require(program->count < BPF_MAXINSNS && MAX(if_true, if_false) <= UINT8_MAX ? 0 : -E2BIG, "condensing");
+	program->steps[program->count++] = (struct sock_filter){ code, (uint8_t)if_true, (uint8_t)if_false, value };
+}
+
+/* Expects the architecture to be loaded, and goes on to the next step for any other. */
+static void add_ranges(const Program *full, uint32_t architecture, Program *brief)
+{
+	uint32_t ends[UINT8_MAX]; /* of runs of calls that are refused and allowed in turn */
+	size_t count = 0;
+
+	for (uint32_t call = 0; call <= CALL_NUMBER_MAX && count < ARRAY_SIZE(ends); call++)
+		if ((verdict(full, architecture, call) == SCMP_ACT_ALLOW) != (count % 2 == 1))
+			ends[count++] = call;
+	add_step(brief, BPF_JMP | BPF_JEQ, architecture, 0, count + 3);
+	add_step(brief, LOAD, offsetof(struct seccomp_data, nr), 0, 0);
+	for (size_t i = 0; i < count; i++)
+		add_step(brief, BPF_JMP | BPF_JGE, ends[i], 0, count - i - 1 + i % 2);
+	add_step(brief, RETURN, SCMP_ACT_ERRNO(ENOSYS), 0, 0);
+	add_step(brief, RETURN, SCMP_ACT_ALLOW, 0, 0);
+	for (uint32_t call = 0; call <= CALL_NUMBER_MAX; call++)
+		require(verdict(brief, architecture, call) == verdict(full, architecture, call) ? 0 : -EINVAL,
+			"condensing");
+}
+
+/* libseccomp spends a step on each call, and the kernel compiles every step at each start. Ranges take a sixth. */
+static void condense(const Program *full, Program *brief)
+{
+	add_step(brief, LOAD, offsetof(struct seccomp_data, arch), 0, 0);
+	add_ranges(full, seccomp_arch_native(), brief);
+	if (narrow_architecture())
+		add_ranges(full, narrow_architecture(), brief);
+	add_step(brief, RETURN, SCMP_ACT_ERRNO(ENOSYS), 0, 0);
+}
+
+static void print_program(const char *name, const Program *program)
+{
+	printf("static const struct sock_filter %s_steps[] = {\n", name);
+	for (const struct sock_filter *step = program->steps; step < program->steps + program->count; step++)
+		printf("\t{ %#x, %u, %u, %#x },\n", step->code, step->jt, step->jf, step->k);
+	printf("};\nconst Filter %s = { %s_steps, ARRAY_SIZE(%s_steps) };\n\n", name, name, name);
 }
 
 static void print_rename_calls(uint32_t architecture)
@@ -190,12 +269,19 @@ static void print_rename_calls(uint32_t architecture)
 
 int main(void)
 {
+	static Program program;
+	static Program brief;
+
 	/* The machine that builds may have less than the one that runs. */
 	require(seccomp_api_set(6), "seccomp_api_set");
 	printf("/* Made by runtime/filter_compiler.c. */\n#include \"runtime/init/filters.h\"\n\n");
-	print_filter("filter_allowlist", allowlist());
-	print_filter("filter_exceptions", exceptions(false));
-	print_filter("filter_exceptions_and_renames", exceptions(true));
+	export_filter(allowlist(), &program);
+	condense(&program, &brief);
+	print_program("filter_allowlist", &brief);
+	export_filter(exceptions(false), &program);
+	print_program("filter_exceptions", &program);
+	export_filter(exceptions(true), &program);
+	print_program("filter_exceptions_and_renames", &program);
 	printf("const RenameCall filter_rename_calls[] = {\n");
 	print_rename_calls(seccomp_arch_native());
 	print_rename_calls(narrow_architecture());

@@ -87,7 +87,8 @@ static int load_file(int directory, const char *name, LogFile *file)
 
 static int compare_files(const void *left, const void *right)
 {
-	const LogFile *a = left, *b = right;
+	const LogFile *a = left;
+	const LogFile *b = right;
 
 	return (a->start > b->start) - (a->start < b->start);
 }

@@ -57,7 +57,8 @@ static void set_timer(int64_t at_ms)
 
 static void kill_overdue(void)
 {
-	int64_t now = monotonic_ms(), next = 0;
+	int64_t now = monotonic_ms();
+	int64_t next = 0;
 
 	pthread_mutex_lock(&reaper.lock);
 	for (Watched *watched = LIST_FIRST(&reaper.watched); watched; watched = LIST_NEXT(watched, link)) {
@@ -99,7 +100,8 @@ static void *run(_unused_ void *argument)
 static int start_thread(void)
 {
 	struct epoll_event event = { .events = EPOLLIN };
-	sigset_t all, former;
+	sigset_t all;
+	sigset_t former;
 	pthread_t thread;
 
 	reaper.epoll = epoll_create1(EPOLL_CLOEXEC);

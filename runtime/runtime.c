@@ -31,8 +31,10 @@ static char *user_entry, *group_entry;
 static void look_up_account(void)
 {
 	_cleanup_free_ char *space = xmalloc(MIB);
-	struct passwd user_storage, *user = NULL;
-	struct group group_storage, *group = NULL;
+	struct passwd user_storage;
+	struct passwd *user = NULL;
+	struct group group_storage;
+	struct group *group = NULL;
 
 	if (getpwuid_r(geteuid(), &user_storage, space, MIB, &user) == 0 && user)
 		user_entry = xasprintf("%s:x:%u:%u:%s:%s:%s\n", user->pw_name, user->pw_uid, user->pw_gid,

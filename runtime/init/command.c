@@ -46,7 +46,8 @@ bool commands_are_over(const Commands *commands)
 
 static int check_room(const Commands *commands, Error *error)
 {
-	size_t kept = 0, alive = 0;
+	size_t kept = 0;
+	size_t alive = 0;
 
 	for (Command *command = TAILQ_FIRST(&commands->list); command; command = TAILQ_NEXT(command, link), kept++)
 		alive += is_alive(command);

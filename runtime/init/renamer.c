@@ -50,7 +50,8 @@ static bool read_path(pid_t task, uint64_t address, char path[PATH_MAX])
 	/* In two parts, since the next page may not be there. */
 	size_t first = PATH_MAX - address % PATH_MAX;
 	char *start = (char *)(uintptr_t)address; // NOLINT(performance-no-int-to-ptr): an address in another process
-	struct iovec local = { path, PATH_MAX }, remote[] = { { start, first }, { start + first, PATH_MAX - first } };
+	struct iovec local = { path, PATH_MAX };
+	struct iovec remote[] = { { start, first }, { start + first, PATH_MAX - first } };
 	ssize_t size = process_vm_readv(task, &local, 1, remote, ARRAY_SIZE(remote), 0);
 
 	if (size <= 0 || !memchr(path, '\0', (size_t)size))
@@ -94,7 +95,8 @@ static void consider(const Place *place, StringList *paths)
 {
 	const struct timespec same[2] = { place->status.st_atim, { .tv_nsec = UTIME_OMIT } };
 	struct statfs system;
-	struct stat now, ours;
+	struct stat now;
+	struct stat ours;
 
 	if (!is_directory(place) || fstatfs(place->parent, &system) < 0 || system.f_type != OVERLAYFS_SUPER_MAGIC)
 		return;

@@ -174,7 +174,8 @@ typedef struct Placement {
 
 static int compare_placements(const void *left, const void *right)
 {
-	const Placement *a = left, *b = right;
+	const Placement *a = left;
+	const Placement *b = right;
 	int order = path_compare(a->target, b->target);
 
 	return order ? order : (a->rank > b->rank) - (a->rank < b->rank);

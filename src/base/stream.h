@@ -4,6 +4,9 @@
  * the host ever reaches the session's processes.
  *
  * A packet is one type byte and its payload. Numbers are as buffer_put_u32() writes them. Unknown types are skipped.
+ *
+ * Init stops receiving just before STREAM_EXIT, so a client that gets EPIPE should go on reading. The input that it
+ * counts as unread includes every packet that was sent successfully and not consumed.
  */
 #pragma once
 

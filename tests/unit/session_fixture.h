@@ -76,7 +76,8 @@ static inline void stop_session(void)
 
 static inline CommandSpec shell_command(const char *script, CommandSpec command)
 {
-	static StringList argv, environment;
+	static StringList argv;
+	static StringList environment;
 
 	strlist_clear(&argv);
 	strlist_clear(&environment);
