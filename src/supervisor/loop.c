@@ -156,8 +156,8 @@ int loop_prepare(Loop *loop, Supervisor *supervisor, Listener *listener, int64_t
 		return error_errno(error, "cannot set up the event loop");
 	}
 	/* Without inotify the supervisor merely lives on until it is idle. */
-	sd_event_add_inotify(loop->event, NULL, supervisor->instance.state_directory, IN_DELETE | IN_MOVE_SELF,
-			     on_state_deleted, loop);
+	sd_event_add_inotify(loop->event, &loop->state_watch, supervisor->instance.state_directory,
+			     IN_DELETE | IN_MOVE_SELF, on_state_deleted, loop);
 	return 0;
 }
 
@@ -175,5 +175,6 @@ void loop_clear(Loop *loop)
 	connections_clear(&loop->connections);
 	sd_event_source_disable_unref(loop->accepting);
 	sd_event_source_disable_unref(loop->tick);
+	sd_event_source_disable_unref(loop->state_watch);
 	sd_event_unref(loop->event);
 }

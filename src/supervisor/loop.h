@@ -11,6 +11,7 @@ typedef struct Loop {
 	sd_event *event;
 	sd_event_source *accepting;
 	sd_event_source *tick;
+	sd_event_source *state_watch;
 	Connections connections;
 	int64_t busy_ms; /* when it last had anything to do */
 } Loop;
