@@ -9,6 +9,7 @@ AM_PROG_AR
 AC_PROG_RANLIB
 AC_SYS_LARGEFILE
 PKG_PROG_PKG_CONFIG
+AC_CHECK_FUNC([posix_spawn_file_actions_addclosefrom_np], [], [AC_MSG_ERROR([ephrun needs glibc 2.34 or later])])
 
 PKG_CHECK_MODULES([YAJL], [yajl >= 2.1])
 PKG_CHECK_MODULES([SECCOMP], [libseccomp >= 2.5])

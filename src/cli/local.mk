@@ -34,7 +34,6 @@ update-docs: src/cli/write-reference$(EXEEXT)
 UNIT_TESTS += tests/unit/invocation_test tests/unit/reference_test tests/unit/relay_test tests/unit/report_test
 CLI_TEST_LIBS = $(CLI_LIBS) $(YAJL_LIBS) $(CHECK_LIBS)
 tests_unit_invocation_test_LDADD = $(CLI_TEST_LIBS)
-tests_unit_reference_test_CPPFLAGS = $(AM_CPPFLAGS) -DREFERENCE_PATH='"$(abs_top_srcdir)/docs/commands.md"'
 tests_unit_reference_test_LDADD = $(CLI_TEST_LIBS)
 tests_unit_relay_test_LDADD = $(CLI_TEST_LIBS)
 tests_unit_report_test_LDADD = $(CLI_TEST_LIBS)

@@ -3,17 +3,15 @@
 #include "src/cli/reference.h"
 #include "tests/unit/unit.h"
 
-#ifndef REFERENCE_PATH
-#define REFERENCE_PATH "docs/commands.md"
-#endif
-
 START_TEST(the_reference_is_current)
 {
 	_cleanup_(buffer_clear) Buffer wanted = { 0 };
 	_cleanup_(buffer_clear) Buffer found = { 0 };
 
+	ck_assert_msg(getenv("srcdir"), "set srcdir to the source tree, as tests/run does");
+	_cleanup_free_ char *path = xasprintf("%s/docs/commands.md", getenv("srcdir"));
 	reference_write(&wanted);
-	ck_assert_int_eq(read_file(AT_FDCWD, REFERENCE_PATH, 16 * MIB, &found), 0);
+	ck_assert_int_eq(read_file(AT_FDCWD, path, 16 * MIB, &found), 0);
 	ck_assert_msg(text_equal(buffer_text(&wanted), buffer_text(&found)),
 		      "docs/commands.md is out of date: run 'make update-docs'");
 }
