@@ -38,6 +38,7 @@ void sandbox_unref(Sandbox *sandbox)
 	settings_unref(sandbox->settings);
 	git_settings_clear(&sandbox->git_settings);
 	free(sandbox->sessions.items);
+	free(sandbox->spares.items);
 	free(sandbox->id);
 	free(sandbox->path);
 	free(sandbox->tenant);

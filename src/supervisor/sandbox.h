@@ -15,6 +15,12 @@ typedef struct SessionList {
 	size_t capacity;
 } SessionList;
 
+typedef struct SpareList {
+	Spare **items;
+	size_t count;
+	size_t capacity;
+} SpareList;
+
 /* What a sandbox's next tidying has to do. */
 enum {
 	TIDY_FLUSH = 1 << 0,
@@ -49,7 +55,8 @@ typedef struct Sandbox {
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
 	SessionList sessions;
-	Spare *spares[2]; /* one that is kept, and one that is ephemeral */
+	SpareList spares;
+	int64_t last_start_ms;
 	size_t retiring; /* runtimes that were killed and are not yet gone */
 } Sandbox;
 

@@ -4,6 +4,9 @@
 
 /* A spare keeps old layers alive, and does not know of toolchains that were installed since. */
 #define SPARE_LIFE_MS (20 * SECOND_MS)
+/* Building one is mostly waiting for the kernel, so when starts come this close together, several are built at once. */
+#define BURST_MS 25
+#define BURST_SPARES 3
 
 typedef enum SpareState {
 	SPARE_PLANNED,
@@ -21,24 +24,27 @@ struct Spare {
 
 static void spare_free(Sandbox *sandbox, Spare *spare)
 {
-	if (!spare)
-		return;
 	if (spare->state == SPARE_BUILT)
 		launch_retire(sandbox, spare->runtime, spare->workspace.id);
 	launch_clear(&spare->launch);
 	free(spare);
 }
 
-/* Puts @next in the slot, and returns what was there, once that is no longer being built. */
-static Spare *exchange(Sandbox *sandbox, size_t slot, Spare *next)
+/* Outside the sandbox's lock, which retiring takes. */
+static void free_all(Sandbox *sandbox, SpareList *spares)
 {
-	HOLD(&sandbox->lock);
+	ARRAY_FOREACH(spare, spares)
+		spare_free(sandbox, *spare);
+	free(spares->items);
+}
 
-	while (sandbox->spares[slot] && sandbox->spares[slot]->state == SPARE_BUILDING)
-		pthread_cond_wait(&sandbox->changed, &sandbox->lock);
-	Spare *spare = sandbox->spares[slot];
-	sandbox->spares[slot] = next;
-	sandbox->spare_count += (size_t)(next != NULL) - (spare != NULL);
+static Spare *take_out(Sandbox *sandbox, size_t index)
+{
+	SpareList *list = &sandbox->spares;
+	Spare *spare = list->items[index];
+
+	memmove(list->items + index, list->items + index + 1, (--list->count - index) * sizeof(Spare *));
+	sandbox->spare_count = list->count;
 	return spare;
 }
 
@@ -46,30 +52,80 @@ static bool fits(const Spare *spare, const Workspace *workspace, const Launch *l
 {
 	CommandEnd end;
 
-	return spare && spare->runtime && layers_equal(&spare->workspace.mounted, &workspace->mounted) &&
+	return spare->workspace.ephemeral == workspace->ephemeral &&
+	       layers_equal(&spare->workspace.mounted, &workspace->mounted) &&
 	       spare->workspace.git_layer == workspace->git_layer && launch_equal(&spare->launch, launch) &&
-	       runtime_next_event(spare->runtime, &end) == 0;
+	       (spare->state != SPARE_BUILT || (spare->runtime && runtime_next_event(spare->runtime, &end) == 0));
+}
+
+/* One that is being built is waited for, since it is further on than a new one would be. */
+static Spare *take_fitting(Sandbox *sandbox, const Workspace *workspace, const Launch *launch)
+{
+	for (bool coming = true; coming;) {
+		coming = false;
+		for (size_t i = 0; i < sandbox->spares.count; i++) {
+			const Spare *spare = sandbox->spares.items[i];
+
+			if (!fits(spare, workspace, launch))
+				continue;
+			if (spare->state == SPARE_BUILT)
+				return take_out(sandbox, i);
+			coming |= spare->state == SPARE_BUILDING;
+		}
+		if (coming)
+			pthread_cond_wait(&sandbox->changed, &sandbox->lock);
+	}
+	return NULL;
+}
+
+/* Moves to @stale those of this kind that no longer fit, and plans new ones. */
+static void restock(Sandbox *sandbox, const Workspace *workspace, const Launch *launch, SpareList *stale)
+{
+	int64_t now = monotonic_ms();
+	size_t wanted = now - sandbox->last_start_ms < BURST_MS ? BURST_SPARES : 1;
+	size_t fitting = 0;
+
+	sandbox->last_start_ms = now;
+	for (size_t i = sandbox->spares.count; i-- > 0;) {
+		const Spare *spare = sandbox->spares.items[i];
+
+		if (fits(spare, workspace, launch))
+			fitting++;
+		else if (spare->workspace.ephemeral == workspace->ephemeral && spare->state != SPARE_BUILDING)
+			*ARRAY_PUSH(stale) = take_out(sandbox, i);
+	}
+	for (; fitting < wanted; fitting++) {
+		Spare *spare = xmalloc(sizeof(Spare));
+
+		*spare = (Spare){
+			.workspace = *workspace,
+			.launch = { settings_ref(launch->settings), xstrdup(launch->home),
+				    xstrdup(launch->search_path) },
+			.planned_ms = now,
+		};
+		spare->workspace.id = ++sandbox->stack->last_workspace;
+		*ARRAY_PUSH(&sandbox->spares) = spare;
+	}
+	sandbox->spare_count = sandbox->spares.count;
 }
 
 Runtime *spare_take(Sandbox *sandbox, Workspace *workspace, const Launch *launch)
 {
-	Spare *next = xmalloc(sizeof(Spare));
+	SpareList spent = { 0 };
 	Runtime *runtime = NULL;
 
-	*next = (Spare){
-		.workspace = *workspace,
-		.launch = { settings_ref(launch->settings), xstrdup(launch->home), xstrdup(launch->search_path) },
-		.planned_ms = monotonic_ms(),
-	};
-	next->workspace.id = ++sandbox->stack->last_workspace;
-	Spare *spare = exchange(sandbox, workspace->ephemeral, next);
-	if (fits(spare, workspace, launch)) {
+	pthread_mutex_lock(&sandbox->lock);
+	Spare *spare = take_fitting(sandbox, workspace, launch);
+	restock(sandbox, workspace, launch, &spent);
+	pthread_mutex_unlock(&sandbox->lock);
+	if (spare) {
 		runtime = TAKE_POINTER(spare->runtime);
 		workspace->id = TAKE(spare->workspace.id, 0);
+		*ARRAY_PUSH(&spent) = spare;
 	} else {
 		workspace->id = ++sandbox->stack->last_workspace;
 	}
-	spare_free(sandbox, spare);
+	free_all(sandbox, &spent);
 	supervisor_want_tick(sandbox->supervisor);
 	return runtime;
 }
@@ -78,11 +134,10 @@ static Spare *claim_planned(Sandbox *sandbox)
 {
 	HOLD(&sandbox->lock);
 
-	for (size_t slot = 0; slot < ARRAY_SIZE(sandbox->spares); slot++) {
-		Spare *spare = sandbox->spares[slot];
-		if (spare && spare->state == SPARE_PLANNED) {
-			spare->state = SPARE_BUILDING;
-			return spare;
+	ARRAY_FOREACH(spare, &sandbox->spares) {
+		if ((*spare)->state == SPARE_PLANNED) {
+			(*spare)->state = SPARE_BUILDING;
+			return *spare;
 		}
 	}
 	return NULL;
@@ -106,28 +161,46 @@ static void build(void *argument)
 
 void spare_build(Sandbox *sandbox)
 {
-	jobs_add(sandbox->supervisor->jobs, JOB_INTERNAL, build, sandbox_ref(sandbox));
+	HOLD(&sandbox->lock);
+
+	ARRAY_FOREACH(spare, &sandbox->spares)
+		if ((*spare)->state == SPARE_PLANNED)
+			jobs_add(sandbox->supervisor->jobs, JOB_INTERNAL, build, sandbox_ref(sandbox));
 }
 
 void spare_list(Sandbox *sandbox, WorkspaceList *workspaces)
 {
 	HOLD(&sandbox->lock);
 
-	for (size_t slot = 0; slot < ARRAY_SIZE(sandbox->spares); slot++)
-		if (sandbox->spares[slot])
-			*ARRAY_PUSH(workspaces) = sandbox->spares[slot]->workspace;
+	ARRAY_FOREACH(spare, &sandbox->spares)
+		*ARRAY_PUSH(workspaces) = (*spare)->workspace;
+}
+
+/* False if it has to leave one that is being built. */
+static bool take_expired(Sandbox *sandbox, bool all, SpareList *expired)
+{
+	bool done = true;
+
+	for (size_t i = sandbox->spares.count; i-- > 0;) {
+		const Spare *spare = sandbox->spares.items[i];
+
+		if (spare->state == SPARE_BUILDING)
+			done = false;
+		else if (all || monotonic_ms() - spare->planned_ms > SPARE_LIFE_MS)
+			*ARRAY_PUSH(expired) = take_out(sandbox, i);
+	}
+	return done;
 }
 
 void spare_expire(Sandbox *sandbox, bool all)
 {
-	for (size_t slot = 0; slot < ARRAY_SIZE(sandbox->spares); slot++) {
-		pthread_mutex_lock(&sandbox->lock);
-		const Spare *spare = sandbox->spares[slot];
-		bool expired = spare && (all || monotonic_ms() - spare->planned_ms > SPARE_LIFE_MS);
-		pthread_mutex_unlock(&sandbox->lock);
-		if (!expired)
-			continue;
-		spare_free(sandbox, exchange(sandbox, slot, NULL));
+	SpareList expired = { 0 };
+
+	pthread_mutex_lock(&sandbox->lock);
+	while (!take_expired(sandbox, all, &expired) && all)
+		pthread_cond_wait(&sandbox->changed, &sandbox->lock);
+	pthread_mutex_unlock(&sandbox->lock);
+	if (expired.count > 0)
 		sandbox_want_tidy(sandbox, TIDY_COLLECT);
-	}
+	free_all(sandbox, &expired);
 }
