@@ -1,4 +1,4 @@
-#include "src/catalog/catalog.h"
+#include "src/catalog/declare.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -24,12 +24,43 @@ static const Argument key_argument = {
 	.help = "Makes a retry safe: a call with a key that has succeeded before gives that result again.",
 };
 
+static const Argument confined_argument = {
+	"confined_to",
+	VALUE_STRING,
+	.form = FORM_IMPLIED,
+	.help = "An MCP server's own directory. The call may reach only that project, and those that the settings "
+		"allow.",
+};
+
+const Operation *catalog_at(size_t index)
+{
+	static const Operation *const tables[] = { core_operations,    exec_operations,	 files_operations,
+						   journal_operations, usage_operations, manage_operations,
+						   agents_operations };
+
+	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
+		for (const Operation *operation = tables[i]; operation->name; operation++)
+			if (index-- == 0)
+				return operation;
+	return NULL;
+}
+
+const Operation *catalog_get(OperationId id)
+{
+	const Operation *operation;
+
+	for (size_t i = 0; (operation = catalog_at(i)) && operation->id != id; i++)
+		continue;
+	return operation;
+}
+
 const Operation *catalog_find(const char *name)
 {
-	for (size_t i = 0; i < OPERATION_COUNT; i++)
-		if (text_equal(catalog_operations[i].name, name))
-			return &catalog_operations[i];
-	return NULL;
+	const Operation *operation;
+
+	for (size_t i = 0; (operation = catalog_at(i)) && !text_equal(operation->name, name); i++)
+		continue;
+	return operation;
 }
 
 const Argument *catalog_argument(const Operation *operation, size_t index)
@@ -37,6 +68,10 @@ const Argument *catalog_argument(const Operation *operation, size_t index)
 	for (const Argument *argument = operation->arguments; argument && argument->name; argument++)
 		if (index-- == 0)
 			return argument;
+	if (operation->local && operation->global)
+		return NULL;
+	if (index-- == 0)
+		return &confined_argument;
 	if (!operation->global) {
 		if (index < ARRAY_SIZE(place_arguments))
 			return &place_arguments[index];
@@ -81,6 +116,32 @@ static int check_choice(const Argument *argument, const char *text, Error *error
 	return error_set(error, ERROR_USAGE, "'%s' must be one of %s, not '%.100s'", argument->name, joined, text);
 }
 
+static int check_member(const Argument *argument, const Json *value, Error *error);
+
+static int check_object(const Argument *argument, const Json *value, Error *error)
+{
+	if (value->type != JSON_OBJECT)
+		return error_set(error, ERROR_USAGE, "'%s' must hold objects", argument->name);
+	JSON_FOREACH(member, argument->members ? value : NULL) {
+		const Argument *declared = argument->members;
+
+		while (declared->name && !text_equal(declared->name, member->key))
+			declared++;
+		if (!declared->name)
+			return error_set(error, ERROR_USAGE, "'%s' has no member '%.100s'", argument->name,
+					 member->key);
+		if (member->type != JSON_NULL && check_member(declared, member, error) < 0)
+			return -1;
+	}
+	for (const Argument *declared = argument->members; declared && declared->name; declared++) {
+		const Json *member = json_get(value, declared->name);
+
+		if (declared->required && (!member || member->type == JSON_NULL))
+			return error_set(error, ERROR_USAGE, "each of '%s' needs '%s'", argument->name, declared->name);
+	}
+	return 0;
+}
+
 static int check_value(const Argument *argument, const Json *value, Error *error)
 {
 	int64_t maximum = argument->maximum ? argument->maximum : INT64_C(1000000000000000);
@@ -96,6 +157,12 @@ static int check_value(const Argument *argument, const Json *value, Error *error
 			return 0;
 		return error_set(error, ERROR_USAGE, "'%s' must be a whole number from 0 to %" PRId64, argument->name,
 				 maximum);
+	case VALUE_OBJECT:
+		return check_object(argument, value, error);
+	case VALUE_BYTES:
+		return value->type == JSON_STRING
+			       ? 0
+			       : error_set(error, ERROR_USAGE, "'%s' must be a string", argument->name);
 	default:
 		if (value->type != JSON_STRING || strlen(value->string) != value->length)
 			return error_set(error, ERROR_USAGE, "'%s' must be a string with no NUL in it", argument->name);

@@ -30,6 +30,43 @@ typedef enum OperationId {
 	OPERATION_SANDBOX_RM,
 	OPERATION_DOCTOR,
 	OPERATION_SHUTDOWN,
+	/* operations_exec.c */
+	OPERATION_SESSION_CREATE,
+	OPERATION_EXEC,
+	OPERATION_COMMAND_WRITE,
+	OPERATION_COMMAND_READ,
+	/* operations_files.c */
+	OPERATION_FILE_READ,
+	OPERATION_FILE_WRITE,
+	OPERATION_FILE_EDIT,
+	OPERATION_FILE_LIST,
+	OPERATION_FILE_MKDIR,
+	OPERATION_FILE_REMOVE,
+	OPERATION_FILE_RENAME,
+	OPERATION_FILE_STAT,
+	OPERATION_CP,
+	/* operations_journal.c */
+	OPERATION_EVENTS,
+	OPERATION_TRACE,
+	OPERATION_OPERATION_SHOW,
+	OPERATION_OPERATION_WAIT,
+	OPERATION_HEALTH,
+	OPERATION_DAEMON,
+	/* operations_usage.c */
+	OPERATION_SNAPSHOT,
+	OPERATION_RESOURCES,
+	OPERATION_CGROUP,
+	OPERATION_TOPOLOGY,
+	OPERATION_TOP,
+	/* operations_manage.c */
+	OPERATION_SANDBOX_CREATE,
+	OPERATION_SANDBOX_INSPECT,
+	OPERATION_DIRECTORIES,
+	OPERATION_LAYERS,
+	OPERATION_SQUASH,
+	/* operations_agents.c */
+	OPERATION_MCP,
+	OPERATION_SETUP,
 	OPERATION_COUNT,
 } OperationId;
 
@@ -46,7 +83,8 @@ typedef enum ValueType {
 	VALUE_DURATION, /* an integer of milliseconds; "90s" on the command line */
 	VALUE_NAME, /* of a session */
 	VALUE_PATH, /* absolute, or relative to the request's `directory` */
-	VALUE_OBJECT, /* in results only */
+	VALUE_OBJECT,
+	VALUE_BYTES, /* a string that may hold NULs, such as a file's content */
 } ValueType;
 
 /* How an argument is given on the command line. */
@@ -57,7 +95,8 @@ typedef enum ArgumentForm {
 	FORM_IMPLIED, /* the client works it out */
 } ArgumentForm;
 
-typedef struct Argument {
+typedef struct Argument Argument;
+struct Argument {
 	const char *name;
 	ValueType type;
 	bool list;
@@ -70,8 +109,13 @@ typedef struct Argument {
 	int64_t maximum; /* of a number, unless 0. None is negative */
 	const char *excludes; /* an argument that cannot come with this one */
 	const char *needs; /* one that must */
+	const Argument *members; /* of an object; with none, it may have any */
 	const char *help;
-} Argument;
+	/* A tool takes each argument that is not FORM_IMPLIED, under this name if there is one. */
+	const char *tool_name;
+	const char *tool_help; /* where `help` speaks of the command line */
+	bool not_in_tool;
+};
 
 typedef struct Field Field;
 struct Field {
@@ -91,16 +135,23 @@ typedef struct Operation {
 	bool mutates;
 	bool global; /* acts on no one sandbox */
 	bool streams; /* takes a command's stream as a descriptor; see src/base/stream.h */
+	bool destructive; /* it can take away or overwrite what was there */
+	bool no_command; /* it is for programs: the socket and MCP have it, and the command line does not */
+	bool local; /* the opposite: `ephrun` does it itself, and the socket does not have it */
+	const char *tool; /* its name in MCP, if it is a tool */
+	const char *tool_help; /* for a model, which pays for each word in every conversation */
 	const char *summary;
 	const char *help;
 	const Argument *arguments;
 	const Field *result;
 } Operation;
 
-extern const Operation catalog_operations[OPERATION_COUNT];
 /* The members of a failure, besides those that json_from_error() gives. */
 extern const Field catalog_failure_fields[];
 
+/* Every operation in turn; NULL past the end. */
+const Operation *catalog_at(size_t index);
+const Operation *catalog_get(OperationId id);
 const Operation *catalog_find(const char *name);
 /* The operation's own arguments and then those that it shares with others; NULL past the end. */
 const Argument *catalog_argument(const Operation *operation, size_t index);

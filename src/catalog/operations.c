@@ -1,12 +1,7 @@
 /* The operations: their arguments, their results and their help. */
-#include "src/catalog/catalog.h"
+#include "src/catalog/declare.h"
 
 /* clang-format off */
-
-#define END { 0 }
-#define ARGUMENTS(...) (const Argument[]) { __VA_ARGS__, END }
-#define FIELDS(...) (const Field[]) { __VA_ARGS__, END }
-#define CHOICES(...) (const char *const[]) { __VA_ARGS__, NULL }
 
 #define SESSION_WORD(...) { "session", VALUE_NAME, .form = FORM_WORD, .placeholder = "NAME", __VA_ARGS__ }
 #define PATH_WORDS(...) { "paths", VALUE_PATH, .list = true, .form = FORM_WORD, .placeholder = "PATH", __VA_ARGS__ }
@@ -14,10 +9,6 @@
 	{ "command", VALUE_STRING, .required = true, .form = FORM_WORD, .placeholder = "ID|NAME", .help = (text) }
 #define ANY_BRANCH \
 	{ "any_branch", VALUE_BOOLEAN, .flag = "any-branch", .help = "Go on although the git branch has changed." }
-
-#define OBJECTS(key, members, text) { key, VALUE_OBJECT, .list = true, .fields = (members), .help = (text) }
-#define WARNINGS { "warnings", VALUE_STRING, .list = true, .optional = true, .help = "What the user should know." }
-#define MUTATED { "operation_id", VALUE_STRING, .help = "Names this call in the records." }, WARNINGS
 
 static const Field change_fields[] = {
 	{ "path", VALUE_STRING, .help = "From the project's root." },
@@ -59,8 +50,6 @@ const Field catalog_failure_fields[] = {
 	END,
 };
 
-#define FAILURE(key, text) { key, VALUE_OBJECT, .optional = true, .help = (text) }
-
 static const Field apply_fields[] = {
 	{ "revision", VALUE_INTEGER, .help = "The revision that the checkout now holds." },
 	CHANGES("What was written, or would be."),
@@ -71,7 +60,7 @@ static const Field apply_fields[] = {
 	END,
 };
 
-static const Field publish_fields[] = {
+const Field publish_fields[] = {
 	{ "session", VALUE_STRING, .help = "The session's name." },
 	{ "revision", VALUE_INTEGER, .help = "Head, after the publish." },
 	CHANGES("The session's changes. With none, no revision was made."),
@@ -110,7 +99,7 @@ static const Field publish_fields[] = {
 
 #define CAPTURE { "capture", VALUE_BOOLEAN, .form = FORM_IMPLIED, .help = "Put the command's output in the result." }
 
-const Operation catalog_operations[OPERATION_COUNT] = {
+const Operation core_operations[] = {
 	{
 		OPERATION_RUN, "run", GROUP_RUNTIME, .mutates = true, .streams = true,
 		.summary = "Run a command in a session",
@@ -405,4 +394,5 @@ const Operation catalog_operations[OPERATION_COUNT] = {
 		.help = "Sessions keep their files, and start again on their next use.",
 		.result = FIELDS({ "stopped", VALUE_INTEGER, .help = "How many sessions had processes." }, MUTATED),
 	},
+	END,
 };

@@ -112,9 +112,9 @@ void help_overview(Buffer *out, const char *group)
 {
 	if (group) {
 		buffer_printf(out, "usage: ephrun %s COMMAND [ARGUMENTS]\n\n", group);
-		for (size_t i = 0; i < OPERATION_COUNT; i++)
-			if (is_in_command_group(&catalog_operations[i], group))
-				append_command(out, &catalog_operations[i]);
+		for (size_t i = 0; command_at(i); i++)
+			if (is_in_command_group(command_at(i), group))
+				append_command(out, command_at(i));
 		return;
 	}
 	buffer_append_text(out, "usage: ephrun [OPTIONS] COMMAND [ARGUMENTS]\n\n"
@@ -123,9 +123,9 @@ void help_overview(Buffer *out, const char *group)
 				"    checkout <-apply-- head <----publish---- session\n");
 	for (size_t title = 0; title < ARRAY_SIZE(group_titles); title++) {
 		buffer_printf(out, "\n%s:\n", group_titles[title]);
-		for (size_t i = 0; i < OPERATION_COUNT; i++)
-			if (catalog_operations[i].group == title)
-				append_command(out, &catalog_operations[i]);
+		for (size_t i = 0; command_at(i); i++)
+			if (command_at(i)->group == title)
+				append_command(out, command_at(i));
 	}
 	buffer_append_text(out, "\nOptions, before or after the command:\n");
 	for (const Argument *flag = global_flags; flag->name; flag++)

@@ -194,9 +194,9 @@ static int take_command(Parser *parser, const char *word, Error *error)
 		return 0;
 	}
 	_cleanup_free_ char *typed = group ? xasprintf("%s %s", group, word) : xstrdup(word);
-	for (size_t i = 0; i < OPERATION_COUNT; i++) {
-		if (text_equal(spell_command(&catalog_operations[i]).text, typed)) {
-			invocation->operation = &catalog_operations[i];
+	for (size_t i = 0; command_at(i); i++) {
+		if (text_equal(spell_command(command_at(i)).text, typed)) {
+			invocation->operation = command_at(i);
 			return 0;
 		}
 	}
@@ -208,8 +208,8 @@ static int take_command(Parser *parser, const char *word, Error *error)
 	parser->unknown_command = true;
 	error_set(error, ERROR_USAGE, "'%.100s' is not a command", typed);
 	strlist_add(&commands, "help");
-	for (size_t i = 0; i < OPERATION_COUNT; i++)
-		strlist_add(&commands, spell_command(&catalog_operations[i]).text);
+	for (size_t i = 0; command_at(i); i++)
+		strlist_add(&commands, spell_command(command_at(i)).text);
 	suggest_nearest(typed, &commands, error);
 	return -1;
 }

@@ -1,5 +1,11 @@
 noinst_LIBRARIES += libcli.a
 libcli_a_SOURCES = \
+	src/cli/cli.c src/cli/cli.h \
+	src/cli/command_files.c \
+	src/cli/command_journal.c \
+	src/cli/command_manage.c \
+	src/cli/command_mcp.c \
+	src/cli/command_usage.c \
 	src/cli/console.c src/cli/console.h \
 	src/cli/exit_status.c src/cli/exit_status.h \
 	src/cli/help.c src/cli/help.h \
@@ -15,7 +21,7 @@ libcli_a_SOURCES = \
 	src/cli/spelling.c src/cli/spelling.h \
 	src/cli/standard.c src/cli/standard.h \
 	src/cli/terminal.c src/cli/terminal.h
-CLI_LIBS = libcli.a libclient.a libcatalog.a libbase.a
+CLI_LIBS = libcli.a $(MCP_LIBS) libclient.a libcatalog.a libbase.a
 
 bin_PROGRAMS += ephrun
 ephrun_SOURCES = src/cli/main.c

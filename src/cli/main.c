@@ -1,113 +1,11 @@
 /* ephrun: turns a command line into a call to the supervisor, and its answer into output and an exit status. */
-#include <signal.h>
 #include <unistd.h>
 
-#include "src/base/clock.h"
 #include "src/base/text.h"
-#include "src/cli/console.h"
+#include "src/cli/cli.h"
 #include "src/cli/exit_status.h"
 #include "src/cli/help.h"
-#include "src/cli/pager.h"
-#include "src/cli/report.h"
-#include "src/cli/run.h"
 #include "src/cli/standard.h"
-
-typedef struct Cli {
-	Invocation invocation;
-	Console console;
-	char *program;
-} Cli;
-
-static void cli_clear(Cli *cli)
-{
-	invocation_clear(&cli->invocation);
-	console_clear(&cli->console);
-	free(cli->program);
-}
-
-static Report new_report(const Cli *cli)
-{
-	return (Report){
-		.out = console_page(&cli->console, STDOUT_FILENO),
-		.notes = console_page(&cli->console, STDERR_FILENO),
-		.program = cli->program,
-		.params = cli->invocation.params,
-		.now_ms = wall_ms(),
-	};
-}
-
-static void tell_failure(const Cli *cli, const Json *failure)
-{
-	_cleanup_(report_clear) Report report = new_report(cli);
-
-	report_failure(&report, failure);
-	standard_write_all(STDERR_FILENO, report.notes.text.data, report.notes.text.size);
-}
-
-/* Gives @status, unless the text could not be written. */
-static int print_text(const Cli *cli, const Buffer *text, int status)
-{
-	Error error;
-
-	if (standard_write_all(STDOUT_FILENO, text->data, text->size) == 0)
-		return status;
-	error_errno(&error, "cannot write to standard output");
-	/* The hint for a full disk speaks of ephrun's store, which this is not. */
-	error.hint[0] = '\0';
-	_cleanup_json_ Json *failure = json_from_error(&error);
-	tell_failure(cli, failure);
-	return exit_status_of_failure(cli->invocation.operation, ERROR_FAILED);
-}
-
-static int print_json(const Cli *cli, const Json *json, int status)
-{
-	_cleanup_(buffer_clear) Buffer line = { 0 };
-
-	json_write(&line, json);
-	buffer_append_char(&line, '\n');
-	return print_text(cli, &line, status);
-}
-
-static int print_failure(Cli *cli, const Json *failure)
-{
-	ErrorCode code = error_code_from_name(json_get_string(failure, "code"));
-	int status = exit_status_of_failure(cli->invocation.operation, code);
-
-	if (!cli->invocation.json) {
-		console_warnings(&cli->console, failure);
-		tell_failure(cli, failure);
-		return status;
-	}
-	_cleanup_json_ Json *object = json_new(JSON_OBJECT);
-	json_set(object, "error", json_copy(failure));
-	return print_json(cli, object, status);
-}
-
-static int print_error(Cli *cli, const Error *error)
-{
-	_cleanup_json_ Json *failure = json_from_error(error);
-
-	return print_failure(cli, failure);
-}
-
-static int print_result(Cli *cli, const Json *result)
-{
-	const Operation *operation = cli->invocation.operation;
-	int status = exit_status_of_result(operation, cli->invocation.params, result);
-
-	if (cli->invocation.json)
-		return print_json(cli, result, status);
-	console_warnings(&cli->console, result);
-
-	_cleanup_(report_clear) Report report = new_report(cli);
-	report_result(&report, operation, result);
-	bool paged = report_is_paged(operation) && report.out.terminal && report.out.text.size > 0 &&
-		     !cli->invocation.no_pager;
-	if (!paged || !pager_show(&report.out.text))
-		status = print_text(cli, &report.out.text, status);
-	standard_write_all(STDERR_FILENO, report.notes.text.data, report.notes.text.size);
-	return status;
-}
 
 static int print_about(const Cli *cli)
 {
@@ -122,82 +20,11 @@ static int print_about(const Cli *cli)
 	else
 		help_overview(&text, invocation->group);
 	if (!invocation->json)
-		return print_text(cli, &text, EXIT_SUCCESS);
+		return cli_print_text(cli, &text, EXIT_SUCCESS);
 
 	_cleanup_json_ Json *object = json_new(JSON_OBJECT);
 	json_set_string(object, version ? "version" : "help", buffer_text(&text));
-	return print_json(cli, object, EXIT_SUCCESS);
-}
-
-static int enter_directories(const StringList *directories, Error *error)
-{
-	ARRAY_FOREACH(directory, directories) {
-		if (**directory && chdir(*directory) < 0) {
-			error_errno(error, "cannot change to '%s'", *directory);
-			if (error->errnum == ENOENT)
-				error->code = ERROR_NOT_FOUND;
-			return -1;
-		}
-	}
-	return 0;
-}
-
-static int add_place(Json *params, Error *error)
-{
-	_cleanup_free_ char *directory = getcwd(NULL, 0);
-
-	if (!directory) {
-		if (errno == ENOENT)
-			error_set(error, ERROR_NOT_FOUND, "the current directory no longer exists");
-		else
-			error_errno(error, "cannot tell the current directory");
-		return error_hint(error, "change to the project's directory, or name it with -C DIR");
-	}
-	json_set_string(params, "directory", directory);
-	Json *environment = json_set(params, "environment", json_new(JSON_ARRAY));
-	for (char **variable = environ; *variable; variable++)
-		json_append(environment, json_new_string(*variable));
-	return 0;
-}
-
-static bool takes_argument(const Operation *operation, const char *name)
-{
-	const Argument *argument;
-
-	for (size_t i = 0; (argument = catalog_argument(operation, i)); i++)
-		if (text_equal(argument->name, name))
-			return true;
-	return false;
-}
-
-static int perform(Cli *cli)
-{
-	const Operation *operation = cli->invocation.operation;
-	Json *params = cli->invocation.params;
-	_cleanup_(instance_clear) Instance instance = { 0 };
-	_cleanup_(call_clear) Call call = CALL_INIT(.instance = &instance, .operation = operation, .params = params,
-						    .notify = console_notify, .context = &cli->console);
-	bool interrupted = false;
-	Error error;
-
-	if (enter_directories(&cli->invocation.directories, &error) < 0 || instance_locate(&instance, &error) < 0 ||
-	    (!operation->global && add_place(params, &error) < 0))
-		return print_error(cli, &error);
-	if (cli->invocation.json && takes_argument(operation, "capture"))
-		json_set_boolean(params, "capture", true);
-
-	if (operation->streams) {
-		interrupted = run_command(&call, params, &cli->console);
-	} else {
-		call_begin(&call, -1);
-		call_finish(&call);
-	}
-	console_end_progress(&cli->console);
-	int status = call.result ? print_result(cli, call.result) : print_failure(cli, call.failure);
-	/* A script goes on after Ctrl-C unless its child died of the signal; an exit status of 130 is not enough. */
-	if (interrupted)
-		kill(getpid(), SIGINT);
-	return status;
+	return cli_print_json(cli, object, EXIT_SUCCESS);
 }
 
 int main(int argc, char **argv)
@@ -216,12 +43,12 @@ int main(int argc, char **argv)
 		return EXIT_USAGE;
 	}
 	if (parsed < 0)
-		return print_error(&cli, &error);
+		return cli_print_error(&cli, &error);
 	if (cli.invocation.action != ACTION_CALL)
 		return print_about(&cli);
 	if (standard_reserve() < 0) {
 		error_errno(&error, "cannot open /dev/null in place of a closed standard stream");
-		return print_error(&cli, &error);
+		return cli_print_error(&cli, &error);
 	}
-	return perform(&cli);
+	return cli_perform(&cli);
 }

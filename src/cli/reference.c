@@ -172,9 +172,9 @@ static void append_link(Buffer *out, const char *section)
 
 static const Operation *find_by_result(const Field *fields)
 {
-	for (size_t i = 0; i < OPERATION_COUNT; i++)
-		if (catalog_operations[i].result == fields)
-			return &catalog_operations[i];
+	for (size_t i = 0; catalog_at(i); i++)
+		if (catalog_at(i)->result == fields)
+			return catalog_at(i);
 	return NULL;
 }
 
@@ -232,10 +232,10 @@ static void append_operation(Buffer *out, const Operation *operation, Listings *
 static void append_contents(Buffer *out)
 {
 	buffer_append_text(out, "| command | purpose |\n|---|---|\n");
-	for (size_t i = 0; i < OPERATION_COUNT; i++) {
+	for (size_t i = 0; catalog_at(i); i++) {
 		buffer_append_text(out, "| ");
-		append_link(out, catalog_operations[i].name);
-		end_row(out, catalog_operations[i].summary);
+		append_link(out, catalog_at(i)->name);
+		end_row(out, catalog_at(i)->summary);
 	}
 }
 
@@ -252,6 +252,6 @@ void reference_write(Buffer *out)
 	}
 	buffer_append_text(out, conventions);
 	append_failures(out, &listings);
-	for (size_t i = 0; i < OPERATION_COUNT; i++)
-		append_operation(out, &catalog_operations[i], &listings);
+	for (size_t i = 0; catalog_at(i); i++)
+		append_operation(out, catalog_at(i), &listings);
 }

@@ -130,11 +130,6 @@ static void report_shutdown(Report *report, const Json *result)
 			  plural(stopped));
 }
 
-typedef struct Reporter {
-	void (*tell)(Report *report, const Json *result);
-	bool paged;
-} Reporter;
-
 static const Reporter reporters[OPERATION_COUNT] = {
 	[OPERATION_RUN] = { .tell = report_outcome },
 	[OPERATION_LS] = { .tell = report_ls },
@@ -159,12 +154,24 @@ static const Reporter reporters[OPERATION_COUNT] = {
 	[OPERATION_SHUTDOWN] = { .tell = report_shutdown },
 };
 
+const Reporter *reporter_of(const Operation *operation)
+{
+	static const Reporter *const tables[] = { files_reporters,  journal_reporters, usage_reporters,
+						  manage_reporters, mcp_reporters,     setup_reporters };
+
+	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
+		if (tables[i][operation->id].tell || tables[i][operation->id].perform)
+			return &tables[i][operation->id];
+	return &reporters[operation->id];
+}
+
 void report_result(Report *report, const Operation *operation, const Json *result)
 {
-	reporters[operation->id].tell(report, result);
+	if (reporter_of(operation)->tell)
+		reporter_of(operation)->tell(report, result);
 }
 
 bool report_is_paged(const Operation *operation)
 {
-	return reporters[operation->id].paged;
+	return reporter_of(operation)->paged;
 }

@@ -17,3 +17,22 @@ void report_result(Report *report, const Operation *operation, const Json *resul
 void report_failure(Report *report, const Json *failure);
 /* Whether the result can be long enough for a pager. */
 bool report_is_paged(const Operation *operation);
+
+struct Cli;
+
+/* What the command line adds to an operation's declaration. */
+typedef struct Reporter {
+	void (*tell)(Report *report, const Json *result);
+	bool paged;
+	int (*perform)(struct Cli *cli); /* for a command that is more than one call; gives the exit status */
+} Reporter;
+
+const Reporter *reporter_of(const Operation *operation);
+
+/* Each by OperationId. */
+extern const Reporter files_reporters[OPERATION_COUNT];
+extern const Reporter journal_reporters[OPERATION_COUNT];
+extern const Reporter usage_reporters[OPERATION_COUNT];
+extern const Reporter manage_reporters[OPERATION_COUNT];
+extern const Reporter mcp_reporters[OPERATION_COUNT];
+extern const Reporter setup_reporters[OPERATION_COUNT];

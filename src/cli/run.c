@@ -75,8 +75,8 @@ static void answer_from_next_supervisor(Call *call)
 	static const char *const shared[] = { "directory", "sandbox_id", "environment", "capture" };
 	_cleanup_json_ Json *params = json_new(JSON_OBJECT);
 	_cleanup_(call_clear) Call waiting =
-		CALL_INIT(.instance = call->instance, .operation = &catalog_operations[OPERATION_WAIT],
-			  .params = params, .notify = call->notify, .context = call->context);
+		CALL_INIT(.instance = call->instance, .operation = catalog_get(OPERATION_WAIT), .params = params,
+			  .notify = call->notify, .context = call->context);
 
 	json_set_string(params, "command", json_get_string(call->started, "id"));
 	for (size_t i = 0; i < ARRAY_SIZE(shared); i++)

@@ -84,8 +84,8 @@ bool is_in_command_group(const Operation *operation, const char *group)
 
 bool is_command_group(const char *word)
 {
-	for (size_t i = 0; i < OPERATION_COUNT; i++)
-		if (is_in_command_group(&catalog_operations[i], word))
+	for (size_t i = 0; command_at(i); i++)
+		if (is_in_command_group(command_at(i), word))
 			return true;
 	return false;
 }
@@ -144,4 +144,14 @@ void suggest_nearest(const char *typed, const StringList *candidates, Error *err
 		return;
 	_cleanup_free_ char *joined = strlist_join(&nearest, "' or '");
 	error_hint(error, "did you mean '%s'?", joined);
+}
+
+const Operation *command_at(size_t index)
+{
+	const Operation *operation;
+
+	for (size_t i = 0; (operation = catalog_at(i)); i++)
+		if (!operation->no_command && index-- == 0)
+			break;
+	return operation;
 }

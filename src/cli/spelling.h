@@ -22,3 +22,5 @@ bool is_in_command_group(const Operation *operation, const char *group);
 
 /* Gives @error the hint "did you mean ...?" with those of @candidates that are nearest to @typed, if any is near. */
 void suggest_nearest(const char *typed, const StringList *candidates, Error *error);
+/* Each operation that is a command, in turn; NULL past the end. */
+const Operation *command_at(size_t index);

@@ -5,15 +5,10 @@
 #include "src/base/file.h"
 #include "src/catalog/protocol.h"
 #include "src/supervisor/launch.h"
+#include "src/supervisor/manage/confine.h"
 #include "src/supervisor/operations.h"
 #include "src/supervisor/recovery.h"
 #include "src/supervisor/registry.h"
-
-typedef struct Route {
-	Handler *handler;
-	bool creates; /* a directory that has no sandbox gets one */
-	bool needs_no_settings; /* so that a fault in them cannot keep the user from stopping things */
-} Route;
 
 static const Route routes[OPERATION_COUNT] = {
 	[OPERATION_RUN] = { op_run, .creates = true },
@@ -38,6 +33,17 @@ static const Route routes[OPERATION_COUNT] = {
 	[OPERATION_DOCTOR] = { op_doctor },
 	[OPERATION_SHUTDOWN] = { op_shutdown },
 };
+
+static const Route *route_of(const Operation *operation)
+{
+	static const Route *const tables[] = { routes,	       exec_routes,  files_routes,
+					       journal_routes, usage_routes, manage_routes };
+
+	for (size_t i = 0; operation && i < ARRAY_SIZE(tables); i++)
+		if (tables[i][operation->id].handler)
+			return &tables[i][operation->id];
+	return NULL;
+}
 
 static int resolve_directory(Request *request, const char *directory, Error *error)
 {
@@ -100,10 +106,10 @@ static int check_stream(Request *request, Error *error)
 static int perform(Request *request, Error *error)
 {
 	const Operation *operation = request->operation;
-	const Route *route = &routes[operation->id];
+	const Route *route = route_of(operation);
 	Json *earlier = NULL;
 
-	if (!operation->global && find_sandbox(request, route, error) < 0)
+	if ((!operation->global && find_sandbox(request, route, error) < 0) || confine_request(request, error) < 0)
 		return -1;
 	Db *db = request->sandbox ? request->sandbox->stack->db : registry_db(request->supervisor->registry);
 	if (idempotency_claim(&request->key, db, operation, request->params, &request->operation_id, &earlier, error) <
@@ -144,7 +150,7 @@ static int read_message(Request *request, const Buffer *line, Error *error)
 		return RPC_INVALID_REQUEST;
 	}
 	request->operation = strlen(method->string) == method->length ? catalog_find(method->string) : NULL;
-	if (!request->operation) {
+	if (!route_of(request->operation)) {
 		error_set(error, ERROR_USAGE, "there is no operation '%.100s'", method->string);
 		error_hint(error, "if ephrun was upgraded, run 'ephrun shutdown' so that the new supervisor starts");
 		return RPC_METHOD_NOT_FOUND;

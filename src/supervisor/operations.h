@@ -8,6 +8,19 @@
 
 typedef int Handler(Request *request, Error *error);
 
+typedef struct Route {
+	Handler *handler;
+	bool creates; /* a directory that has no sandbox gets one */
+	bool needs_no_settings; /* so that a fault in them cannot keep the user from stopping things */
+} Route;
+
+/* Each by OperationId, in the directory of its name. */
+extern const Route exec_routes[OPERATION_COUNT];
+extern const Route files_routes[OPERATION_COUNT];
+extern const Route journal_routes[OPERATION_COUNT];
+extern const Route usage_routes[OPERATION_COUNT];
+extern const Route manage_routes[OPERATION_COUNT];
+
 /* op_run.c */
 Handler op_run;
 /* op_commands.c */

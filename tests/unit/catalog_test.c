@@ -43,10 +43,10 @@ static void check_argument(const Operation *operation, size_t index)
 
 START_TEST(every_operation_is_declared_in_full)
 {
-	for (OperationId id = 0; id < OPERATION_COUNT; id++) {
-		const Operation *operation = &catalog_operations[id];
+	for (size_t at = 0; catalog_at(at); at++) {
+		const Operation *operation = catalog_at(at);
 
-		ck_assert_int_eq(operation->id, id);
+		ck_assert_int_eq(operation->id, catalog_find(operation->name)->id);
 		ck_assert_ptr_eq(catalog_find(operation->name), operation);
 		ck_assert(operation->summary && operation->help && operation->result);
 		ck_assert_int_eq(has_argument(operation, "idempotency_key"), operation->mutates);

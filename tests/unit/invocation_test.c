@@ -134,8 +134,8 @@ END_TEST
 
 START_TEST(every_command_has_help_with_all_its_flags)
 {
-	for (size_t i = 0; i < OPERATION_COUNT; i++) {
-		const Operation *operation = &catalog_operations[i];
+	for (size_t i = 0; command_at(i); i++) {
+		const Operation *operation = command_at(i);
 		_cleanup_free_ char *line = xasprintf(i % 2 ? "help %s" : "%s --help", spell_command(operation).text);
 		_cleanup_(parsed_clear) Parsed parsed = parse(line);
 		_cleanup_(buffer_clear) Buffer help = { 0 };

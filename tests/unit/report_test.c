@@ -2,6 +2,7 @@
 #include "src/base/text.h"
 #include "src/cli/exit_status.h"
 #include "src/cli/report.h"
+#include "src/cli/spelling.h"
 #include "tests/unit/unit.h"
 
 #define _cleanup_report_ _cleanup_(report_clear)
@@ -80,14 +81,14 @@ static Json *fill(const Field *fields, const char *text)
 
 START_TEST(no_field_of_any_result_can_steer_a_terminal)
 {
-	for (size_t i = 0; i < OPERATION_COUNT; i++) {
-		_cleanup_json_ Json *result = fill(catalog_operations[i].result, "\033]0;x\a\rx\302\233");
+	for (size_t i = 0; command_at(i); i++) {
+		_cleanup_json_ Json *result = fill(command_at(i)->result, "\033]0;x\a\rx\302\233");
 		_cleanup_json_ Json *failure = fill(catalog_failure_fields, "\033[2J");
 		_cleanup_json_ Json *empty = json_new(JSON_OBJECT);
 		_cleanup_report_ Report report = { .out.terminal = true, .program = "ephrun" };
 
-		report_result(&report, &catalog_operations[i], result);
-		report_result(&report, &catalog_operations[i], empty);
+		report_result(&report, command_at(i), result);
+		report_result(&report, command_at(i), empty);
 		report_failure(&report, failure);
 		ck_assert_pstr_eq(strpbrk(buffer_text(&report.out.text), "\033\a\r\233"), NULL);
 		ck_assert_pstr_eq(strpbrk(buffer_text(&report.notes.text), "\033\a\r\233"), NULL);

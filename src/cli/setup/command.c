@@ -1,0 +1,3 @@
+#include "src/cli/report.h"
+
+const Reporter setup_reporters[OPERATION_COUNT] = { 0 };

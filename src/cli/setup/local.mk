@@ -1,0 +1,2 @@
+libcli_a_SOURCES += \
+	src/cli/setup/command.c

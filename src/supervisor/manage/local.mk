@@ -1,0 +1,3 @@
+ephrund_SOURCES += \
+	src/supervisor/manage/confine.c src/supervisor/manage/confine.h \
+	src/supervisor/manage/routes.c
