@@ -18,6 +18,7 @@ static const char *const code_names[ERROR_CODE_COUNT] = {
 	[ERROR_CONFLICT] = "conflict",
 	[ERROR_WOULD_REVERT] = "would_revert",
 	[ERROR_BRANCH_CHANGED] = "branch_changed",
+	[ERROR_FORBIDDEN] = "forbidden",
 };
 
 /* The cause comes last and matters most, so a long @head gives way to @cause. */

@@ -22,6 +22,7 @@ typedef enum ErrorCode {
 	ERROR_CONFLICT,
 	ERROR_WOULD_REVERT,
 	ERROR_BRANCH_CHANGED,
+	ERROR_FORBIDDEN, /* beyond what the caller was given */
 	ERROR_CODE_COUNT,
 } ErrorCode;
 

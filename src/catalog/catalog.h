@@ -7,6 +7,8 @@
 #include "src/base/json.h"
 
 #define SESSION_NAME_MAX 64
+#define SANDBOX_CREATE_MAX 16
+#define USAGE_WINDOW_MAX_MS 600000
 
 typedef enum OperationId {
 	OPERATION_RUN,

@@ -15,6 +15,7 @@
 #define MUTATED { "operation_id", VALUE_STRING, .help = "Names this call in the records." }, WARNINGS
 
 #define FAILURE(key, text) { key, VALUE_OBJECT, .optional = true, .help = (text) }
+#define OMITTED(what) { "omitted", VALUE_INTEGER, .help = "How many " what " were left out, to keep the answer short." }
 
 extern const Field publish_fields[];
 
