@@ -115,7 +115,8 @@ struct Argument {
 	const char *help;
 	/* A tool takes each argument that is not FORM_IMPLIED, under this name if there is one. */
 	const char *tool_name;
-	const char *tool_help; /* where `help` speaks of the command line */
+	const char *tool_help; /* where `help` speaks of the command line; "" where the name says it all */
+	bool tool_takes_one; /* item of the list */
 	bool not_in_tool;
 };
 

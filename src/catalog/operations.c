@@ -3,12 +3,20 @@
 
 /* clang-format off */
 
-#define SESSION_WORD(...) { "session", VALUE_NAME, .form = FORM_WORD, .placeholder = "NAME", __VA_ARGS__ }
-#define PATH_WORDS(...) { "paths", VALUE_PATH, .list = true, .form = FORM_WORD, .placeholder = "PATH", __VA_ARGS__ }
+#define SESSION_WORD(...) \
+	{ "session", VALUE_NAME, .form = FORM_WORD, .placeholder = "NAME", .tool_name = "workspace_session_id", \
+	  .tool_help = "", __VA_ARGS__ }
+#define PATH_WORDS(...) \
+	{ "paths", VALUE_PATH, .list = true, .form = FORM_WORD, .placeholder = "PATH", .tool_help = "", __VA_ARGS__ }
 #define COMMAND_WORD(text) \
-	{ "command", VALUE_STRING, .required = true, .form = FORM_WORD, .placeholder = "ID|NAME", .help = (text) }
+	{ "command", VALUE_STRING, .required = true, .form = FORM_WORD, .placeholder = "ID|NAME", .help = (text), \
+	  .tool_name = "command_session_id", .tool_help = "" }
 #define ANY_BRANCH \
-	{ "any_branch", VALUE_BOOLEAN, .flag = "any-branch", .help = "Go on although the git branch has changed." }
+	{ "any_branch", VALUE_BOOLEAN, .flag = "any-branch", .help = "Go on although the git branch has changed.", \
+	  .tool_help = "" }
+#define GRACE \
+	{ "grace_s", VALUE_INTEGER, .flag = "grace", .placeholder = "SECONDS", .maximum = 3600, \
+	  .help = "Give running commands this long to end.", .tool_help = "Seconds for running commands to end" }
 
 static const Field change_fields[] = {
 	{ "path", VALUE_STRING, .help = "From the project's root." },
@@ -132,10 +140,13 @@ const Operation core_operations[] = {
 	},
 	{
 		OPERATION_LS, "ls", GROUP_RUNTIME,
+		.tool = "list_workspace_sessions",
+		.tool_help = "List open sessions, or closed ones.",
 		.summary = "List sessions",
 		.help = "Shows each session's state, age, changes and use of the disk.",
 		.arguments = ARGUMENTS(
-			{ "closed", VALUE_BOOLEAN, .flag = "closed", .help = "List the closed sessions that can be restored." }),
+			{ "closed", VALUE_BOOLEAN, .flag = "closed", .help = "List the closed sessions that can be restored.",
+			  .tool_help = "" }),
 		.result = FIELDS(
 			OBJECTS("sessions", FIELDS(
 				{ "name", VALUE_STRING, .help = "The session's name." },
@@ -152,6 +163,8 @@ const Operation core_operations[] = {
 	},
 	{
 		OPERATION_STATUS, "status", GROUP_RUNTIME,
+		.tool = "workspace_session_status",
+		.tool_help = "List a session's changes and conflicts.",
 		.summary = "List a session's changes, or what apply would write",
 		.help = "With NAME, lists what publishing that session would bring. Without, lists the published work that "
 			"is not yet in the checkout.",
@@ -167,6 +180,8 @@ const Operation core_operations[] = {
 	},
 	{
 		OPERATION_DIFF, "diff", GROUP_RUNTIME,
+		.tool = "workspace_session_diff",
+		.tool_help = "A session's changes as a patch, cut at 19 KB; narrow it with paths.",
 		.summary = "Show the same changes as a patch",
 		.help = "Prints what 'ephrun status' lists, as a patch that 'git apply' takes.",
 		.arguments = ARGUMENTS(SESSION_WORD(.help = "The session."), PATH_WORDS(.help = "Show these paths alone.")),
@@ -177,31 +192,39 @@ const Operation core_operations[] = {
 	},
 	{
 		OPERATION_PUBLISH, "publish", GROUP_RUNTIME, .mutates = true,
+		.tool = "publish_workspace_session",
+		.tool_help = "Merge a session into head, all or nothing, and close it unless keep.",
 		.summary = "Merge a session's changes into head, all or nothing",
 		.help = "Merges as git does, and is refused where git would stop. Ignored files and .git are left out. The "
 			"session is then closed, and can be restored. The checkout changes only with 'ephrun apply'.",
 		.arguments = ARGUMENTS(
 			SESSION_WORD(.required = true, .help = "The session."),
-			{ "keep", VALUE_BOOLEAN, .flag = "keep", .help = "Leave the session open and its commands running." },
-			{ "apply", VALUE_BOOLEAN, .flag = "apply", .help = "Then write head to the checkout." },
+			{ "keep", VALUE_BOOLEAN, .flag = "keep", .help = "Leave the session open and its commands running.",
+			  .tool_help = "" },
+			GRACE,
+			{ "apply", VALUE_BOOLEAN, .flag = "apply", .help = "Then write head to the checkout.",
+			  .not_in_tool = true },
 			{ "include", VALUE_PATH, .list = true, .flag = "include", .placeholder = "PATH",
-			  .help = "Also publish this ignored path, as one unit." },
+			  .help = "Also publish this ignored path, as one unit.", .tool_help = "Ignored paths to publish too" },
 			{ "allow_revert", VALUE_BOOLEAN, .flag = "allow-revert",
-			  .help = "Go on although someone else's uncommitted work went back to git's version." },
+			  .help = "Go on although someone else's uncommitted work went back to git's version.", .tool_help = "" },
 			ANY_BRANCH,
 			{ "message", VALUE_STRING, .flag = "message", .letter = 'm', .placeholder = "TEXT",
-			  .help = "Describe the change, for the history." }),
+			  .help = "Describe the change, for the history.", .tool_help = "" }),
 		.result = publish_fields,
 	},
 	{
 		OPERATION_UPDATE, "update", GROUP_RUNTIME, .mutates = true,
+		.tool = "update_workspace_session",
+		.tool_help = "Merge head into a session. Colliding lines get conflict markers.",
 		.summary = "Merge head into a session",
 		.help = "Running programs see ordinary edits. Where lines collide the file gets conflict markers, and the "
 			"session cannot be published until they are gone.",
 		.arguments = ARGUMENTS(
 			SESSION_WORD(.required = true, .help = "The session."),
 			{ "take", VALUE_STRING, .flag = "take", .choices = CHOICES("head", "session"), .needs = "paths",
-			  .help = "Settle the conflicts at PATH with this side's whole version." },
+			  .help = "Settle the conflicts at PATH with this side's whole version.",
+			  .tool_help = "Settle paths with this side" },
 			ANY_BRANCH,
 			PATH_WORDS(.needs = "take", .help = "The paths for --take.")),
 		.result = FIELDS(
@@ -213,13 +236,16 @@ const Operation core_operations[] = {
 			MUTATED),
 	},
 	{
-		OPERATION_APPLY, "apply", GROUP_MANAGEMENT, .mutates = true,
+		OPERATION_APPLY, "apply", GROUP_MANAGEMENT, .mutates = true, .destructive = true,
+		.tool = "apply_changes",
+		.tool_help = "Write published work to the user's checkout. Writes nothing if one of their edits collides.",
 		.summary = "Write published work to the checkout",
 		.help = "Keeps your own edits, and writes nothing if one of them collides. Git's index is left alone.",
 		.arguments = ARGUMENTS(
 			{ "dry_run", VALUE_BOOLEAN, .flag = "dry-run", .letter = 'n', .help = "Only list what would be written." },
 			{ "take", VALUE_STRING, .flag = "take", .choices = CHOICES("head", "checkout"), .needs = "paths",
-			  .excludes = "dry_run", .help = "Settle the collisions at PATH with this side's whole version." },
+			  .excludes = "dry_run", .help = "Settle the collisions at PATH with this side's whole version.",
+			  .tool_help = "Settle the collisions at paths with this side's whole version." },
 			ANY_BRANCH,
 			PATH_WORDS(.needs = "take", .help = "The paths for --take.")),
 		.result = apply_fields,
@@ -237,25 +263,32 @@ const Operation core_operations[] = {
 			MUTATED),
 	},
 	{
-		OPERATION_DISCARD, "discard", GROUP_RUNTIME, .mutates = true,
+		OPERATION_DISCARD, "discard", GROUP_RUNTIME, .mutates = true, .destructive = true,
+		.tool = "destroy_workspace_session",
+		.tool_help = "Close a session without publishing.",
 		.summary = "Close sessions without publishing",
 		.help = "Ends their commands. 'ephrun restore' brings a session back, for a time.",
 		.arguments = ARGUMENTS(
 			{ "sessions", VALUE_NAME, .list = true, .required = true, .form = FORM_WORD, .placeholder = "NAME",
-			  .help = "The sessions." }),
+			  .help = "The sessions.", .tool_name = "workspace_session_id", .tool_help = "", .tool_takes_one = true },
+			GRACE),
 		.result = FIELDS({ "discarded", VALUE_STRING, .list = true, .help = "Their names." }, MUTATED),
 	},
 	{
 		OPERATION_RESTORE, "restore", GROUP_RUNTIME, .mutates = true,
+		.tool = "restore_workspace_session",
+		.tool_help = "Reopen a closed session.",
 		.summary = "Open a closed session again",
 		.help = "Brings back the session of that name that was closed last, with all its files and commits.",
 		.arguments = ARGUMENTS(
 			SESSION_WORD(.required = true, .help = "The closed session."),
-			{ "as", VALUE_NAME, .flag = "as", .placeholder = "NEW", .help = "Give it this name." }),
+			{ "as", VALUE_NAME, .flag = "as", .placeholder = "NEW", .help = "Give it this name.", .tool_help = "New name" }),
 		.result = FIELDS({ "session", VALUE_STRING, .help = "Its name now." }, MUTATED),
 	},
 	{
 		OPERATION_HISTORY, "history", GROUP_OBSERVABILITY,
+		.tool = "history",
+		.tool_help = "List revisions, newest first: who moved head, and when.",
 		.summary = "List revisions",
 		.help = "Shows who moved head and when, newest first.",
 		.arguments = ARGUMENTS(
@@ -274,11 +307,14 @@ const Operation core_operations[] = {
 	},
 	{
 		OPERATION_PS, "ps", GROUP_RUNTIME,
+		.tool = "list_commands",
+		.tool_help = "List running commands (id is a command_session_id) and processes.",
 		.summary = "List commands and processes",
 		.help = "Lists the commands that run in sessions, and each session's processes.",
 		.arguments = ARGUMENTS(
 			SESSION_WORD(.help = "Look at this session alone."),
-			{ "all", VALUE_BOOLEAN, .flag = "all", .letter = 'a', .help = "Also list commands that have ended." }),
+			{ "all", VALUE_BOOLEAN, .flag = "all", .letter = 'a', .help = "Also list commands that have ended.",
+			  .tool_help = "Ended ones too" }),
 		.result = FIELDS(
 			OBJECTS("commands", FIELDS(COMMAND_FIELDS), "By session, oldest first."),
 			OBJECTS("processes", FIELDS(
@@ -320,13 +356,15 @@ const Operation core_operations[] = {
 		.result = FIELDS(OUTCOME_FIELDS, WARNINGS),
 	},
 	{
-		OPERATION_KILL, "kill", GROUP_RUNTIME, .mutates = true,
+		OPERATION_KILL, "kill", GROUP_RUNTIME, .mutates = true, .destructive = true,
+		.tool = "kill_command",
+		.tool_help = "Signal a command and its children.",
 		.summary = "Signal a command, or all of a session's processes",
 		.help = "The signal goes to the command and to all that it started. The session's files stay.",
 		.arguments = ARGUMENTS(
 			COMMAND_WORD("A command's id, or a session's name for all of its processes."),
 			{ "signal", VALUE_STRING, .flag = "signal", .letter = 's', .placeholder = "SIGNAL",
-			  .help = "A name or a number; TERM unless given." }),
+			  .help = "A name or a number; TERM unless given.", .tool_help = "Default TERM" }),
 		.result = FIELDS(
 			{ "session", VALUE_STRING, .help = "The session's name." },
 			{ "signal", VALUE_INTEGER, .help = "The signal that was sent." },
@@ -346,6 +384,8 @@ const Operation core_operations[] = {
 	},
 	{
 		OPERATION_SANDBOX_LS, "sandbox.ls", GROUP_MANAGEMENT, .global = true,
+		.tool = "list_sandboxes",
+		.tool_help = "List sandboxes. Each is one project as ephrun holds it.",
 		.summary = "List sandboxes",
 		.help = "A sandbox is one project as ephrun holds it. A checkout gets one on first use.",
 		.result = FIELDS(
@@ -360,12 +400,15 @@ const Operation core_operations[] = {
 			WARNINGS),
 	},
 	{
-		OPERATION_SANDBOX_RM, "sandbox.rm", GROUP_MANAGEMENT, .mutates = true, .global = true,
+		OPERATION_SANDBOX_RM, "sandbox.rm", GROUP_MANAGEMENT, .mutates = true, .global = true, .destructive = true,
+		.tool = "destroy_sandbox",
+		.tool_help = "Delete a sandbox for good, but not its checkout. Refused while it has open sessions or unapplied work.",
 		.summary = "Delete a sandbox",
 		.help = "Deletes its layers, history and closed sessions for good. The checkout is not touched. It is refused "
 			"while the sandbox has open sessions, or published work that is not yet applied.",
 		.arguments = ARGUMENTS(
-			{ "id", VALUE_STRING, .required = true, .form = FORM_WORD, .placeholder = "ID", .help = "The sandbox." },
+			{ "id", VALUE_STRING, .required = true, .form = FORM_WORD, .placeholder = "ID", .help = "The sandbox.",
+			  .tool_name = "sandbox_id" },
 			{ "force", VALUE_BOOLEAN, .flag = "force", .letter = 'f', .help = "Delete that work too." }),
 		.result = FIELDS({ "id", VALUE_STRING, .help = "The sandbox that was deleted." }, MUTATED),
 	},
