@@ -19,6 +19,7 @@ static const char *const code_names[ERROR_CODE_COUNT] = {
 	[ERROR_WOULD_REVERT] = "would_revert",
 	[ERROR_BRANCH_CHANGED] = "branch_changed",
 	[ERROR_FORBIDDEN] = "forbidden",
+	[ERROR_CANCELLED] = "cancelled",
 };
 
 /* The cause comes last and matters most, so a long @head gives way to @cause. */

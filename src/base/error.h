@@ -23,6 +23,7 @@ typedef enum ErrorCode {
 	ERROR_WOULD_REVERT,
 	ERROR_BRANCH_CHANGED,
 	ERROR_FORBIDDEN, /* beyond what the caller was given */
+	ERROR_CANCELLED, /* the caller no longer waits */
 	ERROR_CODE_COUNT,
 } ErrorCode;
 

@@ -22,6 +22,12 @@
  */
 #define NOTIFICATION_STARTED "started"
 
+/*
+ * From the client, {"request"}: its request with that id, an integer or a string, fails as ERROR_CANCELLED if it is
+ * waiting or comes to wait. Work is never cut short, so the request may still get its ordinary answer.
+ */
+#define NOTIFICATION_CANCEL "cancel"
+
 enum {
 	RPC_PARSE_ERROR = -32700,
 	RPC_INVALID_REQUEST = -32600,

@@ -5,6 +5,7 @@
 #include "src/base/file.h"
 #include "src/base/socket.h"
 #include "src/catalog/protocol.h"
+#include "src/supervisor/waiting.h"
 
 /* Past either of these, no more is read from the client until it catches up. */
 #define REQUESTS_IN_FLIGHT_MAX 64
@@ -113,6 +114,7 @@ static void hang_up(Connection *connection)
 	flush(connection);
 	close_fd(&connection->fd);
 	pthread_mutex_unlock(&connection->lock);
+	waiting_forsake(owner->supervisor->waiting, connection);
 	connection_unref(connection);
 	supervisor_want_tick(owner->supervisor);
 }

@@ -127,7 +127,19 @@ static bool is_valid_id(const Json *id)
 	return id->type == JSON_INTEGER || id->type == JSON_REAL || id->type == JSON_STRING || id->type == JSON_NULL;
 }
 
-/* Returns 0, or the JSON-RPC code for what is wrong with the message. */
+static int read_cancel(Request *request, const Json *params, Error *error)
+{
+	const Json *id = json_get(params, "request");
+
+	if (request->id || !id || (id->type != JSON_INTEGER && id->type != JSON_STRING)) {
+		error_set(error, ERROR_USAGE, "cancel is a notification, whose 'request' is an integer or a string");
+		return RPC_INVALID_REQUEST;
+	}
+	waiting_cancel(request, id);
+	return 0;
+}
+
+/* Returns 0, or the JSON-RPC code for what is wrong with the message. A `cancel` is done here, and has no operation. */
 static int read_message(Request *request, const Buffer *line, Error *error)
 {
 	_cleanup_json_ Json *message = json_parse(line->data, line->size, error);
@@ -149,6 +161,8 @@ static int read_message(Request *request, const Buffer *line, Error *error)
 			  "string \"id\"");
 		return RPC_INVALID_REQUEST;
 	}
+	if (text_equal(method->string, NOTIFICATION_CANCEL))
+		return read_cancel(request, json_get(message, "params"), error);
 	request->operation = strlen(method->string) == method->length ? catalog_find(method->string) : NULL;
 	if (!route_of(request->operation)) {
 		error_set(error, ERROR_USAGE, "there is no operation '%.100s'", method->string);
@@ -176,11 +190,13 @@ static void serve(void *argument)
 	int code = read_message(request, &arrival->line, &error);
 
 	buffer_clear(&arrival->line);
-	int result = code ? -1 : perform(request, &error);
-	if (result < 0)
-		request_fail(request, code ? code : RPC_OPERATION_FAILED, &error);
-	else if (result != REQUEST_PASSED_ON)
-		request_succeed(request);
+	waiting_identify(request);
+	if (code)
+		request_fail(request, code, &error);
+	else if (request->operation)
+		waiting_serve(request, perform);
+	else
+		request_free(request);
 }
 
 void dispatch_line(Supervisor *supervisor, Connection *connection, const char *line, size_t size, int fd)
@@ -198,5 +214,6 @@ void dispatch_line(Supervisor *supervisor, Connection *connection, const char *l
 	Arrival *arrival = xcalloc(1, sizeof(Arrival));
 	arrival->request = request;
 	buffer_append(&arrival->line, line, size);
+	waiting_add(request);
 	jobs_add(supervisor->jobs, JOB_REQUEST, serve, arrival);
 }

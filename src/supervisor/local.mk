@@ -29,6 +29,7 @@ ephrund_SOURCES = \
 	src/supervisor/settle.c src/supervisor/settle.h \
 	src/supervisor/spare.c src/supervisor/spare.h \
 	src/supervisor/supervisor.c src/supervisor/supervisor.h \
-	src/supervisor/tidy.c src/supervisor/tidy.h
+	src/supervisor/tidy.c src/supervisor/tidy.h \
+	src/supervisor/waiting.c src/supervisor/waiting.h
 ephrund_LDADD = libstack.a libgitstate.a libmerge.a libtree.a libruntime.a libnetns.a libcatalog.a libbase.a \
 	$(SQLITE_LIBS) $(GIT2_LIBS) $(SODIUM_LIBS) $(SYSTEMD_LIBS) $(INIH_LIBS) $(NL_LIBS) $(CAP_LIBS) $(YAJL_LIBS)

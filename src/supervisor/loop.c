@@ -48,6 +48,12 @@ static int on_runtimes(_unused_ sd_event_source *source, _unused_ int fd, _unuse
 	return 0;
 }
 
+static int on_deadline(_unused_ sd_event_source *source, _unused_ int fd, _unused_ uint32_t events, void *waiting)
+{
+	waiting_expire(waiting);
+	return 0;
+}
+
 static void stop_accepting(Loop *loop)
 {
 	if (!loop->accepting)
@@ -148,6 +154,8 @@ int loop_prepare(Loop *loop, Supervisor *supervisor, Listener *listener, int64_t
 	if ((result = sd_event_new(&loop->event)) < 0 || (result = watch_listener(loop)) < 0 ||
 	    (result = sd_event_add_io(loop->event, NULL, supervisor->wake, EPOLLIN, on_wake, loop)) < 0 ||
 	    (result = sd_event_add_io(loop->event, NULL, supervisor->runtimes, EPOLLIN, on_runtimes, loop)) < 0 ||
+	    (result = sd_event_add_io(loop->event, NULL, waiting_timer(supervisor->waiting), EPOLLIN, on_deadline,
+				      supervisor->waiting)) < 0 ||
 	    (result = sd_event_add_signal(loop->event, NULL, SIGTERM, on_signal, loop)) < 0 ||
 	    (result = sd_event_add_signal(loop->event, NULL, SIGINT, on_signal, loop)) < 0 ||
 	    (result = sd_event_add_time_relative(loop->event, &loop->tick, CLOCK_MONOTONIC, TICK_USEC, TICK_USEC / 10,

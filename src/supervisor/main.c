@@ -81,6 +81,9 @@ static int open_supervisor(Supervisor *supervisor, Error *error)
 	supervisor->runtimes = epoll_create1(EPOLL_CLOEXEC);
 	if (supervisor->wake < 0 || supervisor->runtimes < 0)
 		return error_errno(error, "cannot set up the event loop");
+	supervisor->waiting = waiting_new(supervisor->jobs, error);
+	if (!supervisor->waiting)
+		return -1;
 	supervisor->init_program = instance_find_program("ephrun-init", error);
 	if (!supervisor->init_program)
 		return -1;
@@ -96,6 +99,7 @@ static void wind_down(Supervisor *supervisor)
 	if (!supervisor->registry)
 		return;
 	jobs_wait(supervisor->jobs);
+	waiting_close(supervisor->waiting);
 	registry_list(supervisor->registry, &sandboxes);
 	ARRAY_FOREACH(sandbox, &sandboxes)
 		spare_expire(*sandbox, true);
@@ -112,6 +116,7 @@ static void wind_down(Supervisor *supervisor)
 static void close_supervisor(Supervisor *supervisor)
 {
 	jobs_free(supervisor->jobs);
+	waiting_free(supervisor->waiting);
 	close_fd(&supervisor->wake);
 	close_fd(&supervisor->runtimes);
 	strlist_clear(&supervisor->environment);

@@ -6,8 +6,6 @@
 
 #include "src/supervisor/request.h"
 
-typedef int Handler(Request *request, Error *error);
-
 typedef struct Route {
 	Handler *handler;
 	bool creates; /* a directory that has no sandbox gets one */

@@ -82,6 +82,7 @@ Request *request_new(Supervisor *supervisor, Connection *connection)
 
 	*request = (Request){
 		.supervisor = supervisor,
+		.references = 1,
 		.connection = connection ? connection_ref(connection) : NULL,
 		.stream = -1,
 		.operation_id = random_hex(16),
@@ -120,7 +121,24 @@ int request_load_settings(Request *request, Error *error)
 
 void request_free(Request *request)
 {
+	waiting_remove(request);
 	idempotency_release(&request->key, NULL);
+	request_unref(request);
+}
+
+Request *request_ref(Request *request)
+{
+	request->references++;
+	return request;
+}
+
+void request_unref(Request *request)
+{
+	if (--request->references > 0)
+		return;
+	if (request->waiter.wait.release)
+		request->waiter.wait.release(request->waiter.wait.context);
+	json_free(request->waiter.early_cancels);
 	if (request->connection)
 		connection_unref(request->connection);
 	json_free(request->id);
@@ -142,7 +160,7 @@ static void answer(Request *request, const char *key, Json *value)
 	bool wanted = request->id != NULL;
 
 	if (wanted)
-		json_set(message, "id", TAKE_POINTER(request->id));
+		json_set(message, "id", json_copy(request->id));
 	json_set(message, key, value);
 	if (wanted && request->connection)
 		connection_send(request->connection, message);

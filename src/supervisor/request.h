@@ -4,9 +4,12 @@
 #include "src/supervisor/connection.h"
 #include "src/supervisor/idempotency.h"
 #include "src/supervisor/sandbox.h"
+#include "src/supervisor/waiting.h"
 
-typedef struct Request {
+struct Request {
 	Supervisor *supervisor;
+	atomic_size_t references;
+	Waiter waiter;
 	Connection *connection; /* NULL for one of our own */
 	Json *id; /* NULL if no answer is wanted */
 	const Operation *operation;
@@ -25,9 +28,9 @@ typedef struct Request {
 	Json *details; /* of a failure */
 	StringList warnings;
 	int64_t next_progress_ms;
-} Request;
+};
 
-/* What a handler returns when it has passed the request on, to be answered later. */
+/* What a handler returns when it has passed the request on, to be answered later. See request_wait(). */
 #define REQUEST_PASSED_ON 1
 
 Request *request_new(Supervisor *supervisor, Connection *connection);
@@ -35,6 +38,10 @@ Request *request_new(Supervisor *supervisor, Connection *connection);
 Request *request_new_internal(Sandbox *sandbox, StringList *environment, const char *operation_id);
 void request_free(Request *request);
 DEFINE_CLEANUP(Request *, request_free)
+/* A reference keeps its memory past request_free(), and gives no right to answer it. */
+Request *request_ref(Request *request);
+void request_unref(Request *request);
+DEFINE_CLEANUP(Request *, request_unref)
 /* Loads the sandbox's settings, for `caller`. */
 int request_load_settings(Request *request, Error *error);
 

@@ -15,12 +15,14 @@
 #include "src/supervisor/lock.h"
 
 typedef struct Registry Registry;
+typedef struct Waiting Waiting;
 
 typedef struct Supervisor {
 	Instance instance;
 	char *init_program;
 	StringList environment; /* its own, for callers that send none */
 	Jobs *jobs;
+	Waiting *waiting;
 	Registry *registry;
 	int wake; /* an eventfd that the loop watches */
 	int runtimes; /* an epoll of the sessions' event descriptors, which the loop watches */
