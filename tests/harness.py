@@ -36,6 +36,8 @@ class Job(NamedTuple):
     programs: Path  # the directory that holds ephrun
     seconds: int
     as_root: bool = False
+    node_modules: Optional[Path] = None
+    obstacle: str = ""  # why it cannot start, which fails it
 
 
 class Result(NamedTuple):
@@ -59,6 +61,13 @@ def ordinary_account() -> Optional[Account]:
     entry = pwd.getpwnam(name)
     print(f"Started by root, so the tests run as {name}.", flush=True)
     return Account(name, entry.pw_uid, entry.pw_gid)
+
+
+def can_enter(account: Optional[Account], directory: Path) -> bool:
+    if not account:
+        return os.access(directory, os.X_OK)
+    return subprocess.run(["test", "-x", directory], user=account.uid, group=account.gid,
+                          extra_groups=[]).returncode == 0
 
 
 def prepare_worker() -> None:
@@ -134,6 +143,8 @@ def environment(job: Job, directory: Path, account: Optional[Account]) -> dict[s
         "ASAN_OPTIONS": sanitizer,
         "UBSAN_OPTIONS": f"{sanitizer}:print_stacktrace=1",
     }
+    if job.node_modules:
+        variables["NODE_MODULES"] = str(job.node_modules)
     if job.as_root and account:
         variables["ORDINARY_USER"] = account.name
     return variables
@@ -204,6 +215,8 @@ def judge(code: Optional[int], faults: list[str], directory: Path) -> Result:
 
 
 def run_job(job: Job, account: Optional[Account], keep_failed: bool) -> Result:
+    if job.obstacle:
+        return Result(failed=1, text=job.obstacle)
     if job.as_root and not account:
         return Result(skipped=1, text="it needs root")
     started = time.monotonic()

@@ -14,6 +14,14 @@ skip() {
 }
 
 needs() { command -v "$1" >/dev/null || skip "$1 is not installed"; }
+# needs_npm PACKAGE...: Node, and these of tests/package.json, which are in $NODE_MODULES.
+needs_npm() {
+	local package
+	needs node
+	for package; do
+		[[ -d ${NODE_MODULES:-/nonexistent}/$package ]] || skip "$package is not installed; './quickstart test' installs it"
+	done
+}
 
 # Checks
 
