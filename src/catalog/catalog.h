@@ -7,6 +7,9 @@
 #include "src/base/json.h"
 
 #define SESSION_NAME_MAX 64
+#define EXEC_OUTPUT_MAX 100000
+#define EXEC_LINES_MAX 1000
+#define EXEC_YIELD_MAX_MS 3600000
 #define SANDBOX_CREATE_MAX 16
 #define USAGE_WINDOW_MAX_MS 600000
 

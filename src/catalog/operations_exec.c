@@ -3,6 +3,92 @@
 
 /* clang-format off */
 
+#define COMMAND_ID { "command_session_id", VALUE_STRING, .required = true, .help = "From exec_command." }
+#define YIELD_TIME(text) { "yield_time_ms", VALUE_DURATION, .maximum = EXEC_YIELD_MAX_MS, .help = (text) }
+#define OUTPUT_LIMIT \
+	{ "max_output_bytes", VALUE_INTEGER, .maximum = EXEC_OUTPUT_MAX, .help = "Default 16000, at most 100000." }
+
+#define TRANSCRIPT_FIELDS \
+	{ "status", VALUE_STRING, .help = "running, ok, error or timed_out." }, \
+	{ "exit_code", VALUE_INTEGER, .optional = true, .help = "Its own, 128 + the signal, or 124 if it timed out." }, \
+	{ "output", VALUE_STRING, .help = "Both streams, in order. A cut is stated where it was made." }, \
+	{ "command_session_id", VALUE_STRING, .optional = true, .help = "While it runs, or has more to read." }, \
+	{ "workspace_session_id", VALUE_STRING, .optional = true, .help = "Its session, while that is open." }, \
+	{ "end_offset", VALUE_INTEGER, .help = "The line at which to go on reading." }, \
+	{ "total_lines", VALUE_INTEGER, .help = "How many lines it has written." }, \
+	{ "note", VALUE_STRING, .optional = true, .help = "What happened, and what to do next." }, \
+	{ "published", VALUE_OBJECT, .optional = true, .help = "What a one-off published, as publish gives it." }, \
+	FAILURE("publish_error", "Why a one-off could not publish; its session is kept.")
+
 const Operation exec_operations[] = {
+	{
+		OPERATION_SESSION_CREATE, "session.create", GROUP_RUNTIME, .mutates = true, .no_command = true,
+		.tool = "create_workspace_session",
+		.tool_help = "Open a private copy of the project. Its changes stay there until published.",
+		.summary = "Make a session",
+		.help = "The session starts from head, and stays until it is published or discarded.",
+		.arguments = ARGUMENTS(
+			{ "network_profile", VALUE_STRING, .choices = CHOICES("shared", "isolated"),
+			  .help = "shared: the most that the server allows." },
+			{ "name", VALUE_NAME, .help = "Its id; made up unless given." }),
+		.result = FIELDS(
+			{ "workspace_session_id", VALUE_STRING, .help = "The session's name." },
+			{ "network_profile", VALUE_STRING, .help = "As asked for; shared unless given." },
+			{ "network", VALUE_STRING, .help = "What the session can reach." },
+			{ "workspace_root", VALUE_STRING, .help = "The project's path in the session." },
+			MUTATED),
+	},
+	{
+		OPERATION_EXEC, "exec", GROUP_RUNTIME, .mutates = true, .no_command = true,
+		.tool = "exec_command",
+		.tool_help = "Run a command. If it outlasts yield_time_ms it goes on, and you get a command_session_id. "
+			     "Without a session it runs in a one-off that publishes if it exits 0.",
+		.summary = "Run a command, and answer with its output or a handle",
+		.help = "Without a session, the command runs in a one-off that is published if it exits 0.",
+		.arguments = ARGUMENTS(
+			{ "cmd", VALUE_STRING, .excludes = "argv", .help = "A bash command line." },
+			{ "argv", VALUE_STRING, .list = true, .help = "Instead of cmd: no shell." },
+			{ "workspace_session_id", VALUE_NAME, .help = "The session." },
+			{ "cwd", VALUE_STRING, .help = "Absolute, or from the project's root." },
+			{ "env", VALUE_OBJECT, .help = "Names and string values." },
+			{ "tty", VALUE_BOOLEAN, .help = "Give it a terminal." },
+			{ "stdin", VALUE_BYTES, .help = "All its input; else stdin stays open." },
+			{ "timeout_ms", VALUE_DURATION, .help = "Kill it after this long." },
+			YIELD_TIME("Default 10000."),
+			OUTPUT_LIMIT,
+			{ "granted_env", VALUE_STRING, .list = true, .form = FORM_IMPLIED,
+			  .help = "NAME=VALUE, or NAME to pass one of the caller's variables in." }),
+		.result = FIELDS(TRANSCRIPT_FIELDS, MUTATED),
+	},
+	{
+		OPERATION_COMMAND_WRITE, "command.write", GROUP_RUNTIME, .mutates = true, .no_command = true,
+		.tool = "write_command_stdin",
+		.tool_help = "Send input to a command, wait, and get its new output. Empty stdin only waits.",
+		.summary = "Send input to a command",
+		.help = "Answers when the command ends or the time is up, with the output since the last such answer.",
+		.arguments = ARGUMENTS(
+			COMMAND_ID,
+			{ "stdin", VALUE_BYTES, .help = "Sent as is. \\u0003 alone interrupts." },
+			{ "close_stdin", VALUE_BOOLEAN, .help = "Then send EOF." },
+			YIELD_TIME("Default 1000; 10000 with no input."),
+			OUTPUT_LIMIT),
+		.result = FIELDS(TRANSCRIPT_FIELDS, MUTATED),
+	},
+	{
+		OPERATION_COMMAND_READ, "command.read", GROUP_RUNTIME, .no_command = true,
+		.tool = "read_command_lines",
+		.tool_help = "Read a command's output by stable line offsets. Go on from end_offset.",
+		.summary = "Read lines of a command's output",
+		.help = "A line keeps its offset for as long as the command's record is kept.",
+		.arguments = ARGUMENTS(
+			COMMAND_ID,
+			{ "start_offset", VALUE_INTEGER, .help = "First line, from 0." },
+			{ "limit", VALUE_INTEGER, .maximum = EXEC_LINES_MAX, .help = "Default 200, at most 1000." },
+			OUTPUT_LIMIT),
+		.result = FIELDS(
+			TRANSCRIPT_FIELDS,
+			{ "start_offset", VALUE_INTEGER, .help = "The first line of the output." },
+			WARNINGS),
+	},
 	END,
 };

@@ -1,0 +1,22 @@
+#include "src/supervisor/exec/one_off.h"
+
+#include "src/supervisor/publishing.h"
+#include "src/supervisor/spare.h"
+#include "src/supervisor/start.h"
+
+Session *one_off_begin(Request *request, Error *error)
+{
+	Session *session = start_session(&(Start){ .request = request, .prefix = "edit" }, error);
+
+	if (session)
+		spare_build(session->sandbox);
+	return session;
+}
+
+int one_off_publish(Request *request, Session *session, Json *result, Error *error)
+{
+	if (publishing_run(request, session, &(PublishOptions){ 0 }, result, error) == 0)
+		return 0;
+	session_stop(session);
+	return -1;
+}

@@ -1,0 +1,136 @@
+#include "src/supervisor/start.h"
+
+#include "src/base/stream.h"
+#include "src/supervisor/command.h"
+#include "src/supervisor/spare.h"
+
+#define SESSIONS_MAX 4096
+
+static void warn_of_collisions(Request *request)
+{
+	const ConflictList *collisions = &request->sandbox->checkout->collisions;
+
+	if (collisions->count > 0)
+		caller_warn(
+			&request->caller,
+			"your edit of %s%s collides with published work that is not yet applied, so the session starts "
+			"without it; 'ephrun apply' shows how to settle that",
+			collisions->items[0].path, collisions->count > 1 ? " and more" : "");
+}
+
+static void choose_name(const Start *start, Workspace *workspace)
+{
+	if (start->name) {
+		workspace_set_name(workspace, start->name);
+		return;
+	}
+	for (bool taken = true; taken;) {
+		_cleanup_free_ char *name = xasprintf("%s-%s", start->prefix, random_hex(6).text);
+		_cleanup_(session_unrefp) Session *other = session_find(start->request->sandbox, name);
+
+		workspace_set_name(workspace, name);
+		taken = other != NULL;
+	}
+}
+
+static int check_room(Sandbox *sandbox, Error *error)
+{
+	HOLD(&sandbox->lock);
+
+	if (sandbox->sessions.count < SESSIONS_MAX)
+		return 0;
+	error_set(error, ERROR_LIMIT, "this sandbox has %d open sessions, which is the most", SESSIONS_MAX);
+	return error_hint(error, "publish or discard some");
+}
+
+/* Leaves *@session NULL if another request has made one of that name first. */
+static int create_session(Start *start, Session **session, Runtime **spare, Error *error)
+{
+	Request *request = start->request;
+	Sandbox *sandbox = request->sandbox;
+	HOLD(&sandbox->stack_lock);
+	_cleanup_(session_unrefp) Session *rival = start->name ? session_find(sandbox, start->name) : NULL;
+
+	if (rival)
+		return 0;
+	if (check_room(sandbox, error) < 0 ||
+	    request_sync(request, &(SyncOptions){ .any_branch = json_get_boolean(request->params, "any_branch") }, NULL,
+			 error) < 0)
+		return error_context(error, "cannot start a session");
+	warn_of_collisions(request);
+	_cleanup_(launch_clear) Launch launch = launch_for(request);
+	Workspace workspace = workspace_on_head(sandbox->stack, &sandbox->checkout->git_head);
+	workspace.ephemeral = start->ephemeral;
+	choose_name(start, &workspace);
+	*spare = spare_take(sandbox, &workspace, &launch);
+	if ((workspace.ephemeral ? workspace_save(sandbox->stack, &workspace, error)
+				 : workspace_commit(sandbox->stack, &workspace, "session.created",
+						    request->caller.operation, COMMIT_ATOMIC, error)) < 0) {
+		launch_retire(sandbox, TAKE_POINTER(*spare), workspace.id);
+		return error_context(error, "cannot start a session");
+	}
+	*session = session_add(sandbox, &workspace);
+	(*session)->sound = true;
+	start->created = true;
+	return 0;
+}
+
+Session *start_session(Start *start, Error *error)
+{
+	Session *session = NULL;
+	Runtime *spare = NULL;
+
+	while (!session) {
+		session = start->name ? session_acquire(start->request->sandbox, start->name, error) : NULL;
+		if (!session && create_session(start, &session, &spare, error) < 0)
+			return NULL;
+	}
+	if (spare)
+		session_set_runtime(session, TAKE_POINTER(spare));
+	else if (session_start(start->request, session, error) < 0) {
+		if (start->created)
+			session_delete(session);
+		session_release(session);
+		return NULL;
+	}
+	return session;
+}
+
+static int spawn(const Request *request, Session *session, CommandSpec spec, const StringList *granted, Error *error)
+{
+	_cleanup_(strlist_clear) StringList all_granted = { 0 };
+	_cleanup_(strlist_clear) StringList environment = { 0 };
+
+	strlist_add_all(&all_granted, &request->settings->env);
+	strlist_add_all(&all_granted, granted);
+	runtime_environment(launch_home(request), &request->environment, &all_granted, &environment);
+	spec.environment = &environment;
+	return runtime_spawn(session->runtime, &spec, error);
+}
+
+int start_command(const Start *start, Session *session, CommandSpec *spec, const StringList *granted,
+		  unsigned afterwards, Error *error)
+{
+	Request *request = start->request;
+	const CommandRecord record = { .number = ++session->last_command,
+				       .afterwards = afterwards,
+				       .operation_id = request->operation_id };
+	bool settles = afterwards & (AFTER_ONE_OFF | AFTER_PUBLISH | AFTER_REMOVE) && !session->ephemeral;
+	_cleanup_(strlist_clear) StringList environment = { 0 };
+	_cleanup_json_ Json *argv = json_new_strings(spec->argv);
+
+	spec->number = record.number;
+	if (command_record_start(request->sandbox->stack->db, session->id, &record, argv, spec->terminal, error) < 0) {
+		if (start->created)
+			session_delete(session);
+		return -1;
+	}
+	if (settles)
+		strlist_add_all(&environment, &request->environment);
+	command_add(session, &record, &environment);
+	request_started(request, session->name, record.number, spec->terminal, settles);
+	if (spawn(request, session, *spec, granted, error) == 0)
+		return 0;
+	command_lose(session, record.number, EXIT_EPHRUN_FAILED);
+	return error_context(error, "cannot start the command in %s", session->name);
+}

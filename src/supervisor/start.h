@@ -1,0 +1,25 @@
+/* Finding or making a session, and starting a command in it. This is the path that has to be fast. */
+#pragma once
+
+#include "src/supervisor/session.h"
+
+typedef struct Start {
+	Request *request;
+	const char *name; /* NULL to have one made up */
+	const char *prefix; /* of a name that is made up */
+	bool ephemeral;
+	bool created; /* set by start_session() */
+} Start;
+
+/*
+ * The open session of that name, or else a new one on head: started, and locked. Whoever gets a new one calls
+ * spare_build() once it is no longer in a hurry.
+ */
+Session *start_session(Start *start, Error *error);
+
+/*
+ * Records and starts a command, and returns with its number in @spec, whose environment this makes too: the request's
+ * as far as it is allowed, then that of the settings, then @granted. It is not settled while the session is locked.
+ */
+int start_command(const Start *start, Session *session, CommandSpec *spec, const StringList *granted,
+		  unsigned afterwards, Error *error);
