@@ -64,6 +64,16 @@ int runtime_attach(Runtime *runtime, uint32_t number, int stream, Error *error)
 	return ask(runtime, &request, NULL, error);
 }
 
+int runtime_write_input(Runtime *runtime, uint32_t number, const Buffer *input, bool ends, Error *error)
+{
+	Message request = { .type = REQUEST_INPUT };
+
+	buffer_put_u32(&request.body, number);
+	buffer_put_u32(&request.body, ends);
+	buffer_append(&request.body, buffer_text(input), input->size);
+	return ask(runtime, &request, NULL, error);
+}
+
 int runtime_signal(Runtime *runtime, uint32_t number, int signal, Error *error)
 {
 	Message request = { .type = REQUEST_SIGNAL };

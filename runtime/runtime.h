@@ -20,6 +20,7 @@
 #define RUNTIME_DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"
 /* Commands that one session runs at once. */
 #define RUNTIME_COMMANDS_MAX 256
+#define RUNTIME_INPUT_MAX (4 * MIB)
 
 typedef struct Runtime Runtime;
 
@@ -124,6 +125,8 @@ int runtime_spawn(Runtime *runtime, const CommandSpec *command, Error *error);
 /* Gives a running command one more client, which first gets the end of the output so far. ERROR_NOT_FOUND if it ended.
  */
 int runtime_attach(Runtime *runtime, uint32_t number, int stream, Error *error);
+/* Never waits for the command to read: init holds up to RUNTIME_INPUT_MAX for it. ERROR_NOT_FOUND if it ended. */
+int runtime_write_input(Runtime *runtime, uint32_t number, const Buffer *input, bool ends, Error *error);
 /* Signals a command and all that descend from it, or with @number 0 every process. */
 int runtime_signal(Runtime *runtime, uint32_t number, int signal, Error *error);
 int runtime_list_processes(Runtime *runtime, ProcessList *processes, Error *error);
@@ -146,7 +149,7 @@ void runtime_thaw(Runtime *runtime);
  */
 void runtime_environment(const char *home, const StringList *caller, const StringList *granted, StringList *result);
 
-/* What init kept of a command's output: the last RUNTIME_LOG_MAX bytes or so. It needs no live init. */
+/* Init keeps about this much of the start of a command's output, and of its end. Reading needs no live init. */
 #define RUNTIME_LOG_MAX (8 * MIB)
 
 typedef struct CommandLog {
@@ -157,6 +160,7 @@ typedef struct CommandLog {
 } CommandLog;
 
 void command_log_clear(CommandLog *log);
+/* Gives the end; runtime/log.h can read any part. */
 int runtime_read_log(const char *directory, uint32_t number, CommandLog *log, Error *error);
 void runtime_remove_log(const char *directory, uint32_t number);
 

@@ -57,6 +57,8 @@ void command_doom(Command *command, int signal);
 
 /* Takes over @stream. A client that is not the starter first gets the end of the log. */
 int relay_add_client(Command *command, int stream, bool is_starter, Error *error);
+/* Input that comes from the supervisor, and not over a stream. */
+int relay_add_input(Command *command, const char *data, size_t size, bool ends, Error *error);
 void relay_output(Command *command, bool is_error, const char *data, size_t size);
 /* Relays what the job has written so far, however slow the clients are. */
 void relay_drain(Command *command);

@@ -121,6 +121,17 @@ static int attach(Init *init, Call *call, Error *error)
 	return relay_add_client(command, message_take_fd(&call->request, 0), false, error);
 }
 
+static int take_input(Init *init, Call *call, Error *error)
+{
+	uint32_t number = reader_u32(&call->arguments);
+	bool ends = reader_u32(&call->arguments);
+	Command *command = commands_find(&init->commands, number);
+
+	if (!command || command->state > COMMAND_RUNNING)
+		return error_set(error, ERROR_NOT_FOUND, "command %u is not running", number);
+	return relay_add_input(command, call->arguments.data, call->arguments.size, ends, error);
+}
+
 static int send_signal(Init *init, Call *call, Error *error)
 {
 	uint32_t number = reader_u32(&call->arguments);
@@ -170,6 +181,7 @@ static int (*const handlers[])(Init *init, Call *call, Error *error) = {
 	[REQUEST_OPEN_NETLINK] = open_netlink,
 	[REQUEST_SPAWN] = spawn,
 	[REQUEST_ATTACH] = attach,
+	[REQUEST_INPUT] = take_input,
 	[REQUEST_SIGNAL] = send_signal,
 	[REQUEST_LIST_PROCESSES] = list_processes,
 	[REQUEST_KNOWS_COMMAND] = knows_command,

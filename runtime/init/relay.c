@@ -16,8 +16,8 @@ static void replay_log(Command *command, Client *client)
 	_cleanup_(buffer_clear) Buffer records = { 0 };
 	uint64_t position;
 
-	log_load(command->log.directory, command->log.number, &records, &position);
-	uint64_t start = command->log.total - MIN(command->log.total, REPLAY_SIZE);
+	log_load(command->log.directory, command->log.number, REPLAY_SIZE, &records, &position);
+	uint64_t start = command->log.end.byte - MIN(command->log.end.byte, REPLAY_SIZE);
 	Reader reader = { .data = records.data, .size = records.size };
 	for (LogRecord record; log_next_record(&reader, &record); position += record.size) {
 		size_t skip = start > position ? start - position : 0;
@@ -133,6 +133,17 @@ static void write_input(Command *command)
 			client_send(client, STREAM_INPUT_TAKEN, NULL, 0);
 	if (command->input_ends)
 		end_input(command);
+}
+
+int relay_add_input(Command *command, const char *data, size_t size, bool ends, Error *error)
+{
+	if (size > 0 && (command->input_ends || (command->state == COMMAND_RUNNING && command->job.input < 0)))
+		return error_set(error, ERROR_USAGE, "its stdin is closed");
+	if (command->input.size + size > RUNTIME_INPUT_MAX)
+		return error_set(error, ERROR_BUSY, "it has not yet read its earlier input");
+	buffer_append(&command->input, data, size);
+	command->input_ends |= ends;
+	return 0;
 }
 
 static void hang_up(Client *client)
