@@ -1,1 +1,10 @@
-MCP_LIBS =
+noinst_LIBRARIES += libmcp.a
+libmcp_a_SOURCES = \
+	mcp/answer.c mcp/answer.h \
+	mcp/hints.c mcp/hints.h \
+	mcp/schema.c mcp/schema.h \
+	mcp/server.c mcp/server.h \
+	mcp/stdio.c mcp/stdio.h \
+	mcp/task.c mcp/task.h \
+	mcp/tools.c mcp/tools.h
+MCP_LIBS = libmcp.a

@@ -11,7 +11,7 @@ static const Argument place_arguments[] = {
 	{ "directory", VALUE_STRING, .form = FORM_IMPLIED,
 	  .help = "The caller's directory, absolute. It chooses the sandbox, and relative paths start there." },
 	{ "sandbox_id", VALUE_STRING, .flag = "sandbox", .placeholder = "ID",
-	  .help = "Act on this sandbox, not on that of the directory." },
+	  .help = "Act on this sandbox, not on that of the directory.", .tool_help = "" },
 	{ "environment", VALUE_STRING, .list = true, .form = FORM_IMPLIED,
 	  .help = "The caller's environment, as NAME=VALUE. Only an allowlist of it reaches a session." },
 };
@@ -22,6 +22,7 @@ static const Argument key_argument = {
 	.flag = "idempotency-key",
 	.placeholder = "KEY",
 	.help = "Makes a retry safe: a call with a key that has succeeded before gives that result again.",
+	.not_in_tool = true,
 };
 
 static const Argument confined_argument = {
@@ -80,7 +81,7 @@ const Argument *catalog_argument(const Operation *operation, size_t index)
 	return operation->mutates && index == 0 ? &key_argument : NULL;
 }
 
-static const Argument *find_argument(const Operation *operation, const char *name)
+const Argument *catalog_find_argument(const Operation *operation, const char *name)
 {
 	const Argument *argument;
 
@@ -203,7 +204,7 @@ int catalog_check(const Operation *operation, const Json *params, Error *error)
 	if (params && params->type != JSON_OBJECT)
 		return error_set(error, ERROR_USAGE, "the arguments of %s must be an object", operation->name);
 	JSON_FOREACH(member, params) {
-		argument = find_argument(operation, member->key);
+		argument = catalog_find_argument(operation, member->key);
 		if (!argument)
 			return error_set(error, ERROR_USAGE, "%s has no argument '%.100s'", operation->name,
 					 member->key);

@@ -161,6 +161,7 @@ const Operation *catalog_get(OperationId id);
 const Operation *catalog_find(const char *name);
 /* The operation's own arguments and then those that it shares with others; NULL past the end. */
 const Argument *catalog_argument(const Operation *operation, size_t index);
+const Argument *catalog_find_argument(const Operation *operation, const char *name);
 /* ERROR_USAGE unless @params (NULL for none) are what the operation takes. A null counts as left out. */
 int catalog_check(const Operation *operation, const Json *params, Error *error);
 int catalog_check_name(const char *name, Error *error);

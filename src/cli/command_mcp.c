@@ -1,3 +1,40 @@
+/* `ephrun mcp`: what the command line decides for all of a server's calls. */
+#include <sys/stat.h>
+
+#include "mcp/stdio.h"
+#include "src/cli/cli.h"
 #include "src/cli/report.h"
 
-const Reporter mcp_reporters[OPERATION_COUNT] = { 0 };
+static int find_implied(const Json *params, Json *implied, Error *error)
+{
+	const Json *granted = json_get(params, "env");
+	mode_t mask = umask(0);
+
+	umask(mask);
+	if (cli_add_place(implied, error) < 0)
+		return -1;
+	json_set_string(implied, "confined_to", json_get_string(implied, "directory"));
+	json_set_integer(implied, "umask", mask);
+	if (granted)
+		json_set(implied, "granted_env", json_copy(granted));
+	return 0;
+}
+
+static int serve(Cli *cli)
+{
+	const Json *params = cli->invocation.params;
+	const char *groups = json_get_string(params, "set");
+	_cleanup_json_ Json *implied = json_new(JSON_OBJECT);
+	const McpOptions options = { &cli->instance, groups ? groups : "runtime", implied };
+	Error error;
+
+	if (find_implied(params, implied, &error) == 0 && mcp_serve_stdio(&options, &error) == 0)
+		return 0;
+	/* Stdout is the protocol's alone. */
+	cli->invocation.json = false;
+	return cli_print_error(cli, &error);
+}
+
+const Reporter mcp_reporters[OPERATION_COUNT] = {
+	[OPERATION_MCP] = { .perform = serve },
+};

@@ -63,7 +63,9 @@ static bool can_repeat(const Call *call, const Error *loss)
 	bool unread = loss->errnum == ECONNRESET;
 	bool harmless = !call->operation->mutates || call->operation->id == OPERATION_SHUTDOWN;
 
-	return !call->heard && call->attempts < ATTEMPTS_MAX && (unread || harmless);
+	if (call->cancelled || call->attempts >= ATTEMPTS_MAX)
+		return false;
+	return call->repeatable || (!call->heard && (unread || harmless));
 }
 
 static void give_up(Call *call, Error *error)
@@ -119,6 +121,13 @@ void call_step(Call *call)
 			return;
 		handle_message(call, &message);
 	}
+}
+
+void call_cancel(Call *call)
+{
+	call->cancelled = true;
+	if (!call_is_over(call))
+		client_cancel(&call->client, call->client.last_request);
 }
 
 void call_finish(Call *call)

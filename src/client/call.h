@@ -13,6 +13,7 @@ typedef struct Call {
 	const Json *params;
 	void (*notify)(void *context, const char *method, const Json *params); /* may be NULL */
 	void *context;
+	bool repeatable; /* it is a mutation that can be sent again, however far it got */
 
 	Json *started; /* the params of NOTIFICATION_STARTED, once it has come */
 	Json *result;
@@ -23,6 +24,7 @@ typedef struct Call {
 	int stream;
 	int attempts;
 	bool heard;
+	bool cancelled;
 } Call;
 
 #define CALL_INIT(...) ((Call){ .client = CLIENT_NONE, .stream = -1, __VA_ARGS__ })
@@ -35,6 +37,8 @@ void call_begin(Call *call, int stream);
 void call_step(Call *call);
 /* Steps until the call is over. For `shutdown`, that is when the supervisor has gone. */
 void call_finish(Call *call);
+/* Asks the supervisor to stop waiting on the call's behalf. An answer still comes, and the call is not sent again. */
+void call_cancel(Call *call);
 /* Ends the call with a failure of the caller's own, in place of any answer. */
 void call_fail(Call *call, const Error *error);
 

@@ -63,6 +63,14 @@ int64_t client_send(Client *client, const Operation *operation, const Json *para
 	return error_errno(error, "cannot send the request to the supervisor");
 }
 
+void client_cancel(Client *client, int64_t request)
+{
+	_cleanup_free_ char *line = xasprintf(
+		"{\"jsonrpc\":\"2.0\",\"method\":\"cancel\",\"params\":{\"request\":%" PRId64 "}}\n", request);
+
+	socket_send_all(client->fd, line, strlen(line), NULL);
+}
+
 int client_read(Client *client, Error *error)
 {
 	if (client->taken > 0) {

@@ -42,6 +42,8 @@ void client_close(Client *client);
  * connection is of no more use, and the supervisor has not got the whole request.
  */
 int64_t client_send(Client *client, const Operation *operation, const Json *params, int stream, Error *error);
+/* If the connection is lost, the next client_read() says so. */
+void client_cancel(Client *client, int64_t request);
 /*
  * Waits for more bytes; ERROR_UNAVAILABLE once the connection has ended. If `errnum` is then ECONNRESET, the supervisor
  * had not read the last request to its end.

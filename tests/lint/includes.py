@@ -17,7 +17,7 @@ MAY_KNOW: dict[str, set[str]] = {
     "netns": {"src/base"},
     "src/catalog": {"src/base"},
     "src/client": {"src/base", "src/catalog"},
-    "src/cli": FRONT_END,
+    "src/cli": FRONT_END | {"mcp"},
     "mcp": FRONT_END,
     "src/supervisor": CORE,
     "src/mission": ABOVE_CORE,

@@ -1,0 +1,120 @@
+/*
+ * Every conversation pays for these, so they say nothing twice and nothing that is the protocol's default. They keep
+ * to the keywords that all clients pass on: no oneOf, no $ref, and limits in words.
+ */
+#include "mcp/schema.h"
+
+#include "src/base/text.h"
+
+static const char *const type_names[] = {
+	[VALUE_BOOLEAN] = "boolean",  [VALUE_INTEGER] = "integer", [VALUE_STRING] = "string",
+	[VALUE_DURATION] = "integer", [VALUE_NAME] = "string",	   [VALUE_PATH] = "string",
+	[VALUE_OBJECT] = "object",    [VALUE_BYTES] = "string",
+};
+
+static Json *new_schema(const char *type)
+{
+	Json *schema = json_new(JSON_OBJECT);
+
+	json_set_string(schema, "type", type);
+	return schema;
+}
+
+static Json *list_of(Json *item)
+{
+	Json *schema = new_schema("array");
+
+	json_set(schema, "items", item);
+	return schema;
+}
+
+static Json *describe_arguments(const Argument *arguments);
+
+static Json *describe_argument(const Argument *argument)
+{
+	const char *help = argument->tool_help ? argument->tool_help : argument->help;
+	Json *schema =
+		argument->members ? describe_arguments(argument->members) : new_schema(type_names[argument->type]);
+
+	if (argument->choices) {
+		Json *choices = json_set(schema, "enum", json_new(JSON_ARRAY));
+
+		for (const char *const *choice = argument->choices; *choice; choice++)
+			json_append(choices, json_new_string(*choice));
+	}
+	if (argument->list)
+		schema = list_of(schema);
+	if (help && *help)
+		json_set_string(schema, "description", help);
+	return schema;
+}
+
+static Json *describe_arguments(const Argument *arguments)
+{
+	Json *schema = new_schema("object");
+	Json *properties = json_set(schema, "properties", json_new(JSON_OBJECT));
+	_cleanup_json_ Json *required = json_new(JSON_ARRAY);
+
+	for (const Argument *argument = arguments; argument->name; argument++) {
+		json_set(properties, argument->name, describe_argument(argument));
+		if (argument->required)
+			json_append(required, json_new_string(argument->name));
+	}
+	if (required->count > 0)
+		json_set(schema, "required", TAKE_POINTER(required));
+	return schema;
+}
+
+/* Members that any result may have are told of once, in the server's instructions. */
+static bool is_common(const Field *field)
+{
+	return text_equal(field->name, "warnings") || text_equal(field->name, "operation_id");
+}
+
+static Json *describe_fields(const Field *fields, bool top, bool deep);
+
+static Json *describe_field(const Field *field, bool deep)
+{
+	if (!deep)
+		return new_schema(field->list ? "array" : type_names[field->type]);
+	Json *schema =
+		field->fields ? describe_fields(field->fields, false, true) : new_schema(type_names[field->type]);
+	return field->list ? list_of(schema) : schema;
+}
+
+/* Nothing is required at the @top: a failure is {"error": ...}, and clients hold that against this schema too. */
+static Json *describe_fields(const Field *fields, bool top, bool deep)
+{
+	Json *schema = new_schema("object");
+	Json *properties = json_set(schema, "properties", json_new(JSON_OBJECT));
+	_cleanup_json_ Json *required = json_new(JSON_ARRAY);
+
+	for (const Field *field = fields; field->name; field++) {
+		if (!deep && is_common(field))
+			continue;
+		json_set(properties, field->name, describe_field(field, deep));
+		if (!top && !field->optional)
+			json_append(required, json_new_string(field->name));
+	}
+	if (required->count > 0)
+		json_set(schema, "required", TAKE_POINTER(required));
+	return schema;
+}
+
+Json *schema_describe_tool(const Tool *tool)
+{
+	const Operation *operation = tool->operation;
+	Json *entry = json_new(JSON_OBJECT);
+
+	json_set_string(entry, "name", operation->tool);
+	json_set_string(entry, "description", operation->tool_help ? operation->tool_help : operation->summary);
+	json_set(entry, "inputSchema", describe_arguments(tool->arguments));
+	/* The runtime group has a budget, which leaves room for a result's own members but not for theirs. */
+	json_set(entry, "outputSchema", describe_fields(operation->result, true, operation->group != GROUP_RUNTIME));
+	Json *annotations = json_set(entry, "annotations", json_new(JSON_OBJECT));
+	if (operation->mutates)
+		json_set_boolean(annotations, "destructiveHint", operation->destructive);
+	else
+		json_set_boolean(annotations, "readOnlyHint", true);
+	return entry;
+}
