@@ -3,6 +3,7 @@
 #include "overlay/apply_finish.h"
 #include "overlay/delivery.h"
 #include "overlay/merge/renames.h"
+#include "overlay/rules.h"
 #include "overlay/saved.h"
 #include "overlay/stamp.h"
 #include "src/base/file.h"
@@ -14,15 +15,6 @@ void apply_result_clear(ApplyResult *result)
 	conflict_list_clear(&result->obstacles);
 	free(result->saved);
 	*result = (ApplyResult){ 0 };
-}
-
-static void add_obstacle(ConflictList *obstacles, const char *path)
-{
-	Conflict *conflict = ARRAY_PUSH(obstacles);
-
-	conflict->path = xstrdup(path);
-	conflict->kind = CONFLICT_TYPE;
-	strlist_add(&conflict->paths, path);
 }
 
 /* A directory that a file replaces must come out empty, though it may hold what no sync takes in. */
@@ -37,7 +29,7 @@ static int find_leftovers(const Checkout *checkout, const ChangeSet *changes, co
 	ARRAY_FOREACH(name, &names) {
 		_cleanup_free_ char *child = path_join(path, *name);
 		if (!changes_find(changes, child))
-			add_obstacle(obstacles, child);
+			conflict_list_add(obstacles, child, CONFLICT_TYPE);
 	}
 	return 0;
 }
@@ -60,7 +52,7 @@ static int find_obstacles(const Stack *stack, const Checkout *checkout, ChangeSe
 		Stamp now = exists ? stamp_from_stat(&status) : (Stamp){ 0 };
 		bool same = now.kind == VERSION_DIRECTORY ? stored.kind == now.kind : stamp_matches(&stored, &now);
 		if (!same || now.kind != change->before.kind || exists != (now.kind != VERSION_ABSENT)) {
-			add_obstacle(obstacles, change->path);
+			conflict_list_add(obstacles, change->path, CONFLICT_TYPE);
 			continue;
 		}
 		if (exists)
@@ -97,6 +89,23 @@ static int write_changes(Stack *stack, Checkout *checkout, const Caller *caller,
 	return error_hint(error, "run 'ephrun apply' again");
 }
 
+/* Saves the ignored files that are about to go, which git never had, and whatever --take named. */
+static int save_unique(const Stack *stack, const StringList *taken, const Caller *caller, ApplyResult *result,
+		       Error *error)
+{
+	_cleanup_(strlist_clear) StringList paths = { 0 };
+	_cleanup_rules_ Rules rules = { 0 };
+
+	if (taken)
+		strlist_add_all(&paths, taken);
+	rules_open(&rules, stack, stack->state.git_layer, result->written.seen, caller->policy);
+	ARRAY_FOREACH(change, &result->written.changes)
+		if (version_has_content(&change->before) && rules_is_ignored(&rules, change->path, false))
+			strlist_add(&paths, change->path);
+	strlist_sort_paths(&paths);
+	return saved_write(stack, &result->written.changes, &paths, &result->saved, error);
+}
+
 static int record_nothing_waits(Stack *stack, Error *error)
 {
 	_cleanup_transaction_ Transaction transaction = { 0 };
@@ -119,18 +128,12 @@ int apply_head(Stack *stack, Checkout *checkout, const ApplyOptions *options, co
 
 	/* inotify misses writes through mmap and through links from outside, and here they would be overwritten. */
 	sync.thorough = true;
-	if (sync_checkout(stack, checkout, &sync, caller, &synced, error) < 0 ||
-	    unapplied_find(stack, &stack->state, NULL, &result->written, error) < 0)
+	int done = sync_checkout(stack, checkout, &sync, caller, &synced, error);
+	result->saved = TAKE_POINTER(synced.saved);
+	if (done < 0 || unapplied_find(stack, &stack->state, NULL, &result->written, error) < 0)
 		return -1;
-	if ((sync.take_head || sync.take_checkout) && synced.taken.count == 0)
+	if ((sync.take_head || sync.take_checkout) && !synced.settled)
 		caller_warn(caller, "nothing collides at the paths given to --take");
-	if (sync.take_head) {
-		/* An earlier call may have settled some of them, and been refused for others. */
-		strlist_add_all(&synced.taken, sync.take_head);
-		strlist_sort_paths(&synced.taken);
-		if (saved_write(stack, changes, &synced.taken, &result->saved, error) < 0)
-			return -1;
-	}
 	if (checkout->collisions.count == 0 && find_obstacles(stack, checkout, changes, &result->obstacles, error) < 0)
 		return -1;
 	if (checkout->collisions.count > 0 || result->obstacles.count > 0)
@@ -139,6 +142,8 @@ int apply_head(Stack *stack, Checkout *checkout, const ApplyOptions *options, co
 		return -1;
 	if (options->dry_run)
 		return 0;
+	if (save_unique(stack, sync.take_head, caller, result, error) < 0)
+		return -1;
 	return changes->count > 0 ? write_changes(stack, checkout, caller, changes, error)
 				  : record_nothing_waits(stack, error);
 }

@@ -172,6 +172,20 @@ static int leave_out_changes(Sorter *sorter)
 	return 0;
 }
 
+/* A patch shows no mode but the execute bit, so review would miss this. */
+static void warn_of_open_modes(const ChangeSet *changes, const Caller *caller)
+{
+	ARRAY_FOREACH(change, changes) {
+		bool was_open = change->before.kind == change->after.kind && change->before.mode & S_IWOTH;
+
+		if (change->after.kind != VERSION_LINK && change->after.mode & S_IWOTH && !was_open) {
+			caller_warn(caller, "the session lets every user write %s (mode %o)", change->path,
+				    change->after.mode);
+			return;
+		}
+	}
+}
+
 static int note_git_work(Capture *capture, Error *error)
 {
 	_cleanup_(git_work_clear) GitWork work = { 0 };
@@ -225,6 +239,7 @@ int capture_workspace(const Stack *stack, const Workspace *workspace, const Capt
 	rules_close(&sorter.base_rules);
 	if (result < 0)
 		return -1;
+	warn_of_open_modes(&capture->changes, caller);
 	if (capture->git)
 		return note_git_work(capture, error);
 	/* A repository that the session made for itself cannot be asked about, and is kept as if it held commits. */

@@ -1,6 +1,7 @@
 #include "overlay/delivery.h"
 
 #include <stdio.h>
+#include <time.h>
 
 #include "overlay/durable.h"
 #include "src/base/file.h"
@@ -9,11 +10,9 @@
 typedef struct Step {
 	const char *path;
 	const char *staged; /* "" unless `after` has content */
-	VersionKind before;
-	uint64_t before_size;
-	struct timespec before_mtime;
-	VersionKind after;
-	mode_t mode;
+	/* Of these, only kind, mode, size and mtime. */
+	Version before;
+	Version after;
 	bool missed;
 } Step;
 
@@ -37,6 +36,24 @@ void delivered_clear(Delivered *delivered)
 	strlist_clear(&delivered->missed);
 }
 
+static void put_facts(Buffer *out, const Version *version, const struct timespec *mtime)
+{
+	buffer_put_u32(out, version->kind);
+	buffer_put_u32(out, version->mode);
+	buffer_put_u64(out, version->size);
+	buffer_put_u64(out, (uint64_t)mtime->tv_sec);
+	buffer_put_u32(out, (uint32_t)mtime->tv_nsec);
+}
+
+static void read_facts(Reader *reader, Version *version)
+{
+	version->kind = (VersionKind)reader_u32(reader);
+	version->mode = reader_u32(reader);
+	version->size = reader_u64(reader);
+	version->mtime.tv_sec = (time_t)reader_u64(reader);
+	version->mtime.tv_nsec = reader_u32(reader);
+}
+
 static int journal_parse(Journal *journal, Error *error)
 {
 	Reader reader = { journal->bytes.data, journal->bytes.size, false };
@@ -46,12 +63,8 @@ static int journal_parse(Journal *journal, Error *error)
 
 		step->path = reader_string(&reader);
 		step->staged = reader_string(&reader);
-		step->before = (VersionKind)reader_u32(&reader);
-		step->before_size = reader_u64(&reader);
-		step->before_mtime.tv_sec = (time_t)reader_u64(&reader);
-		step->before_mtime.tv_nsec = reader_u32(&reader);
-		step->after = (VersionKind)reader_u32(&reader);
-		step->mode = reader_u32(&reader);
+		read_facts(&reader, &step->before);
+		read_facts(&reader, &step->after);
 	}
 	return reader.failed ? error_set(error, ERROR_FAILED, "the journal of an unfinished write is damaged") : 0;
 }
@@ -67,10 +80,12 @@ static char *staging_directory(const ChangeSet *changes, const char *path)
 	return directory;
 }
 
-static void journal_write(Journal *journal, const ChangeSet *changes)
+static void journal_write(Journal *journal, const ChangeSet *changes, const StringList *keep_times)
 {
 	ShortText token = random_hex(12);
+	struct timespec now;
 
+	clock_gettime(CLOCK_REALTIME, &now);
 	ARRAY_FOREACH(change, changes) {
 		_cleanup_free_ char *directory = staging_directory(changes, change->path);
 		_cleanup_free_ char *name = xasprintf(".ephrun-%s-%td", token.text, change - changes->items);
@@ -78,12 +93,9 @@ static void journal_write(Journal *journal, const ChangeSet *changes)
 
 		buffer_put_string(&journal->bytes, change->path);
 		buffer_put_string(&journal->bytes, version_has_content(&change->after) ? staged : "");
-		buffer_put_u32(&journal->bytes, change->before.kind);
-		buffer_put_u64(&journal->bytes, change->before.size);
-		buffer_put_u64(&journal->bytes, (uint64_t)change->before.mtime.tv_sec);
-		buffer_put_u32(&journal->bytes, (uint32_t)change->before.mtime.tv_nsec);
-		buffer_put_u32(&journal->bytes, change->after.kind);
-		buffer_put_u32(&journal->bytes, change->after.mode);
+		put_facts(&journal->bytes, &change->before, &change->before.mtime);
+		put_facts(&journal->bytes, &change->after,
+			  keep_times && strlist_has_path(keep_times, change->path) ? &change->after.mtime : &now);
 	}
 }
 
@@ -102,7 +114,7 @@ static void remove_staged(int root, const Step *step)
 		unlinkat(directory, path_name(step->staged), 0);
 }
 
-static int stage(int root, const ChangeSet *changes, const Journal *journal, const StringList *keep_times, Error *error)
+static int stage(int root, const ChangeSet *changes, const Journal *journal, Error *error)
 {
 	_cleanup_(strlist_clear) StringList written = { 0 };
 
@@ -111,15 +123,13 @@ static int stage(int root, const ChangeSet *changes, const Journal *journal, con
 		const Version *after = &changes->items[i].after;
 		_cleanup_free_ char *parent = staging_directory(changes, step->path);
 		_cleanup_close_ int directory = open_beneath(root, parent, O_PATH | O_DIRECTORY, 0);
-		bool keep_time = keep_times && strlist_has_path(keep_times, step->path);
 		int file = -1;
 
 		if (directory < 0 || faccessat(directory, ".", W_OK, AT_EACCESS) < 0)
 			return error_errno(error, "cannot write %s", step->path);
 		if (!*step->staged)
 			continue;
-		if (version_create(after, directory, path_name(step->staged), keep_time ? &after->mtime : NULL, &file,
-				   error) < 0)
+		if (version_create(after, directory, path_name(step->staged), &step->after.mtime, &file, error) < 0)
 			return -1;
 		durable_start(&file);
 		strlist_add(&written, step->staged);
@@ -136,14 +146,14 @@ int delivery_stage(const Stack *stack, int64_t owner, int root, const ChangeSet 
 	_cleanup_transaction_ Transaction transaction = { 0 };
 	Error ignored;
 
-	journal_write(&journal, changes);
+	journal_write(&journal, changes, keep_times);
 	if (journal_parse(&journal, error) < 0 ||
 	    transaction_begin(&transaction, stack->db, COMMIT_DURABLE, error) < 0 ||
 	    db_run(stack->db, "INSERT INTO deliveries VALUES (?, 0, ?)",
 		   DB_VALUES(DB_INT(owner), DB_BLOB(&journal.bytes)), error) < 0 ||
 	    transaction_commit(&transaction, error) < 0)
 		return -1;
-	if (stage(root, changes, &journal, keep_times, error) == 0)
+	if (stage(root, changes, &journal, error) == 0)
 		return 0;
 	ARRAY_FOREACH(step, &journal)
 		remove_staged(root, step);
@@ -171,11 +181,27 @@ int delivery_is_open(const Stack *stack, int64_t owner, Error *error)
 	return count > 0;
 }
 
+static bool looks_like(const Version *version, const struct stat *status)
+{
+	/* Some file systems keep whole seconds. */
+	return version_kind_of(status->st_mode) == version->kind && (uint64_t)status->st_size == version->size &&
+	       status->st_mtim.tv_sec == version->mtime.tv_sec &&
+	       (status->st_mtim.tv_nsec == version->mtime.tv_nsec || status->st_mtim.tv_nsec == 0);
+}
+
 static bool is_as_planned(const Step *step, const struct stat *status)
 {
-	return version_kind_of(status->st_mode) == step->before && (uint64_t)status->st_size == step->before_size &&
-	       status->st_mtim.tv_sec == step->before_mtime.tv_sec &&
-	       status->st_mtim.tv_nsec == step->before_mtime.tv_nsec;
+	return looks_like(&step->before, status) && (status->st_mode & ACCESSPERMS) == step->before.mode;
+}
+
+/* After a crash, someone may have tidied away the staged files, as `git clean` does. */
+static bool has_lost_its_file(int root, const Step *step)
+{
+	struct stat status;
+
+	if (!*step->staged || stat_beneath(root, step->staged, &status) == 0)
+		return false;
+	return stat_beneath(root, step->path, &status) < 0 || !looks_like(&step->after, &status);
 }
 
 static int changed_meanwhile(const Step *step, Error *error)
@@ -186,10 +212,10 @@ static int changed_meanwhile(const Step *step, Error *error)
 /* Takes away what has to go. Like put_in_place(), it may be run again after a crash. */
 static int take_away(int root, const Step *step, Error *error)
 {
-	bool was_directory = step->before == VERSION_DIRECTORY;
+	bool was_directory = step->before.kind == VERSION_DIRECTORY;
 
-	if (step->before == VERSION_ABSENT ||
-	    (step->after != VERSION_ABSENT && was_directory == (step->after == VERSION_DIRECTORY)))
+	if (step->before.kind == VERSION_ABSENT ||
+	    (step->after.kind != VERSION_ABSENT && was_directory == (step->after.kind == VERSION_DIRECTORY)))
 		return 0;
 	_cleanup_close_ int directory = open_parent(root, step->path);
 	const char *name = path_name(step->path);
@@ -199,13 +225,14 @@ static int take_away(int root, const Step *step, Error *error)
 			       ? 0
 			       : error_errno(error, "cannot remove %s", step->path);
 	if (S_ISDIR(status.st_mode) != was_directory)
-		return step->after == VERSION_ABSENT ? changed_meanwhile(step, error) : 0;
+		return step->after.kind == VERSION_ABSENT ? changed_meanwhile(step, error) : 0;
 	if (!was_directory && !is_as_planned(step, &status))
 		return changed_meanwhile(step, error);
 	if (unlinkat(directory, name, was_directory ? AT_REMOVEDIR : 0) == 0)
 		return 0;
 	/* What we do not carry, such as a .git, keeps its directory. */
-	if (was_directory && step->after == VERSION_ABSENT && (errno == ENOTEMPTY || errno == EEXIST || errno == EBUSY))
+	if (was_directory && step->after.kind == VERSION_ABSENT &&
+	    (errno == ENOTEMPTY || errno == EEXIST || errno == EBUSY))
 		return 0;
 	return error_errno(error, "cannot remove %s", step->path);
 }
@@ -218,7 +245,8 @@ static int put_directory(int directory, const Step *step, Error *error)
 	if (mkdirat(directory, name, 0700) < 0 && errno != EEXIST)
 		return error_errno(error, "cannot make the directory %s", step->path);
 	_cleanup_close_ int fd = open_beneath(directory, name, O_RDONLY | O_DIRECTORY, 0);
-	if (fd < 0 || fstat(fd, &status) < 0 || fchmod(fd, step->mode | (status.st_mode & (S_ISGID | S_ISVTX))) < 0)
+	if (fd < 0 || fstat(fd, &status) < 0 ||
+	    fchmod(fd, step->after.mode | (status.st_mode & (S_ISGID | S_ISVTX))) < 0)
 		return error_errno(error, "cannot make the directory %s", step->path);
 	return 0;
 }
@@ -227,19 +255,23 @@ static int put_in_place(int root, const Step *step, Error *error)
 {
 	struct stat status;
 
-	if (step->after == VERSION_ABSENT ||
+	if (step->after.kind == VERSION_ABSENT ||
 	    (*step->staged && stat_beneath(root, step->staged, &status) < 0 && errno == ENOENT))
 		return 0;
 	_cleanup_close_ int directory = open_parent(root, step->path);
 	if (directory < 0)
 		return error_errno(error, "cannot write %s", step->path);
-	if (step->after == VERSION_DIRECTORY)
+	if (step->after.kind == VERSION_DIRECTORY)
 		return put_directory(directory, step, error);
 	const char *name = path_name(step->path);
-	if (fstatat(directory, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && !is_as_planned(step, &status))
+	bool exists = fstatat(directory, name, &status, AT_SYMLINK_NOFOLLOW) == 0;
+	if (exists && !is_as_planned(step, &status))
 		return changed_meanwhile(step, error);
 	_cleanup_close_ int from = open_parent(root, step->staged);
-	if (from < 0 || renameat(from, path_name(step->staged), directory, name) < 0)
+	const char *staged = path_name(step->staged);
+	/* Not every file system knows the flag. */
+	if (from < 0 || (renameat2(from, staged, directory, name, exists ? 0 : RENAME_NOREPLACE) < 0 &&
+			 (errno != EINVAL || renameat(from, staged, directory, name) < 0)))
 		return error_errno(error, "cannot write %s", step->path);
 	return 0;
 }
@@ -266,9 +298,20 @@ static int carry_out(int root, Journal *journal, bool keep_missed, Delivered *de
 	_cleanup_(strlist_clear) StringList directories = { 0 };
 	Error cause;
 
-	for (size_t i = journal->count; i-- > 0;)
-		if (take_away(root, &journal->items[i], &cause) < 0)
-			miss(&journal->items[i], &cause, delivered);
+	ARRAY_FOREACH(step, journal)
+		if (has_lost_its_file(root, step) && changed_meanwhile(step, &cause) < 0)
+			miss(step, &cause, delivered);
+	/* A lost file may have been the new home of one that was to go, so then none goes. */
+	bool keeps_all = delivered->missed.count > 0;
+	for (size_t i = journal->count; i-- > 0;) {
+		Step *step = &journal->items[i];
+		struct stat status;
+		bool kept =
+			keeps_all && step->after.kind == VERSION_ABSENT && stat_beneath(root, step->path, &status) == 0;
+
+		if (!step->missed && (kept || take_away(root, step, &cause) < 0))
+			miss(step, &cause, delivered);
+	}
 	ARRAY_FOREACH(step, journal) {
 		if (!step->missed && put_in_place(root, step, &cause) < 0)
 			miss(step, &cause, delivered);

@@ -15,6 +15,9 @@ static int save(int root, const Change *change, Error *error)
 
 	if (directory < 0)
 		return error_errno(error, "cannot save a copy of %s", change->path);
+	/* One operation may save a path twice. */
+	if (faccessat(directory, path_name(change->path), F_OK, AT_SYMLINK_NOFOLLOW) == 0)
+		return 0;
 	return version_create(&change->before, directory, path_name(change->path), &change->before.mtime, NULL, error);
 }
 

@@ -1,4 +1,5 @@
-/* Copies of what `--take` overwrites, so that no choice loses work. They are kept as long as closed sessions. */
+/* Copies of what `--take` overwrites, and of ignored files that an apply does, so that neither loses work. They are
+ * kept as long as closed sessions. */
 #pragma once
 
 #include "overlay/change.h"

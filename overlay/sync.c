@@ -7,6 +7,7 @@
 #include "overlay/layer.h"
 #include "overlay/linking.h"
 #include "overlay/rules.h"
+#include "overlay/saved.h"
 #include "overlay/squash.h"
 #include "overlay/sync_git.h"
 #include "overlay/unapplied.h"
@@ -23,8 +24,10 @@ typedef struct Sync {
 	StackState next;
 	ConflictList collisions;
 	StringList held;
+	char *saved;
 	/* One attempt at taking the edits in. */
 	Tree *incoming; /* the checkout with them */
+	Rules rules; /* of that */
 	ChangeSet theirs;
 	Tree *head;
 	MergeResult merge;
@@ -33,13 +36,14 @@ typedef struct Sync {
 void sync_result_clear(SyncResult *result)
 {
 	changes_clear(&result->changes);
-	strlist_clear(&result->taken);
+	replace_string(&result->saved, NULL);
 }
 
 static void forget_attempt(Sync *sync)
 {
 	changes_clear(&sync->theirs);
 	merge_result_clear(&sync->merge);
+	rules_close(&sync->rules);
 	tree_free(TAKE_POINTER(sync->incoming));
 	tree_free(TAKE_POINTER(sync->head));
 }
@@ -51,6 +55,7 @@ static void sync_clear(Sync *sync)
 	edit_list_clear(&sync->edits);
 	conflict_list_clear(&sync->collisions);
 	strlist_clear(&sync->held);
+	free(sync->saved);
 }
 
 static int check_branch(Sync *sync)
@@ -65,12 +70,9 @@ static int check_branch(Sync *sync)
 		return 0;
 	if (sync->error->code != ERROR_BRANCH_CHANGED || !sync->options->any_branch)
 		return -1;
-	_cleanup_transaction_ Transaction transaction = { 0 };
-	StackState state = stack->state;
-	state.origin = now;
-	if (transaction_begin(&transaction, stack->db, COMMIT_ATOMIC, sync->error) < 0)
-		return -1;
-	return stack_commit(stack, &transaction, &state, sync->error);
+	/* The leave holds for this call alone, so the next must come here again. */
+	sync->checkout->watcher.suspects.git = true;
+	return 0;
 }
 
 /* Copies the edits, puts them on the next `seen`, and finds which of them change more than a time. */
@@ -96,12 +98,11 @@ static int read_edits(Sync *sync)
 static int merge_edits(Sync *sync)
 {
 	_cleanup_(strlist_clear) StringList unapplied = { 0 };
-	_cleanup_rules_ Rules rules = { 0 };
 
 	sync->head = stack_tree(sync->stack, &sync->next.head, sync->error);
 	if (!sync->head || unapplied_list_paths(sync->stack, &unapplied, sync->error) < 0)
 		return -1;
-	rules_open(&rules, sync->stack, sync->next.git_layer, sync->incoming, sync->caller->policy);
+	rules_open(&sync->rules, sync->stack, sync->next.git_layer, sync->incoming, sync->caller->policy);
 	const MergeInput input = {
 		.base = sync->seen,
 		.ours = sync->head,
@@ -112,7 +113,7 @@ static int merge_edits(Sync *sync)
 		.take_ours = sync->options->take_head,
 		.take_theirs = sync->options->take_checkout,
 		.is_ignored = rules_is_ignored,
-		.context = &rules,
+		.context = &sync->rules,
 	};
 	return merge_trees(&input, &sync->merge, sync->error);
 }
@@ -145,24 +146,34 @@ static int hold_back(Sync *sync)
 			 paths.count > 0 ? paths.items[0] : "an unknown path");
 }
 
+/* Not every project ignores its outputs, but hardly any has git track them. */
+static bool may_be_output(const Sync *sync, const Edit *edit)
+{
+	Error ignored;
+
+	return edit_is_taken_in(edit) && edit->stamp.kind == VERSION_FILE &&
+	       (!sync->rules.git || git_state_tracks(sync->rules.git, edit->path, &ignored) != 1);
+}
+
 /* Adds what changes nothing in head but times. */
 static int add_times(Sync *sync, ChangeSet *layer)
 {
 	_cleanup_(strlist_clear) StringList unapplied = { 0 };
 	_cleanup_(strlist_clear) StringList paths = { 0 };
-	bool brings_files = false;
+	bool brings_outputs = false;
 
 	if (unapplied_list_paths(sync->stack, &unapplied, sync->error) < 0)
 		return -1;
 	strlist_sort_paths(&unapplied);
 	ARRAY_FOREACH(edit, &sync->edits) {
-		brings_files |= edit_is_taken_in(edit) && edit->stamp.kind == VERSION_FILE;
+		brings_outputs = brings_outputs || may_be_output(sync, edit);
 		if (edit_is_taken_in(edit) && !changes_find(&sync->theirs, edit->path))
 			strlist_add(&paths, edit->path);
 	}
-	/* Any file may be an output, built without the unapplied work, which must then look newer. */
-	if (brings_files)
-		strlist_add_all(&paths, &unapplied);
+	/* Outputs were built without the unapplied sources, which must then look newer. That takes a copy of each. */
+	for (size_t i = 0; brings_outputs && i < unapplied.count; i++)
+		if (!rules_is_ignored(&sync->rules, unapplied.items[i], false))
+			strlist_add(&paths, unapplied.items[i]);
 	strlist_sort_paths(&paths);
 	ARRAY_FOREACH(path, &paths) {
 		_cleanup_(version_clear) Version in_head = { 0 };
@@ -214,6 +225,22 @@ static int write_merged(Sync *sync)
 	return layer_commit(&writer, &id, sync->error) < 0 ? -1 : layers_push(&sync->next.head, id, sync->error);
 }
 
+/* Before the choice is recorded, since from then on any apply overwrites these. */
+static int save_overruled(Sync *sync)
+{
+	_cleanup_(changes_clear) ChangeSet overruled = { 0 };
+	_cleanup_(strlist_clear) StringList paths = { 0 };
+
+	if (!sync->options->take_head)
+		return 0;
+	ARRAY_FOREACH(conflict, &sync->merge.taken)
+		strlist_add_all(&paths, &conflict->paths);
+	strlist_sort_paths(&paths);
+	ARRAY_FOREACH(change, &sync->theirs)
+		changes_add(&overruled, change->path, &change->after, NULL);
+	return saved_write(sync->stack, &overruled, &paths, &sync->saved, sync->error);
+}
+
 /* Works out the next state, and leaves what that changes in head as the merge's plan. */
 static int take_in(Sync *sync)
 {
@@ -230,7 +257,7 @@ static int take_in(Sync *sync)
 		if (merge_edits(sync) < 0)
 			return -1;
 		if (sync->merge.conflicts.count == 0)
-			return write_merged(sync);
+			return save_overruled(sync) < 0 ? -1 : write_merged(sync);
 		if (hold_back(sync) < 0)
 			return -1;
 		forget_attempt(sync);
@@ -337,9 +364,8 @@ int sync_checkout(Stack *stack, Checkout *checkout, const SyncOptions *options, 
 	checkout->held = TAKE_STRUCT(sync.held);
 	if (result) {
 		result->changes = TAKE_STRUCT(sync.merge.plan);
-		ARRAY_FOREACH(conflict, &sync.merge.taken)
-			strlist_add_all(&result->taken, &conflict->paths);
-		strlist_sort_paths(&result->taken);
+		result->settled = sync.merge.taken.count > 0;
+		result->saved = TAKE_POINTER(sync.saved);
 	}
 	return 0;
 }

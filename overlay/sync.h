@@ -18,7 +18,8 @@ typedef struct SyncOptions {
 /* Starts as { 0 }. */
 typedef struct SyncResult {
 	ChangeSet changes; /* to head; only their paths and kinds can be used */
-	StringList taken; /* the paths of the collisions that were settled */
+	bool settled; /* a collision went to one side */
+	char *saved; /* where the checkout's side is, if head was taken; see saved.h */
 } SyncResult;
 
 void sync_result_clear(SyncResult *result);

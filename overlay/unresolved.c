@@ -24,7 +24,7 @@ static ConflictKind kind_from_name(const char *name)
 {
 	ConflictKind kind = CONFLICT_CONTENT;
 
-	while (kind < CONFLICT_LOCATION && !text_equal(conflict_kind_name(kind), name))
+	while (kind < CONFLICT_INTERRUPTED && !text_equal(conflict_kind_name(kind), name))
 		kind++;
 	return kind;
 }
@@ -106,6 +106,11 @@ int unresolved_store(const Stack *stack, const Workspace *workspace, const Confl
 	if (db_run(stack->db, "DELETE FROM unresolved WHERE workspace = ?", DB_VALUES(DB_INT(workspace->id)), error) <
 	    0)
 		return -1;
+	return unresolved_add(stack, workspace, conflicts, error);
+}
+
+int unresolved_add(const Stack *stack, const Workspace *workspace, const ConflictList *conflicts, Error *error)
+{
 	ARRAY_FOREACH(conflict, conflicts) {
 		_cleanup_(buffer_clear) Buffer paths = { 0 };
 

@@ -14,5 +14,6 @@
 int unresolved_load(const Stack *stack, const Workspace *workspace, Tree *view, ConflictList *conflicts, Error *error);
 /* Within a transaction: from now on just @conflicts are open. */
 int unresolved_store(const Stack *stack, const Workspace *workspace, const ConflictList *conflicts, Error *error);
+int unresolved_add(const Stack *stack, const Workspace *workspace, const ConflictList *conflicts, Error *error);
 /* Notes how the update left the paths, once it has written them. Until then nothing resolves a conflict. */
 int unresolved_seal(const Stack *stack, const Workspace *workspace, Error *error);

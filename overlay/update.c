@@ -86,13 +86,14 @@ static int plan_take(Update *update)
 
 		ARRAY_FOREACH(path, &conflict->paths)
 			taken |= named && strlist_covers_path(named, *path);
-		if (taken)
+		/* At a path that the update never wrote, the session's side is what is there. */
+		if (taken && (options->take_head || conflict->kind != CONFLICT_INTERRUPTED))
 			strlist_add_all(&paths, &conflict->paths);
-		else
+		if (!taken)
 			*ARRAY_PUSH(&update->result->conflicts) = TAKE_STRUCT(*conflict);
 	}
 	strlist_sort_paths(&paths);
-	if (paths.count == 0)
+	if (update->result->conflicts.count == open.count)
 		caller_warn(update->caller,
 			    named ? "no conflict is open at the paths given to --take"
 				  : "nothing new is merged until the last update's conflicts are resolved");
@@ -236,18 +237,21 @@ static int touch_sources(Update *update)
 int update_finish(const Stack *stack, const Workspace *workspace, int project, const Caller *caller, Error *error)
 {
 	_cleanup_(delivered_clear) Delivered delivered = { 0 };
+	_cleanup_(conflict_list_clear) ConflictList missed = { 0 };
 	int open = delivery_finish(stack, workspace->id, project, true, &delivered, error);
 
 	if (open <= 0)
 		return open;
-	if (delivered.missed.count > 0)
-		caller_warn(caller,
-			    "the update of %s left %zu path%s as found, with head's version beside as PATH~head: %s",
-			    workspace->name, delivered.missed.count, plural(delivered.missed.count),
-			    delivered.first_miss.message);
+	/* The base says that the session has these, so without a conflict its publish would undo head's change. */
+	ARRAY_FOREACH(path, &delivered.missed)
+		conflict_list_add(&missed, *path, CONFLICT_INTERRUPTED);
+	if (missed.count > 0)
+		caller_warn(caller, "the update of %s could not write %zu path%s: %s", workspace->name, missed.count,
+			    plural(missed.count), delivered.first_miss.message);
 	_cleanup_transaction_ Transaction transaction = { 0 };
 	if (transaction_begin(&transaction, stack->db, COMMIT_DURABLE, error) < 0 ||
-	    unresolved_seal(stack, workspace, error) < 0 || delivery_forget(stack, workspace->id, error) < 0)
+	    unresolved_add(stack, workspace, &missed, error) < 0 || unresolved_seal(stack, workspace, error) < 0 ||
+	    delivery_forget(stack, workspace->id, error) < 0)
 		return -1;
 	return transaction_commit(&transaction, error);
 }

@@ -24,7 +24,7 @@ const char *conflict_kind_name(ConflictKind kind)
 		[CONFLICT_CONTENT] = "content",	  [CONFLICT_BINARY] = "binary",
 		[CONFLICT_MODE] = "mode",	  [CONFLICT_MODIFY_DELETE] = "modify_delete",
 		[CONFLICT_RENAME] = "rename",	  [CONFLICT_TYPE] = "type",
-		[CONFLICT_LOCATION] = "location",
+		[CONFLICT_LOCATION] = "location", [CONFLICT_INTERRUPTED] = "interrupted",
 	};
 
 	return names[kind];
@@ -37,6 +37,15 @@ void conflict_clear(Conflict *conflict)
 	strlist_clear(&conflict->causes);
 	free(conflict->hunks.items);
 	*conflict = (Conflict){ 0 };
+}
+
+void conflict_list_add(ConflictList *conflicts, const char *path, ConflictKind kind)
+{
+	Conflict *conflict = ARRAY_PUSH(conflicts);
+
+	conflict->path = xstrdup(path);
+	conflict->kind = kind;
+	strlist_add(&conflict->paths, path);
 }
 
 void conflict_list_clear(ConflictList *conflicts)

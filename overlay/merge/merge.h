@@ -18,6 +18,7 @@ typedef enum ConflictKind {
 	CONFLICT_RENAME, /* renamed and deleted, renamed twice, or two files moved to one name */
 	CONFLICT_TYPE, /* file, link or directory */
 	CONFLICT_LOCATION, /* added beneath a directory that the other side renamed */
+	CONFLICT_INTERRUPTED, /* never from a merge: an update could not write the path */
 } ConflictKind;
 
 /* Lines count from 1 and the end is included, in their version of the file. */
@@ -90,6 +91,8 @@ void merge_library_init(void);
 int merge_trees(const MergeInput *input, MergeResult *result, Error *error);
 void merge_result_clear(MergeResult *result);
 void conflict_clear(Conflict *conflict);
+/* Adds one that has no path but its own. */
+void conflict_list_add(ConflictList *conflicts, const char *path, ConflictKind kind);
 void conflict_list_clear(ConflictList *conflicts);
 /* The name in JSON, such as "modify_delete". */
 const char *conflict_kind_name(ConflictKind kind);

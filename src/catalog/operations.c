@@ -36,7 +36,7 @@ static const Field skipped_fields[] = {
 
 static const Field conflict_fields[] = {
 	{ "path", VALUE_STRING, .help = "From the project's root." },
-	{ "kind", VALUE_STRING, .help = "content, binary, mode, modify_delete, rename, type or location." },
+	{ "kind", VALUE_STRING, .help = "content, binary, mode, modify_delete, rename, type, location or interrupted." },
 	OBJECTS("hunks", FIELDS(
 		{ "start", VALUE_INTEGER, .help = "The first line, from 1." },
 		{ "end", VALUE_INTEGER, .help = "The last line." }), "The lines that collide."),

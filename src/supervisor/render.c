@@ -101,6 +101,7 @@ static char *describe(const Conflict *conflict, Rival rival, const Author *autho
 		[CONFLICT_MODIFY_DELETE] = "was deleted on one side and changed on the other; the other side is",
 		[CONFLICT_RENAME] = "is part of a rename that collides with a change by",
 		[CONFLICT_TYPE] = "is a file, link or directory here, and another of them for",
+		[CONFLICT_INTERRUPTED] = "was changed while an update was cut short, and lacks a change by",
 		[CONFLICT_LOCATION] = "was added on one side in a directory that the other renamed; the other side is",
 	};
 	Buffer text = { 0 };

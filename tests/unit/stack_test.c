@@ -2,6 +2,7 @@
 #include "overlay/collect.h"
 #include "overlay/delivery.h"
 #include "overlay/squash.h"
+#include "overlay/update.h"
 #include "tests/unit/stack_fixture.h"
 
 START_TEST(sync_follows_every_kind_of_edit)
@@ -205,9 +206,53 @@ START_TEST(an_edit_made_after_the_crash_is_merged_not_overwritten)
 }
 END_TEST
 
-UNIT_MAIN("stack", sync_follows_every_kind_of_edit, an_edit_that_keeps_size_and_mtime_is_found_by_a_new_supervisor,
-	  a_new_time_alone_makes_no_revision, apply_finds_a_write_that_inotify_does_not_report,
-	  a_git_directory_under_another_name_stays_out, squashing_any_number_of_layers_changes_nothing,
-	  a_squash_of_small_layers_leaves_the_snapshot_alone, collection_spares_what_a_session_has_mounted,
-	  an_apply_that_was_not_ready_leaves_no_trace, an_apply_that_was_half_done_is_finished,
-	  an_edit_made_after_the_crash_is_merged_not_overwritten)
+START_TEST(staged_files_that_are_tidied_away_after_a_crash_are_written_again)
+{
+	ApplyResult result = { 0 };
+
+	crash_in_apply(true);
+	unit_shell("cd checkout && mv .ephrun-*-1 b && rm .ephrun-*");
+	assert_ok(apply_head(stack, checkout, &(ApplyOptions){ 0 }, &caller, &result, &error), error);
+	unit_shell("cd checkout && test \"$(echo $(ls -A) $(head -1 a) $(cat b d/new))\" = 'a b d one B new'");
+	apply_result_clear(&result);
+	stack_leave();
+}
+END_TEST
+
+START_TEST(a_path_that_an_interrupted_update_missed_stops_a_publish)
+{
+	Capture capture = { 0 };
+	Publish publish = { 0 };
+	ChangeSet plan = { 0 };
+	Buffer content = { 0 };
+
+	unit_shell("mkdir checkout");
+	stack_enter();
+	Workspace workspace = session_writing("echo own >a");
+	_cleanup_close_ int upper = workspace_open_upper(stack, &workspace, &error);
+	assert_ok(capture_workspace(stack, &workspace, &(CaptureOptions){ 0 }, &caller, &capture, &error), error);
+	buffer_append_text(&content, "merged\n");
+	changes_add(&plan, "a", &capture.changes.items[0].after, NULL)->after =
+		version_from_content(VERSION_FILE, 0644, &content);
+	assert_ok(delivery_stage(stack, workspace.id, upper, &plan, NULL, &error), error);
+	assert_ok(delivery_mark_ready(stack, workspace.id, &error), error);
+	unit_shell("echo later >>store/sessions/1/upper/a");
+	assert_ok(update_finish(stack, &workspace, upper, &caller, &error), error);
+	ck_assert_int_lt(publish_prepare(stack, &workspace, &(PublishOptions){ 0 }, &caller, &publish, &error), 0);
+	ck_assert_uint_eq(publish.conflicts.count, 1);
+	ck_assert_int_eq(publish.conflicts.items[0].kind, CONFLICT_INTERRUPTED);
+	unit_shell("cd store/sessions/1/upper && test \"$(echo $(cat a a~head))\" = 'own later merged'");
+	publish_clear(&publish);
+	changes_clear(&plan);
+	capture_clear(&capture);
+	stack_leave();
+}
+END_TEST
+
+UNIT_MAIN("stack", staged_files_that_are_tidied_away_after_a_crash_are_written_again,
+	  a_path_that_an_interrupted_update_missed_stops_a_publish, sync_follows_every_kind_of_edit,
+	  an_edit_that_keeps_size_and_mtime_is_found_by_a_new_supervisor, a_new_time_alone_makes_no_revision,
+	  apply_finds_a_write_that_inotify_does_not_report, a_git_directory_under_another_name_stays_out,
+	  squashing_any_number_of_layers_changes_nothing, a_squash_of_small_layers_leaves_the_snapshot_alone,
+	  collection_spares_what_a_session_has_mounted, an_apply_that_was_not_ready_leaves_no_trace,
+	  an_apply_that_was_half_done_is_finished, an_edit_made_after_the_crash_is_merged_not_overwritten)
