@@ -79,7 +79,7 @@ typedef struct Sorter {
 	Capture *capture;
 	Rules base_rules;
 	const CaptureOptions *options;
-	const Policy *policy;
+	const Caller *caller;
 	Error *error;
 } Sorter;
 
@@ -104,8 +104,8 @@ static ssize_t ignored_unit(Sorter *sorter, const Change *change)
 static int sort_change(Sorter *sorter, const Change *change)
 {
 	const Version *version = change->after.kind == VERSION_ABSENT ? &change->before : &change->after;
-	size_t excluded =
-		ignore_match_patterns(&sorter->policy->exclude, change->path, version->kind == VERSION_DIRECTORY);
+	size_t excluded = ignore_match_patterns(&sorter->caller->policy->exclude, change->path,
+						version->kind == VERSION_DIRECTORY);
 
 	if (excluded > 0) {
 		skip(sorter->capture, change->path, excluded, SKIP_EXCLUDED);
@@ -144,6 +144,46 @@ static size_t follow_content(const ChangeSet *changes, bool *left_out, size_t in
 	return next;
 }
 
+static char *likeness_key(const char *path, const Version *version)
+{
+	return xasprintf("%s %llu", path_name(path), (unsigned long long)version->size);
+}
+
+/* Publishing the one half of a move alone would look like any deletion. */
+static void warn_of_split_moves(const Sorter *sorter, const bool *left_out)
+{
+	_cleanup_(strlist_clear) StringList deleted = { 0 };
+	const ChangeSet *changes = &sorter->capture->changes;
+	GitState *git = sorter->capture->rules.git;
+
+	ARRAY_FOREACH(change, changes) {
+		if (left_out[change - changes->items] || change->after.kind != VERSION_ABSENT)
+			continue;
+		if (change->before.kind == VERSION_FILE && change->before.size > 0)
+			strlist_take(&deleted, likeness_key(change->path, &change->before));
+		if (git && strlist_has_path(git_state_repositories(git), change->path))
+			caller_warn(sorter->caller,
+				    "the session moved or deleted the repository %s; its files follow, and %s/.git "
+				    "stays where it is in the checkout",
+				    change->path, change->path);
+	}
+	strlist_sort_paths(&deleted);
+	for (size_t i = 0; i < changes->count && deleted.count > 0; i++) {
+		const Change *change = &changes->items[i];
+
+		if (!left_out[i] || change->before.kind != VERSION_ABSENT || change->after.kind != VERSION_FILE)
+			continue;
+		_cleanup_free_ char *key = likeness_key(change->path, &change->after);
+		if (strlist_has_path(&deleted, key)) {
+			caller_warn(sorter->caller,
+				    "a deleted file seems to have moved to %s, which is left out; 'publish --include' "
+				    "takes it",
+				    change->path);
+			return;
+		}
+	}
+}
+
 static int leave_out_changes(Sorter *sorter)
 {
 	ChangeSet *changes = &sorter->capture->changes;
@@ -165,6 +205,7 @@ static int leave_out_changes(Sorter *sorter)
 	}
 	for (size_t i = 0; i < changes->count;)
 		i = follow_content(changes, left_out, i);
+	warn_of_split_moves(sorter, left_out);
 	for (size_t i = 0; i < changes->count; i++)
 		if (left_out[i])
 			change_clear(&changes->items[i]);
@@ -220,7 +261,7 @@ static int check_included(const Capture *capture, const StringList *include, Err
 int capture_workspace(const Stack *stack, const Workspace *workspace, const CaptureOptions *options,
 		      const Caller *caller, Capture *capture, Error *error)
 {
-	Sorter sorter = { .capture = capture, .options = options, .policy = caller->policy, .error = error };
+	Sorter sorter = { .capture = capture, .options = options, .caller = caller, .error = error };
 
 	if (!(capture->base = stack_tree(stack, &workspace->base, error)) ||
 	    !(capture->view = workspace_view(stack, workspace, error)) ||

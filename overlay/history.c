@@ -93,15 +93,16 @@ int history_find_publish(const Stack *stack, const char *operation, Revision *re
 	return query_check(&query, error);
 }
 
-int history_find_author(const Stack *stack, const char *path, Revision after, bool published, Author *author,
-			Error *error)
+int history_find_author(const Stack *stack, const char *path, Revision after, Revision last, bool published,
+			Author *author, Error *error)
 {
-	_cleanup_query_ Query query = db_query(
-		stack->db,
-		"SELECT r.revision, coalesce(r.session, '') FROM revisions r CROSS JOIN changes c"
-		" ON c.revision = r.revision AND c.path = ? WHERE r.revision > ? AND (r.session IS NOT NULL OR NOT ?)"
-		" ORDER BY r.revision DESC LIMIT 1",
-		DB_VALUES(DB_TEXT(path), DB_INT(after), DB_INT(published)));
+	_cleanup_query_ Query query =
+		db_query(stack->db,
+			 "SELECT r.revision, coalesce(r.session, '') FROM revisions r CROSS JOIN changes c"
+			 " ON c.revision = r.revision AND c.path = ? WHERE r.revision > ? AND r.revision <= ? AND "
+			 "(r.session IS NOT NULL OR NOT ?)"
+			 " ORDER BY r.revision DESC LIMIT 1",
+			 DB_VALUES(DB_TEXT(path), DB_INT(after), DB_INT(last), DB_INT(published)));
 
 	*author = (Author){ 0 };
 	if (query_next(&query)) {

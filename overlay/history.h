@@ -41,9 +41,9 @@ typedef struct Author {
 	char session[80]; /* "" for the checkout */
 } Author;
 
-/* Who last changed @path after @after; with @published, among publishes alone. */
-int history_find_author(const Stack *stack, const char *path, Revision after, bool published, Author *author,
-			Error *error);
+/* Who last changed @path after @after and up to @last; with @published, among publishes alone. */
+int history_find_author(const Stack *stack, const char *path, Revision after, Revision last, bool published,
+			Author *author, Error *error);
 
 /* Lets go of what is older than @before_ms, but not of the paths after @needed, and of all but the latest events. */
 int history_expire(const Stack *stack, int64_t before_ms, Revision needed, Error *error);

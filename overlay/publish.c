@@ -39,15 +39,18 @@ int publish_prepare(const Stack *stack, const Workspace *workspace, const Publis
 	Capture *capture = &publish->capture;
 
 	if (capture_workspace(stack, workspace, &options->capture, caller, capture, error) < 0 ||
+	    renames_detect(&capture->changes, error) < 0 ||
 	    unresolved_load(stack, workspace, capture->view, &publish->conflicts, error) < 0)
+		return -1;
+	if (publish->conflicts.count == 0 && workspace->conflict_layer &&
+	    unresolved_find_moved(&capture->changes, &publish->conflicts, error) < 0)
 		return -1;
 	publish->unresolved = publish->conflicts.count > 0;
 	if (publish->unresolved)
 		return error_set(error, ERROR_CONFLICT, "its last update left conflicts");
 	if (capture->changes.count == 0)
 		return 0;
-	if ((!options->any_branch && check_session_branch(capture, error) < 0) ||
-	    renames_detect(&capture->changes, error) < 0)
+	if (!options->any_branch && check_session_branch(capture, error) < 0)
 		return -1;
 	return revert_find(stack, workspace, capture, &publish->reverted, &publish->own, error);
 }
@@ -152,7 +155,8 @@ static int merge_into_head(Commit *commit)
 				      &commit->head_paths, commit->error) < 0 ||
 	    (commit->options->capture.include && check_units(commit) < 0))
 		return -1;
-	if (publish->conflicts.count == 0) {
+	publish->in_unit = publish->conflicts.count > 0;
+	if (!publish->in_unit) {
 		if (merge_trees(&input, &commit->merge, commit->error) < 0)
 			return -1;
 		publish->conflicts = TAKE_STRUCT(commit->merge.conflicts);

@@ -27,6 +27,7 @@ typedef struct Publish {
 	StringList reverted;
 	ConflictList conflicts;
 	bool unresolved; /* the conflicts are an earlier update's */
+	bool in_unit; /* they are over what --include takes whole */
 } Publish;
 
 void publish_clear(Publish *publish);

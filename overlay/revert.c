@@ -1,5 +1,7 @@
 #include "overlay/revert.h"
 
+#include "overlay/merge/merge.h"
+
 typedef struct Mark {
 	bool found;
 	bool own;
@@ -71,6 +73,26 @@ static int is_revert(GitState *git, const Change *change, const Mark *mark, Erro
 	return git_state_holds(git, change->path, &after, error);
 }
 
+/* After `git stash` an agent goes on to edit: the file is then not git's version, and has lost all that was
+ * uncommitted. */
+static int is_edited_revert(Capture *capture, const Change *change, Error *error)
+{
+	Version in_git[2] = { 0 };
+
+	if (!capture->git || change->before.kind != VERSION_FILE || change->after.kind != VERSION_FILE)
+		return 0;
+	int result = git_session_wrote_index(capture->git, change->path, error);
+	if (result <= 0)
+		return result;
+	result = git_state_read(capture->rules.git, change->path, MERGE_FILE_MAX, in_git, error);
+	for (size_t i = 0; i < ARRAY_SIZE(in_git); i++) {
+		if (result == 0 && in_git[i].kind == VERSION_FILE)
+			result = merge_has_change(&change->after, &change->before, &in_git[i], error);
+		version_clear(&in_git[i]);
+	}
+	return result;
+}
+
 int revert_find(const Stack *stack, const Workspace *workspace, Capture *capture, StringList *paths, StringList *own,
 		Error *error)
 {
@@ -102,6 +124,8 @@ int revert_find(const Stack *stack, const Workspace *workspace, Capture *capture
 		}
 		int was_clean =
 			reverts == 0 && !change->renamed_from ? git_state_holds(git, change->path, &before, error) : 0;
+		if (reverts == 0 && was_clean == 0)
+			reverts = is_edited_revert(capture, change, error);
 		if (reverts < 0 || was_clean < 0)
 			return -1;
 		if (reverts || was_clean)

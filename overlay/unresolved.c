@@ -101,6 +101,29 @@ int unresolved_load(const Stack *stack, const Workspace *workspace, Tree *view, 
 	return 0;
 }
 
+int unresolved_find_moved(const ChangeSet *changes, ConflictList *conflicts, Error *error)
+{
+	ARRAY_FOREACH(change, changes) {
+		_cleanup_(conflict_clear) Conflict before = { 0 };
+		_cleanup_(conflict_clear) Conflict after = { .kind = CONFLICT_CONTENT, .markers = true };
+		const Change *source = change->renamed_from ? changes_find(changes, change->renamed_from) : change;
+
+		if (change->after.kind != VERSION_FILE)
+			continue;
+		int found = merge_find_markers(&change->after, LABEL_SESSION, LABEL_HEAD, &after, error);
+		if (found > 0 && source->before.kind == VERSION_FILE)
+			found = merge_find_markers(&source->before, LABEL_SESSION, LABEL_HEAD, &before, error);
+		if (found < 0)
+			return -1;
+		if (after.hunks.count <= before.hunks.count)
+			continue;
+		after.path = xstrdup(change->path);
+		strlist_add(&after.paths, change->path);
+		*ARRAY_PUSH(conflicts) = TAKE_STRUCT(after);
+	}
+	return 0;
+}
+
 int unresolved_store(const Stack *stack, const Workspace *workspace, const ConflictList *conflicts, Error *error)
 {
 	if (db_run(stack->db, "DELETE FROM unresolved WHERE workspace = ?", DB_VALUES(DB_INT(workspace->id)), error) <

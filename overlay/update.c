@@ -25,6 +25,7 @@ typedef struct Update {
 	ChangeSet plan;
 	StringList ignored; /* paths that head has changed, and that git ignores */
 	StringList merged; /* paths that both sides changed, without a conflict */
+	bool took_unit; /* --take settled an ignored unit that both sides changed */
 } Update;
 
 void update_result_clear(UpdateResult *result)
@@ -114,6 +115,7 @@ static int find_incoming(Update *update, ChangeSet *incoming, ChangeSet *withhel
 	_cleanup_(strlist_clear) StringList own_units = { 0 };
 	_cleanup_rules_ Rules rules = { 0 };
 	const StackState *state = &update->stack->state;
+	const UpdateOptions *options = update->options;
 	Tree *base = update->capture->base;
 
 	if (workspace_list_base_paths(update->stack, &update->workspace, base, state->revision, &paths, update->error) <
@@ -130,10 +132,18 @@ static int find_incoming(Update *update, ChangeSet *incoming, ChangeSet *withhel
 
 		if (unit < 0)
 			return -1;
-		if (unit > 0 && strlist_covers_path(&own_units, change->path))
-			changes_take(withheld, change);
-		else if (unit > 0)
+		if (unit == 0)
+			continue;
+		bool own = strlist_covers_path(&own_units, change->path);
+		bool to_head = options->take_head && strlist_covers_path(options->take_head, change->path);
+		bool to_session = options->take_session && strlist_covers_path(options->take_session, change->path);
+		update->took_unit |= own && (to_head || to_session);
+		if (!own || to_head)
 			strlist_add(&update->ignored, change->path);
+		else if (to_session)
+			change_clear(change);
+		else
+			changes_take(withheld, change);
 	}
 	changes_sort(incoming);
 	return 0;
@@ -147,6 +157,9 @@ static int keep_own_side(Update *update)
 	_cleanup_(changes_clear) ChangeSet side = { 0 };
 	Tree *view = update->capture->view;
 
+	/* An earlier one stays, as a sign that markers may be about. */
+	if (update->result->conflicts.count == 0)
+		return 0;
 	list_conflict_paths(&update->result->conflicts, &paths);
 	ARRAY_FOREACH(path, &paths)
 		if (tree_list_beneath(view, *path, &all, update->error) < 0)
@@ -201,7 +214,7 @@ static int plan_merge(Update *update)
 	update->plan = TAKE_STRUCT(merge.plan);
 	update->result->conflicts = TAKE_STRUCT(merge.conflicts);
 	list_conflict_paths(&merge.taken, &disputed);
-	if ((options->take_head || options->take_session) && disputed.count == 0)
+	if ((options->take_head || options->take_session) && disputed.count == 0 && !update->took_unit)
 		caller_warn(update->caller, "nothing conflicts at the paths given to --take");
 	if (saved_write(update->stack, &update->plan, &disputed, &update->result->saved, update->error) < 0)
 		return -1;

@@ -2,7 +2,8 @@
  * Update merges head into a session. It writes through the session's mounted view, so that running programs and
  * their watchers see ordinary edits, and moves the merge base. The session's processes must be frozen throughout.
  *
- * An ignored unit, such as a build directory, comes along only if the session has not written in it.
+ * An ignored unit, such as a build directory, comes along only if the session has not written in it, or if
+ * --take says so.
  */
 #pragma once
 

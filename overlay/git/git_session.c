@@ -137,6 +137,14 @@ int git_session_tracks(GitSession *session, const char *path, Error *error)
 	return listing_covers(&index, path_below(path, repository->path));
 }
 
+int git_session_wrote_index(GitSession *session, const char *path, Error *error)
+{
+	if (load(session, error) < 0)
+		return -1;
+	const GitRepository *repository = manifest_around(session->manifest, path);
+	return repository && inside_of(session, repository)->traces.index_written;
+}
+
 int git_session_left_branch(GitSession *session, GitHead *now, Error *error)
 {
 	GitHead origin;

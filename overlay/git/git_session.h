@@ -24,6 +24,8 @@ DEFINE_CLEANUP(GitSession *, git_session_free)
 /* 1 if the session's own index has @path or anything beneath it, as after `git add -f`. Ask git_state_tracks() first.
  */
 int git_session_tracks(GitSession *session, const char *path, Error *error);
+/* 1 if git in the session has written the index of the repository around @path, as it does when it restores files. */
+int git_session_wrote_index(GitSession *session, const char *path, Error *error);
 /* 1 if the session is on another branch than it began on, which does not descend from that commit. */
 int git_session_left_branch(GitSession *session, GitHead *now, Error *error);
 

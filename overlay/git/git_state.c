@@ -313,6 +313,36 @@ int git_state_holds(GitState *state, const char *path, const Version *version, E
 	return 0;
 }
 
+int git_state_read(GitState *state, const char *path, size_t limit, Version versions[2], Error *error)
+{
+	const Manifest *manifest = git_state_manifest(state, error);
+	const GitRepository *repository = manifest ? manifest_around(manifest, path) : NULL;
+	ListingEntry last = { 0 };
+
+	if (!repository)
+		return manifest ? 0 : -1;
+	for (ListingKind kind = 0; kind < LISTING_KIND_COUNT; kind++) {
+		const Listing *listing = git_state_listing(state, repository, kind, error);
+		const GitHost *host = git_state_host(state, repository);
+		_cleanup_(buffer_clear) Buffer size = { 0 };
+		_cleanup_(buffer_clear) Buffer content = { 0 };
+		ListingEntry entry;
+		Error missing; /* as in a partial clone */
+
+		if (!listing)
+			return -1;
+		if (!listing_find(listing, path_below(path, repository->path), 0, &entry) || !S_ISREG(entry.mode) ||
+		    text_equal(entry.object, last.object))
+			continue;
+		last = entry;
+		if (git_command(host, GIT_ARGUMENTS("cat-file", "-s", entry.object), &size, &missing) == 0 &&
+		    strtoull(buffer_text(&size), NULL, 10) <= limit &&
+		    git_command(host, GIT_ARGUMENTS("cat-file", "blob", entry.object), &content, &missing) == 0)
+			versions[kind] = version_from_content(VERSION_FILE, entry.mode & ACCESSPERMS, &content);
+	}
+	return 0;
+}
+
 static void add_excludes(GitState *state, const GitRepository *repository, Ignore *ignore)
 {
 	static const char *const names[] = { OUTSIDE_EXCLUDES, "info/exclude" };

@@ -110,8 +110,13 @@ Traces traces_read(int upper, const char *layer, const GitRepository *repository
 	if (cover > COVER_MERGED || find_cover(upper, repository->own, &own) > COVER_MERGED ||
 	    find_cover(upper, repository->common, &common) > COVER_MERGED ||
 	    (cover == COVER_MERGED && !text_equal(dot_git_path, repository->own)))
-		return (Traces){ .index = true, .refs = true, .replaced = true, .removed = cover == COVER_REMOVED };
-	traces.index = has_entry(own, "index") && !index_only_refreshed(upper, layer, repository);
+		return (Traces){ .index = true,
+				 .index_written = true,
+				 .refs = true,
+				 .replaced = true,
+				 .removed = cover == COVER_REMOVED };
+	traces.index_written = has_entry(own, "index");
+	traces.index = traces.index_written && !index_only_refreshed(upper, layer, repository);
 	for (size_t i = 0; i < ARRAY_SIZE(ref_stores); i++)
 		traces.refs = traces.refs || has_entry(own, ref_stores[i]) || has_entry(common, ref_stores[i]);
 	return traces;

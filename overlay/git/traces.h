@@ -7,6 +7,7 @@
 /* Each is false only if the thing is certainly as the layer has it. */
 typedef struct Traces {
 	bool index;
+	bool index_written; /* if only with new times */
 	bool refs; /* any, or HEAD */
 	bool replaced; /* the .git or its directories are not the layer's any more */
 	bool removed; /* and there is no .git at all */

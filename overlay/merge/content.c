@@ -255,3 +255,22 @@ int merge_find_markers(const Version *version, const char *our_label, const char
 	}
 	return conflict->hunks.count > before;
 }
+
+int merge_has_change(const Version *file, const Version *from, const Version *to, Error *error)
+{
+	const MergeInput input = { .our_label = "", .their_label = "" };
+	_cleanup_(version_clear) Version merged = { 0 };
+	Version sides[SIDE_COUNT] = { [SIDE_OURS] = *file, [SIDE_THEIRS] = *to, [SIDE_BASE] = *from };
+	Trouble trouble = { 0 };
+	int same = version_same_content(from, to, error);
+
+	if (same != 0)
+		return same < 0 ? -1 : 0;
+	sides[SIDE_THEIRS].mode = sides[SIDE_BASE].mode = file->mode;
+	int result = content_merge(&input, (const Version *const[]){ &sides[0], &sides[1], &sides[2] }, &merged,
+				   &trouble, error);
+	conflict_clear(&trouble.conflict);
+	if (result < 0)
+		return -1;
+	return trouble.found ? 0 : version_same_content(&merged, file, error);
+}

@@ -97,6 +97,9 @@ void conflict_list_clear(ConflictList *conflicts);
 /* The name in JSON, such as "modify_delete". */
 const char *conflict_kind_name(ConflictKind kind);
 
+/* 1 if @file already has every change of lines that leads @from one file @to another. */
+int merge_has_change(const Version *file, const Version *from, const Version *to, Error *error);
+
 /* Adds to @conflict's hunks the marked regions that a merge with these labels left in @version. 1 if there are any. */
 int merge_find_markers(const Version *version, const char *our_label, const char *their_label, Conflict *conflict,
 		       Error *error);

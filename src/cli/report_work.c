@@ -55,7 +55,8 @@ static void list_skipped(Page *page, const Json *result)
 			hidden++;
 			continue;
 		}
-		page_add(page, STYLE_PLAIN, INDENT "%-9s ", reason);
+		bool moved = text_equal(reason, "submodule_commit");
+		page_add(page, STYLE_PLAIN, INDENT "%-9s ", moved ? "commit of" : reason);
 		page_path(page, STYLE_PLAIN, *path ? path : ".");
 		page_end_line(page);
 	}
@@ -76,10 +77,10 @@ static bool list_conflicts(Page *page, const Json *result)
 
 static void hint_resolve_session(Report *report, const char *session)
 {
-	report_hint(
-		report,
-		"fix the marked lines in the session, or take one side with '%s update %s --take head|session PATH'",
-		report->program, session);
+	report_hint(report,
+		    "edit each file in the session until it is right and has no markers, or take one side with '%s "
+		    "update %s --take head|session PATH'",
+		    report->program, session);
 }
 
 static void hint_resolve_checkout(Report *report)
@@ -90,7 +91,7 @@ static void hint_resolve_checkout(Report *report)
 static void tell_saved(Report *report, const Json *result)
 {
 	if (field_given(result, "saved"))
-		page_line(&report->out, STYLE_PLAIN, "The versions that head replaced are saved in %s",
+		page_line(&report->out, STYLE_PLAIN, "What was overwritten is saved in %s",
 			  field_text(result, "saved"));
 }
 
@@ -135,8 +136,11 @@ void report_apply(Report *report, const Json *result)
 {
 	size_t count = count_of(result, "changes");
 
+	if (text_equal(field_text(report->params, "take"), "checkout"))
+		page_line(&report->out, STYLE_PLAIN,
+			  "Where they collided, head now has the checkout's version of the whole file.");
 	if (count == 0)
-		page_line(&report->out, STYLE_PLAIN, "Nothing to apply: the checkout has all published work.");
+		page_line(&report->out, STYLE_PLAIN, "Nothing to apply: the checkout has all that head has.");
 	else
 		page_line(&report->out, STYLE_PLAIN, "%s %zu change%s to the checkout (revision %" PRId64 "):",
 			  json_get_boolean(result, "dry_run") ? "Would apply" : "Applied", count, plural(count),
@@ -169,6 +173,7 @@ void report_publish(Report *report, const Json *result)
 	} else if (field_given(result, "applied")) {
 		page_line(&report->out, STYLE_PLAIN, "Applied %zu change%s to the checkout.", applied_count,
 			  plural(applied_count));
+		tell_saved(report, applied);
 	} else if (count > 0) {
 		report_hint(report, "'%s apply' writes it to the checkout", report->program);
 	}
@@ -217,8 +222,12 @@ static void tell_kept(Report *report, const Json *result)
 		report_note(report, "kept session %s", session);
 	if (field_given(result, "publish_error"))
 		return;
-	report_hint(report, "to review it:   %s diff %s", report->program, session);
-	report_hint(report, "to publish it:  %s publish %s --apply", report->program, session);
+	if (count == 0 && field_given(result, "change_count")) {
+		report_hint(report, "it has new commits: %s run -s %s -- git log --all", report->program, session);
+	} else {
+		report_hint(report, "to review it:   %s diff %s", report->program, session);
+		report_hint(report, "to publish it:  %s publish %s --apply", report->program, session);
+	}
 	report_hint(report, "to discard it:  %s discard %s", report->program, session);
 }
 

@@ -6,6 +6,7 @@
 #include "src/supervisor/lock.h"
 
 #define KEY_MAX 256
+#define KEY_WAIT_SECONDS 30
 #define KEYS_KEPT_MS (7 * DAY_MS)
 
 const char idempotency_schema[] = "CREATE TABLE operations (key TEXT PRIMARY KEY, id TEXT NOT NULL,"
@@ -30,13 +31,17 @@ static size_t find_held(const KeyClaim *claim)
 	return i;
 }
 
-static void hold(const KeyClaim *claim)
+/* Not for ever, since each that waits takes a worker, and the holder may be a command that runs for days. */
+static bool hold(const KeyClaim *claim)
 {
+	const struct timespec deadline = { .tv_sec = time(NULL) + KEY_WAIT_SECONDS };
 	HOLD(&held.lock);
 
 	while (find_held(claim) < held.count)
-		pthread_cond_wait(&held.released, &held.lock);
+		if (pthread_cond_timedwait(&held.released, &held.lock, &deadline) == ETIMEDOUT)
+			return false;
 	*ARRAY_PUSH(&held) = claim;
+	return true;
 }
 
 /* Of what the caller asked for, and not of how it happened to be connected. */
@@ -87,7 +92,11 @@ int idempotency_claim(KeyClaim *claim, Db *db, const Operation *operation, const
 		return error_set(error, ERROR_USAGE, "an idempotency key must have 1 to %d bytes", KEY_MAX);
 	uint64_t digest = digest_call(operation, params);
 	*claim = (KeyClaim){ .db = db, .key = xstrdup(key) };
-	hold(claim);
+	if (!hold(claim)) {
+		replace_string(&claim->key, NULL);
+		error_set(error, ERROR_BUSY, "the first call with the idempotency key '%s' is still running", key);
+		return error_hint(error, "try again later, with the same key");
+	}
 	int earlier = find_earlier(claim, digest, operation_id, result, error);
 	if (earlier != 0)
 		return earlier < 0 ? -1 : 0;

@@ -15,8 +15,8 @@ typedef struct KeyClaim {
 } KeyClaim;
 
 /*
- * Waits while another call holds the key. If one has succeeded, gives its result in *@result. Else the key is held
- * until idempotency_release(), and *@operation_id is that of the first call with it.
+ * Waits, for a time, while another call holds the key. If one has succeeded, gives its result in *@result. Else the key
+ * is held until idempotency_release(), and *@operation_id is that of the first call with it.
  */
 int idempotency_claim(KeyClaim *claim, Db *db, const Operation *operation, const Json *params, ShortText *operation_id,
 		      Json **result, Error *error);

@@ -139,7 +139,7 @@ int op_update(Request *request, Error *error)
 	json_set_integer(request->result, "revision", session->workspace.base_revision);
 	json_set(request->result, "changes", render_changes(&result.changes, NULL));
 	render_conflicts(json_set(request->result, "conflicts", json_new(JSON_ARRAY)), request->sandbox->stack,
-			 &result.conflicts, RIVAL_UNRESOLVED, session->workspace.mounted_revision);
+			 &result.conflicts, RIVAL_UNRESOLVED, &session->workspace);
 	if (result.saved)
 		json_set_string(request->result, "saved", result.saved);
 	return 0;
@@ -177,6 +177,6 @@ int op_sync(Request *request, Error *error)
 	json_set_integer(request->result, "revision", sandbox->stack->state.revision);
 	json_set(request->result, "changes", render_changes(&result.changes, NULL));
 	render_conflicts(json_set(request->result, "conflicts", json_new(JSON_ARRAY)), sandbox->stack,
-			 &sandbox->checkout->collisions, RIVAL_UNAPPLIED, sandbox->stack->state.applied);
+			 &sandbox->checkout->collisions, RIVAL_UNAPPLIED, NULL);
 	return 0;
 }

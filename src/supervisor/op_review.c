@@ -55,7 +55,7 @@ static int describe_session(Request *request, const Session *session, Capture *c
 
 	if (unresolved_load(sandbox->stack, &session->workspace, capture->view, &unresolved, error) < 0)
 		return -1;
-	render_conflicts(conflicts, sandbox->stack, &unresolved, RIVAL_UNRESOLVED, session->workspace.mounted_revision);
+	render_conflicts(conflicts, sandbox->stack, &unresolved, RIVAL_UNRESOLVED, &session->workspace);
 	json_set(request->result, "skipped", render_skipped(&capture->skipped));
 	json_set_string(request->result, "session", session->name);
 	json_set_integer(request->result, "base_revision", session->workspace.base_revision);
@@ -77,8 +77,7 @@ static int show_status(Request *request, const ChangeSet *changes, const Session
 	if (session)
 		return describe_session(request, session, capture, conflicts, error);
 	if (sandbox)
-		render_conflicts(conflicts, sandbox->stack, &sandbox->checkout->collisions, RIVAL_UNAPPLIED,
-				 sandbox->stack->state.applied);
+		render_conflicts(conflicts, sandbox->stack, &sandbox->checkout->collisions, RIVAL_UNAPPLIED, NULL);
 	return 0;
 }
 

@@ -124,6 +124,11 @@ static int restore(Request *request, const char *name, const char *new_name, Err
 		error_set(error, ERROR_EXISTS, "cannot restore %s: a session named %s is open", name, new_name);
 		return error_hint(error, "give it another name: ephrun restore %s --as NEW", name);
 	}
+	if (workspace.closure == CLOSED_PUBLISHED)
+		caller_warn(&request->caller,
+			    "%s was published, so only what it changes from now on counts as its work; 'ephrun run -s "
+			    "%s -- cat FILE' reads its files",
+			    name, new_name);
 	workspace_set_name(&workspace, new_name);
 	workspace_set_closure(&workspace, CLOSED_NOT);
 	if (command_record_last(sandbox->stack->db, workspace.id, &last_command, error) < 0 ||

@@ -8,18 +8,23 @@ static void explain_conflicts(Request *request, const Session *session, const Pu
 	Json *conflicts = json_new(JSON_ARRAY);
 
 	render_conflicts(conflicts, session->sandbox->stack, &publish->conflicts,
-			 publish->unresolved ? RIVAL_UNRESOLVED : RIVAL_HEAD,
-			 publish->unresolved ? session->workspace.mounted_revision : session->workspace.base_revision);
+			 publish->unresolved ? RIVAL_UNRESOLVED : RIVAL_HEAD, &session->workspace);
 	render_refusal(request, conflicts, error);
-	if (!publish->unresolved) {
-		error_hint(error, "run 'ephrun update %s', fix the marked lines and publish again", name);
-		return;
-	}
-	_cleanup_free_ char *path = render_path_word(request, publish->conflicts.items[0].path);
-	error_hint(error, "%s, or take one side whole: ephrun update %s --take head|session %s",
-		   publish->conflicts.items[0].markers ? "fix the marked lines in the session"
-						       : "edit the file in the session, touch it to keep it as it is",
-		   name, path);
+	const Conflict *first = &publish->conflicts.items[0];
+	_cleanup_free_ char *path = render_path_word(request, first->path);
+	if (publish->in_unit)
+		error_hint(error,
+			   "ignored files are not merged: choose one side with 'ephrun update %s --take head|session "
+			   "%s', and publish again",
+			   name, path);
+	else if (!publish->unresolved)
+		error_hint(error, "run 'ephrun update %s', %s and publish again", name,
+			   first->markers ? "fix the marked lines" : "settle what it reports");
+	else
+		error_hint(error, "%s, or take one side whole: ephrun update %s --take head|session %s",
+			   first->markers ? "fix the marked lines in the session"
+					  : "edit the file in the session, touch it to keep it as it is",
+			   name, path);
 }
 
 static void explain_reverts(Request *request, const Publish *publish, Error *error)
@@ -113,8 +118,8 @@ static void explain_collisions(Request *request, const ApplyResult *applied, Err
 	const ConflictList *collisions = &sandbox->checkout->collisions;
 	Json *conflicts = json_new(JSON_ARRAY);
 
-	render_conflicts(conflicts, sandbox->stack, collisions, RIVAL_UNAPPLIED, sandbox->stack->state.applied);
-	render_conflicts(conflicts, sandbox->stack, &applied->obstacles, RIVAL_OBSTACLE, 0);
+	render_conflicts(conflicts, sandbox->stack, collisions, RIVAL_UNAPPLIED, NULL);
+	render_conflicts(conflicts, sandbox->stack, &applied->obstacles, RIVAL_OBSTACLE, NULL);
 	render_refusal(request, conflicts, error);
 	if (collisions->count == 0) {
 		error_hint(error, "move it away or make it readable, and apply again");

@@ -74,7 +74,7 @@ Json *render_skipped(const SkippedList *skipped)
 	return array;
 }
 
-static Author find_author(const Stack *stack, const Conflict *conflict, Rival rival, Revision since)
+static Author find_author(const Stack *stack, const Conflict *conflict, Rival rival, Revision since, Revision until)
 {
 	Author latest = { 0 };
 
@@ -84,8 +84,8 @@ static Author find_author(const Stack *stack, const Conflict *conflict, Rival ri
 
 		/* Where one side renamed a directory, only the files in it have a record; then the author stays
 		 * unknown. */
-		if (history_find_author(stack, conflict->paths.items[i], since, rival == RIVAL_UNAPPLIED, &author,
-					&ignored) == 0 &&
+		if (history_find_author(stack, conflict->paths.items[i], since, until, rival == RIVAL_UNAPPLIED,
+					&author, &ignored) == 0 &&
 		    author.revision > latest.revision)
 			latest = author;
 	}
@@ -100,7 +100,7 @@ static char *describe(const Conflict *conflict, Rival rival, const Author *autho
 		[CONFLICT_MODE] = "was given another mode by",
 		[CONFLICT_MODIFY_DELETE] = "was deleted on one side and changed on the other; the other side is",
 		[CONFLICT_RENAME] = "is part of a rename that collides with a change by",
-		[CONFLICT_TYPE] = "is a file, link or directory here, and another of them for",
+		[CONFLICT_TYPE] = "cannot be both kinds (file, link, directory): it was made the other by",
 		[CONFLICT_INTERRUPTED] = "was changed while an update was cut short, and lacks a change by",
 		[CONFLICT_LOCATION] = "was added on one side in a directory that the other renamed; the other side is",
 	};
@@ -115,7 +115,8 @@ static char *describe(const Conflict *conflict, Rival rival, const Author *autho
 			buffer_printf(&text, "-%zu", hunk->end);
 	}
 	if (rival == RIVAL_OBSTACLE) {
-		buffer_append_text(&text, " is in the way: it is unreadable, excluded, special, or being written");
+		buffer_append_text(&text, " is in the way, and no sync takes it in: it is a .git, excluded, "
+					  "unreadable, special, or being written");
 		return buffer_take(&text);
 	}
 	const char *unnamed = author->revision ? "the checkout" : "head";
@@ -128,10 +129,18 @@ static char *describe(const Conflict *conflict, Rival rival, const Author *autho
 	return buffer_take(&text);
 }
 
-void render_conflicts(Json *array, const Stack *stack, const ConflictList *conflicts, Rival rival, Revision since)
+void render_conflicts(Json *array, const Stack *stack, const ConflictList *conflicts, Rival rival,
+		      const Workspace *workspace)
 {
+	Revision since = workspace ? workspace->base_revision : stack->state.applied;
+	Revision until = INT64_MAX;
+
+	if (workspace && rival == RIVAL_UNRESOLVED) {
+		since = workspace->mounted_revision;
+		until = workspace->base_revision;
+	}
 	ARRAY_FOREACH(conflict, conflicts) {
-		Author author = find_author(stack, conflict, rival, since);
+		Author author = find_author(stack, conflict, rival, since, until);
 		_cleanup_free_ char *message = describe(conflict, rival, &author);
 		Json *item = json_append(array, json_new(JSON_OBJECT));
 

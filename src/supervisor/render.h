@@ -18,8 +18,9 @@ typedef enum Rival {
 	RIVAL_OBSTACLE, /* something in the checkout that no sync takes in */
 } Rival;
 
-/* Appends to @array. The other change came after revision @since. */
-void render_conflicts(Json *array, const Stack *stack, const ConflictList *conflicts, Rival rival, Revision since);
+/* Appends to @array. @workspace is the session's, or NULL for the checkout, which needs the stack's lock. */
+void render_conflicts(Json *array, const Stack *stack, const ConflictList *conflicts, Rival rival,
+		      const Workspace *workspace);
 /* Makes @error the refusal for @conflicts, an array that this takes over as the request's details. */
 void render_refusal(Request *request, Json *conflicts, Error *error);
 /* A project path as a word for a shell, from the caller's directory; for hints. */

@@ -102,7 +102,8 @@ Session *session_acquire(Sandbox *sandbox, const char *name, Error *error)
 		error_hint(error, "'ephrun restore %s' opens it again", name);
 	} else {
 		error_set(error, ERROR_NOT_FOUND, "there is no session named %s", name);
-		error_hint(error, "'ephrun ls' lists this project's sessions");
+		error_hint(error, "'ephrun ls' lists this project's sessions; those of a project that has moved are "
+				  "under its former path in 'ephrun sandbox ls'");
 	}
 	return NULL;
 }

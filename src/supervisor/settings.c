@@ -14,6 +14,7 @@
 
 typedef enum SettingType {
 	SETTING_LIST,
+	SETTING_PATTERNS,
 	SETTING_BOOLEAN,
 	SETTING_SIZE,
 	SETTING_DURATION,
@@ -28,9 +29,9 @@ typedef struct Setting {
 } Setting;
 
 static const Setting known[] = {
-	{ "snapshot", "exclude", offsetof(Settings, policy.exclude), SETTING_LIST, true },
-	{ "snapshot", "copy", offsetof(Settings, policy.copy), SETTING_LIST, true },
-	{ "snapshot", "link", offsetof(Settings, policy.link), SETTING_LIST, false },
+	{ "snapshot", "exclude", offsetof(Settings, policy.exclude), SETTING_PATTERNS, true },
+	{ "snapshot", "copy", offsetof(Settings, policy.copy), SETTING_PATTERNS, true },
+	{ "snapshot", "link", offsetof(Settings, policy.link), SETTING_PATTERNS, false },
 	{ "snapshot", "link_above", offsetof(Settings, policy.link_above), SETTING_SIZE, false },
 	{ "session", "rename_directories", offsetof(Settings, rename_directories), SETTING_BOOLEAN, true },
 	{ "session", "env", offsetof(Settings, env), SETTING_LIST, false },
@@ -100,6 +101,17 @@ static char *trimmed(const char *text)
 	return quoted ? xstrndup(text + 1, length - 2) : xstrndup(text, length);
 }
 
+static size_t length_before_comment(const char *value)
+{
+	const char *closing = *value == '"' || *value == '\'' ? strchr(value + 1, *value) : NULL;
+	size_t length = closing ? (size_t)(closing - value) : 0;
+
+	while (value[length] &&
+	       !(isblank((unsigned char)value[length]) && (value[length + 1] == '#' || value[length + 1] == ';')))
+		length++;
+	return length;
+}
+
 static bool parse_boolean(const char *text, bool *value)
 {
 	static const char *const words[] = { "no", "yes", "false", "true", "off", "on", "0", "1" };
@@ -116,7 +128,9 @@ static bool parse_boolean(const char *text, bool *value)
 static int assign(Parser *parser, const Setting *setting, const char *value)
 {
 	static const char *const examples[] = {
-		[SETTING_LIST] = "one value; repeat the line for more, and start none with '!'",
+		[SETTING_LIST] = "one value, and repeat the line for more",
+		[SETTING_PATTERNS] =
+			"one pattern as in .gitignore, with no '!' before it, and repeat the line for more",
 		[SETTING_BOOLEAN] = "yes or no",
 		[SETTING_SIZE] = "a size such as 512M or 2G",
 		[SETTING_DURATION] = "a time such as 30s, 12h or 7d",
@@ -126,10 +140,11 @@ static int assign(Parser *parser, const Setting *setting, const char *value)
 
 	switch (setting->type) {
 	case SETTING_LIST:
+	case SETTING_PATTERNS:
 		/* With a negation, a project could take back what the user excluded. */
 		valid = *value && *value != '!';
 		if (valid)
-			strlist_add(field, value);
+			strlist_add(field, value + (setting->type == SETTING_PATTERNS && text_after(value, "./")));
 		break;
 	case SETTING_BOOLEAN:
 		valid = parse_boolean(value, field);
@@ -169,12 +184,15 @@ static int unknown_key(Parser *parser, const char *section, const char *key)
 static int take_pair(void *context, const char *raw_section, const char *key, const char *raw_value)
 {
 	_cleanup_free_ char *section = trimmed(raw_section);
-	_cleanup_free_ char *value = trimmed(raw_value ? raw_value : "");
 	Parser *parser = context;
 
 	for (const Setting *setting = known; setting < known + ARRAY_SIZE(known); setting++) {
 		if (strcasecmp(setting->section, section) != 0 || strcasecmp(setting->key, key) != 0)
 			continue;
+		/* A list's value may be a command line, in which '#' and ';' are text. */
+		_cleanup_free_ char *bare = xstrndup(
+			raw_value, setting->type == SETTING_LIST ? SIZE_MAX : length_before_comment(raw_value));
+		_cleanup_free_ char *value = trimmed(bare);
 		if (setting->in_project || !parser->in_project)
 			return assign(parser, setting, value);
 		error_set(parser->error, ERROR_SETTINGS, "'%s' cannot be set by a project", setting->key);
@@ -184,8 +202,26 @@ static int take_pair(void *context, const char *raw_section, const char *key, co
 	return unknown_key(parser, section, key);
 }
 
-static int parse(Settings *settings, const char *path, const Buffer *content, bool in_project, Error *error)
+/* Text that was copied from a web page has no-break spaces, which look like any other. */
+static void plain_spaces(Buffer *content)
 {
+	size_t kept = 0;
+
+	for (size_t i = 0; i < content->size; i++) {
+		bool no_break = text_after(content->data + i, "\xc2\xa0");
+
+		content->data[kept] = content->data[i];
+		if (no_break)
+			content->data[kept] = ' ';
+		kept++;
+		i += no_break;
+	}
+	buffer_truncate(content, kept);
+}
+
+static int parse(Settings *settings, const char *path, Buffer *content, bool in_project, Error *error)
+{
+	plain_spaces(content);
 	const char *text = buffer_text(content);
 	const char *after_mark = text_after(text, "\xef\xbb\xbf");
 	Parser parser = { .settings = settings,
