@@ -15,5 +15,31 @@ const Operation agents_operations[] = {
 			  .help = "Set a variable for every command, or pass one of the server's in." }),
 		.result = FIELDS(WARNINGS),
 	},
+	{
+		OPERATION_SETUP, "setup", GROUP_MANAGEMENT, .global = true, .local = true,
+		.summary = "Register the MCP servers and the skill with your coding agents",
+		.help = "Finds Claude Code, Codex, Gemini CLI, OpenCode and Grok, and keeps all else in their settings. Run it "
+			"again after moving ephrun. It exits 1 if it had to leave a file alone.",
+		.arguments = ARGUMENTS(
+			{ "agents", VALUE_STRING, .list = true, .form = FORM_WORD, .placeholder = "AGENT", .excludes = "print",
+			  .help = "Only these, found or not: claude, codex, gemini, opencode, grok." },
+			{ "remove", VALUE_BOOLEAN, .flag = "remove", .excludes = "print", .help = "Take out what setup put in." },
+			{ "print", VALUE_STRING, .flag = "print", .placeholder = "CLIENT",
+			  .help = "Change nothing, and print the entry for an agent, cursor, vscode, windsurf, cline, roo, "
+				  "claude-desktop, goose or any other host." }),
+		.result = FIELDS(
+			OBJECTS("files", FIELDS(
+				{ "agent", VALUE_STRING, .help = "Whose file it is." },
+				{ "kind", VALUE_STRING, .help = "servers or skill." },
+				{ "path", VALUE_STRING, .help = "The file." },
+				{ "state", VALUE_STRING, .help = "added, updated, removed, unchanged or failed." },
+				FAILURE("error", "Why it was left alone.")), "Each file that setup looked at."),
+			{ "entry", VALUE_OBJECT, .optional = true, .help = "With --print.", .fields = FIELDS(
+				{ "client", VALUE_STRING, .help = "The host's name, or other." },
+				{ "where", VALUE_STRING, .help = "Where the text goes." },
+				{ "project", VALUE_STRING, .optional = true, .help = "The directory that it names." },
+				{ "text", VALUE_STRING, .help = "JSON, TOML or YAML." }) },
+			WARNINGS),
+	},
 	END,
 };
