@@ -10,6 +10,7 @@ libruntime_a_SOURCES = \
 	runtime/reaper.c runtime/reaper.h \
 	runtime/requests.c \
 	runtime/runtime.c runtime/runtime.h \
+	runtime/usage.c runtime/usage.h \
 	runtime/wire.c runtime/wire.h
 
 noinst_PROGRAMS += runtime/filter-compiler
@@ -33,6 +34,7 @@ ephrun_init_SOURCES = \
 	runtime/init/job.c runtime/init/job.h \
 	runtime/init/loop.c runtime/init/loop.h \
 	runtime/init/main.c \
+	runtime/init/measure.c runtime/init/measure.h \
 	runtime/init/processes.c runtime/init/processes.h \
 	runtime/init/rebuild.c runtime/init/rebuild.h \
 	runtime/init/relay.c \

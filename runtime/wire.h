@@ -34,6 +34,7 @@ typedef enum MessageType {
 	REQUEST_KNOWS_COMMAND, /* u32 number. Gives u32 1 or 0 */
 	REQUEST_FREEZE,
 	REQUEST_THAW,
+	REQUEST_MEASURE, /* u32 1 or 0. Gives a Usage, and with 1 a ProcessUsage for each process */
 	REQUEST_INPUT, /* u32 number, u32 1 if the input ends, and bytes */
 
 	NOTICE_ENDED = 64, /* from init: a CommandEnd */

@@ -3,6 +3,7 @@
 #include <linux/netlink.h>
 #include <signal.h>
 
+#include "runtime/init/measure.h"
 #include "runtime/init/rebuild.h"
 #include "src/base/clock.h"
 #include "src/base/file.h"
@@ -154,6 +155,12 @@ static int list_processes(_unused_ Init *init, Call *call, _unused_ Error *error
 	return 0;
 }
 
+static int measure(_unused_ Init *init, Call *call, _unused_ Error *error)
+{
+	measure_session(&call->answer.body, reader_u32(&call->arguments));
+	return 0;
+}
+
 static int knows_command(Init *init, Call *call, _unused_ Error *error)
 {
 	read_notices(init);
@@ -187,6 +194,7 @@ static int (*const handlers[])(Init *init, Call *call, Error *error) = {
 	[REQUEST_KNOWS_COMMAND] = knows_command,
 	[REQUEST_FREEZE] = begin_freeze,
 	[REQUEST_THAW] = end_freeze,
+	[REQUEST_MEASURE] = measure,
 };
 
 /* As message_receive(), but any failure other than having to wait reads as a hang-up. */

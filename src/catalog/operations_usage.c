@@ -22,7 +22,7 @@
 
 static const Field series_fields[] = {
 	{ "time_ms", VALUE_INTEGER, .list = true, .help = "The end of each step, in milliseconds since 1970." },
-	{ "cpu_percent", VALUE_INTEGER, .list = true, .help = "The mean, of one core." },
+	{ "cpu_percent", VALUE_INTEGER, .list = true, .help = "Of one core: the mean while there were processes." },
 	{ "memory_bytes", VALUE_INTEGER, .list = true, .help = "The peak." },
 	{ "read_bytes", VALUE_INTEGER, .list = true, .help = "Within the step." },
 	{ "write_bytes", VALUE_INTEGER, .list = true, .help = "Within the step." },
@@ -57,7 +57,7 @@ const Operation usage_operations[] = {
 				OBJECTS("commands", FIELDS(
 					{ "id", VALUE_STRING, .help = "The command's id." },
 					{ "command_line", VALUE_STRING, .help = "Its start." },
-					{ "started_ms", VALUE_INTEGER, .help = "In milliseconds since 1970." }), "The first 8 of them.")),
+					{ "started_ms", VALUE_INTEGER, .help = "In milliseconds since 1970." }), "At most 8 of them.")),
 				"Running ones first."),
 			OMITTED("sessions"),
 			WARNINGS),
@@ -113,7 +113,7 @@ const Operation usage_operations[] = {
 	{
 		OPERATION_TOP, "top", GROUP_OBSERVABILITY,
 		.summary = "Show what each session uses",
-		.help = "On a terminal the table is redrawn each second, until q or Ctrl-C. Otherwise, and with --json or "
+		.help = "On a terminal the table is redrawn each second, until Ctrl-C. Otherwise, and with --json or "
 			"--once, it is printed once.",
 		.arguments = ARGUMENTS(
 			{ "once", VALUE_BOOLEAN, .flag = "once", .help = "Print one table, on a terminal too." }),

@@ -7,6 +7,7 @@
 #include "src/base/stream.h"
 #include "src/supervisor/registry.h"
 #include "src/supervisor/settle.h"
+#include "src/supervisor/usage/meter.h"
 
 static Command *find_command(const Session *session, uint32_t number)
 {
@@ -25,6 +26,7 @@ void command_add(Session *session, const CommandRecord *record, StringList *envi
 		command->environment = TAKE_STRUCT(*environment);
 	HOLD(&session->sandbox->lock);
 	*ARRAY_PUSH(&session->commands) = command;
+	meter_wake(session);
 	if (record->ended)
 		settle_later(command);
 }

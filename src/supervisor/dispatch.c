@@ -72,7 +72,7 @@ static int find_sandbox(Request *request, const Route *route, Error *error)
 		strlist_add_all(&request->environment, &request->supervisor->environment);
 	if (!directory && !id)
 		return error_set(error, ERROR_USAGE, "%s needs 'directory' or 'sandbox_id'", request->operation->name);
-	if (directory && resolve_directory(request, directory, error) < 0)
+	if ((directory && resolve_directory(request, directory, error) < 0) || confine_place(request, error) < 0)
 		return -1;
 	if (id ? !(request->sandbox = registry_find_id(registry, id, error))
 	       : registry_resolve(registry, request->directory, launch_home(request), route->creates, &request->sandbox,

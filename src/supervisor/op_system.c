@@ -4,6 +4,7 @@
 #include "src/base/clock.h"
 #include "src/base/file.h"
 #include "src/base/path.h"
+#include "src/supervisor/manage/confine.h"
 #include "src/supervisor/operations.h"
 #include "src/supervisor/recovery.h"
 #include "src/supervisor/registry.h"
@@ -40,8 +41,14 @@ int op_sandbox_ls(Request *request, Error *error)
 
 	registry_list(request->supervisor->registry, &sandboxes);
 	ARRAY_FOREACH(entry, &sandboxes) {
-		Json *item = json_append(array, json_new(JSON_OBJECT));
 		Sandbox *sandbox = *entry;
+
+		if (confine_sandbox(request, sandbox, error) < 0) {
+			if (error->code == ERROR_FORBIDDEN)
+				continue;
+			return -1;
+		}
+		Json *item = json_append(array, json_new(JSON_OBJECT));
 		bool loaded = recovery_load(sandbox, error) == 0;
 
 		if (!loaded)
@@ -118,7 +125,7 @@ int op_sandbox_rm(Request *request, Error *error)
 	_cleanup_(sandbox_unrefp) Sandbox *sandbox =
 		registry_find_id(registry, json_get_string(request->params, "id"), error);
 
-	if (!sandbox)
+	if (!sandbox || confine_sandbox(request, sandbox, error) < 0)
 		return -1;
 	HOLD(&sandbox->tidy_lock);
 	if (unregister(request, sandbox, error) < 0)

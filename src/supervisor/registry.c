@@ -6,6 +6,8 @@
 #include "src/supervisor/idempotency.h"
 
 #define DEFAULT_TENANT "default"
+/* Each takes an inotify instance, of which a user has 128 by default. */
+#define SANDBOXES_PER_CHECKOUT_MAX 32
 
 static const char schema[] =
 	"CREATE TABLE sandboxes (id TEXT PRIMARY KEY, checkout TEXT, tenant TEXT NOT NULL, created INTEGER NOT NULL,"
@@ -30,9 +32,8 @@ void sandbox_list_clear(SandboxList *sandboxes)
 
 static int load(Registry *registry, Error *error)
 {
-	_cleanup_query_ Query query =
-		db_query(registry->db,
-			 "SELECT id, checkout, tenant, created, ready FROM sandboxes ORDER BY created, rowid", NULL);
+	_cleanup_query_ Query query = db_query(
+		registry->db, "SELECT id, checkout, tenant, created, ready FROM sandboxes ORDER BY rowid", NULL);
 
 	while (query_next(&query)) {
 		Sandbox *sandbox = sandbox_new(registry->supervisor, query_text(&query, 0), query_text(&query, 1),
@@ -100,6 +101,22 @@ Sandbox *registry_find_serial(Registry *registry, uint32_t serial)
 	return NULL;
 }
 
+static Sandbox *find_oldest(const Registry *registry, const char *root)
+{
+	ARRAY_FOREACH(sandbox, &registry->sandboxes)
+		if (text_equal((*sandbox)->path, root))
+			return *sandbox;
+	return NULL;
+}
+
+Sandbox *registry_find_default(Registry *registry, const char *root)
+{
+	HOLD(&registry->lock);
+	Sandbox *oldest = find_oldest(registry, root);
+
+	return oldest ? sandbox_ref(oldest) : NULL;
+}
+
 /* The innermost one around @directory; one without a snapshot counts only for its own root. */
 static Sandbox *find_enclosing(const Registry *registry, const char *directory)
 {
@@ -162,23 +179,53 @@ static Sandbox *add(Registry *registry, const char *root, Error *error)
 	return *ARRAY_PUSH(&registry->sandboxes) = TAKE_POINTER(sandbox);
 }
 
+Sandbox *registry_add(Registry *registry, const char *root, size_t wanted, Error *error)
+{
+	HOLD(&registry->lock);
+	size_t count = 0;
+
+	ARRAY_FOREACH(sandbox, &registry->sandboxes)
+		count += text_equal((*sandbox)->path, root);
+	if (count + wanted > SANDBOXES_PER_CHECKOUT_MAX) {
+		error_set(error, ERROR_LIMIT, "%s has %zu sandboxes, and may have %d", root, count,
+			  SANDBOXES_PER_CHECKOUT_MAX);
+		error_hint(error, "delete some, or use several sessions of one sandbox");
+		return NULL;
+	}
+	Sandbox *sandbox = add(registry, root, error);
+	return sandbox ? sandbox_ref(sandbox) : NULL;
+}
+
+static char *locate(const Registry *registry, const char *directory, const char *home, Error *error)
+{
+	const Sandbox *found = find_enclosing(registry, directory);
+
+	if (found)
+		return xstrdup(found->path);
+	_cleanup_free_ char *resolved = realpath(home, NULL);
+	const char *real_home = resolved ? resolved : home;
+	_cleanup_free_ char *root = find_root(directory, real_home);
+	return check_root(registry, root, real_home, error) < 0 ? NULL : TAKE_POINTER(root);
+}
+
+char *registry_find_root(Registry *registry, const char *directory, const char *home, Error *error)
+{
+	HOLD(&registry->lock);
+
+	return locate(registry, directory, home, error);
+}
+
 int registry_resolve(Registry *registry, const char *directory, const char *home, bool create, Sandbox **sandbox,
 		     Error *error)
 {
 	HOLD(&registry->lock);
-	Sandbox *found = find_enclosing(registry, directory);
+	_cleanup_free_ char *root = locate(registry, directory, home, error);
 
-	if (!found) {
-		_cleanup_free_ char *resolved = realpath(home, NULL);
-		const char *real_home = resolved ? resolved : home;
-		_cleanup_free_ char *root = find_root(directory, real_home);
-
-		if (check_root(registry, root, real_home, error) < 0)
-			return -1;
-		found = find_enclosing(registry, root);
-		if (!found && create && !(found = add(registry, root, error)))
-			return -1;
-	}
+	if (!root)
+		return -1;
+	Sandbox *found = find_oldest(registry, root);
+	if (!found && create && !(found = add(registry, root, error)))
+		return -1;
 	*sandbox = found ? sandbox_ref(found) : NULL;
 	return 0;
 }

@@ -25,6 +25,13 @@ Sandbox *registry_find_serial(Registry *registry, uint32_t serial);
  */
 int registry_resolve(Registry *registry, const char *directory, const char *home, bool create, Sandbox **sandbox,
 		     Error *error);
+/* The oldest sandbox of the checkout at @root, which is the one that its directories get; or NULL. */
+Sandbox *registry_find_default(Registry *registry, const char *root);
+/* One more sandbox of the checkout at @root. ERROR_LIMIT unless it has room for @wanted, with this one. */
+Sandbox *registry_add(Registry *registry, const char *root, size_t wanted, Error *error);
+
+/* The root of the project that registry_resolve() would give @directory a sandbox of; NULL if it can have none. */
+char *registry_find_root(Registry *registry, const char *directory, const char *home, Error *error);
 
 int registry_mark_ready(Registry *registry, Sandbox *sandbox, Error *error);
 /* Deletes the record, after which its directory is debris. */

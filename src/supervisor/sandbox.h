@@ -6,6 +6,7 @@
 #include "src/supervisor/settings.h"
 #include "src/supervisor/supervisor.h"
 
+typedef struct Meter Meter;
 typedef struct Session Session;
 typedef struct Spare Spare;
 
@@ -40,6 +41,9 @@ typedef struct Sandbox {
 	atomic_bool removed;
 	atomic_uint tidy_due;
 	atomic_size_t spare_count;
+	atomic_bool sampling_due; /* a session may have processes */
+	atomic_bool sampling; /* a job is measuring those */
+	atomic_bool walking; /* and one their files */
 	pthread_mutex_t tidy_lock; /* held while layers are squashed or collected */
 
 	/* Held, perhaps for long, by whatever reads or moves head. */

@@ -6,6 +6,7 @@
 #include "src/base/file.h"
 #include "src/base/path.h"
 #include "src/supervisor/command.h"
+#include "src/supervisor/usage/meter.h"
 
 #define GIT_TIMEOUT_MS (30 * SECOND_MS)
 
@@ -39,6 +40,7 @@ void session_unref(Session *session)
 	if (!session || --session->references > 0)
 		return;
 	sandbox_unref(session->sandbox);
+	meter_free(session->meter);
 	free(session->commands.items);
 	free(session->name);
 	free(session);
@@ -116,6 +118,7 @@ void session_set_runtime(Session *session, Runtime *runtime)
 	session->runtime_lost = false;
 	session->sandbox->supervisor->live_sessions++;
 	commands_watch(session);
+	meter_wake(session);
 }
 
 /* The session's commands end with it. */

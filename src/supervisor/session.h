@@ -37,6 +37,7 @@ struct Session {
 	bool closed;
 	/* These, under the sandbox's alone. */
 	bool runtime_lost;
+	Meter *meter; /* NULL until it is first measured */
 	struct {
 		Command **items;
 		size_t count;

@@ -15,6 +15,7 @@
 typedef enum SettingType {
 	SETTING_LIST,
 	SETTING_PATTERNS,
+	SETTING_DIRECTORIES,
 	SETTING_BOOLEAN,
 	SETTING_SIZE,
 	SETTING_DURATION,
@@ -38,6 +39,7 @@ static const Setting known[] = {
 	{ "store", "keep_closed", offsetof(Settings, policy.keep_closed_ms), SETTING_DURATION, false },
 	{ "store", "closed_budget", offsetof(Settings, policy.closed_budget), SETTING_SIZE, false },
 	{ "store", "keep_history", offsetof(Settings, policy.keep_history_ms), SETTING_DURATION, false },
+	{ "mcp", "allow", offsetof(Settings, mcp_allow), SETTING_DIRECTORIES, false },
 	{ "supervisor", "idle_exit", offsetof(Settings, idle_exit_ms), SETTING_DURATION, false },
 };
 
@@ -131,6 +133,7 @@ static int assign(Parser *parser, const Setting *setting, const char *value)
 		[SETTING_LIST] = "one value, and repeat the line for more",
 		[SETTING_PATTERNS] =
 			"one pattern as in .gitignore, with no '!' before it, and repeat the line for more",
+		[SETTING_DIRECTORIES] = "one directory that starts with / or ~/, and repeat the line for more",
 		[SETTING_BOOLEAN] = "yes or no",
 		[SETTING_SIZE] = "a size such as 512M or 2G",
 		[SETTING_DURATION] = "a time such as 30s, 12h or 7d",
@@ -145,6 +148,11 @@ static int assign(Parser *parser, const Setting *setting, const char *value)
 		valid = *value && *value != '!';
 		if (valid)
 			strlist_add(field, value + (setting->type == SETTING_PATTERNS && text_after(value, "./")));
+		break;
+	case SETTING_DIRECTORIES:
+		valid = *value == '/' || text_equal(value, "~") || text_after(value, "~/");
+		if (valid)
+			strlist_add(field, value);
 		break;
 	case SETTING_BOOLEAN:
 		valid = parse_boolean(value, field);
@@ -316,6 +324,7 @@ void settings_unref(Settings *settings)
 	strlist_clear(&settings->policy.link);
 	strlist_clear(&settings->policy.copy);
 	strlist_clear(&settings->env);
+	strlist_clear(&settings->mcp_allow);
 	free(settings->git_settings);
 	free(settings->git_ignores);
 	free(settings->git_attributes);

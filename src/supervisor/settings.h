@@ -18,6 +18,7 @@ typedef struct Settings {
 	Policy policy;
 	bool rename_directories;
 	StringList env;
+	StringList mcp_allow; /* absolute, or from "~" */
 	int64_t idle_exit_ms;
 	char *git_settings;
 	char *git_ignores;

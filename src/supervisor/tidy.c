@@ -5,9 +5,10 @@
 #include "src/base/clock.h"
 #include "src/supervisor/registry.h"
 #include "src/supervisor/spare.h"
+#include "src/supervisor/usage/meter.h"
 
 /* The linking is done without the stack's lock, so that sessions start meanwhile. */
-static int squash(Sandbox *sandbox, const LayerList *list, Error *error)
+static int squash(Sandbox *sandbox, const LayerList *list, bool whole, Error *error)
 {
 	size_t count;
 	LayerId id;
@@ -15,14 +16,26 @@ static int squash(Sandbox *sandbox, const LayerList *list, Error *error)
 	pthread_mutex_lock(&sandbox->stack_lock);
 	const LayerList layers = *list;
 	pthread_mutex_unlock(&sandbox->stack_lock);
-	if (squash_plan(sandbox->stack, &layers, &count, error) < 0)
+	if (whole)
+		count = layers.count;
+	else if (squash_plan(sandbox->stack, &layers, &count, error) < 0)
 		return -1;
-	if (count == 0)
+	if (count < 2)
 		return 0;
 	if (squash_write(sandbox->stack, &layers, count, &id, error) < 0)
 		return error_context(error, "cannot squash layers");
 	HOLD(&sandbox->stack_lock);
 	return squash_commit(sandbox->stack, &layers, count, id, error);
+}
+
+int tidy_squash_head(Sandbox *sandbox, Error *error)
+{
+	HOLD(&sandbox->tidy_lock);
+
+	if (sandbox_check_alive(sandbox, error) < 0 || squash(sandbox, &sandbox->stack->state.head, true, error) < 0)
+		return -1;
+	sandbox_want_tidy(sandbox, TIDY_FLUSH | TIDY_COLLECT);
+	return 0;
 }
 
 static int collect(Request *request, int64_t closed_before_ms, bool prune, Collected *collected, Error *error)
@@ -48,8 +61,8 @@ static int tidy(Request *request, int64_t closed_before_ms, bool prune, Collecte
 	Error squash_error;
 
 	/* A squash needs room, which is no reason not to free some. */
-	bool squashed = squash(sandbox, &stack->state.head, &squash_error) == 0 &&
-			squash(sandbox, &stack->state.seen, &squash_error) == 0;
+	bool squashed = squash(sandbox, &stack->state.head, false, &squash_error) == 0 &&
+			squash(sandbox, &stack->state.seen, false, &squash_error) == 0;
 	if (collect_measure(stack, error) < 0 && error->code != ERROR_NO_SPACE)
 		return -1;
 	int result = collect(request, closed_before_ms, prune, collected, error);
@@ -113,6 +126,7 @@ bool tidy_tick(Supervisor *supervisor)
 	ARRAY_FOREACH(item, &sandboxes) {
 		Sandbox *sandbox = *item;
 
+		wanted |= sandbox->loaded && meter_tick(sandbox);
 		if (!sandbox->loaded || (!sandbox->tidy_due && sandbox->spare_count == 0))
 			continue;
 		jobs_add(supervisor->jobs, JOB_INTERNAL, tend, sandbox_ref(sandbox));

@@ -6,5 +6,7 @@
 
 /* For the loop, at each tick: adds a job for each sandbox that has anything due. True if more ticks are wanted. */
 bool tidy_tick(Supervisor *supervisor);
+/* Joins all of head's layers into one, now. */
+int tidy_squash_head(Sandbox *sandbox, Error *error);
 /* Does it all now, and deletes the sessions that were closed until @closed_before_ms. */
 int tidy_collect(Request *request, int64_t closed_before_ms, Collected *collected, Error *error);

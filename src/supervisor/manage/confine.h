@@ -1,7 +1,19 @@
-/* Keeps a call that came through an MCP server to the projects that the user gave it. */
+/*
+ * Keeps a call that came through an MCP server to what the user gave that server: the project of its directory,
+ * `confined_to`, and the directories that `[mcp] allow` names, each with all beneath it. Links are resolved first.
+ * A call without `confined_to` is the user's own, and passes every check here.
+ */
 #pragma once
 
 #include "src/supervisor/request.h"
 
-/* Refuses if the request has `confined_to`, and its sandbox lies elsewhere. */
+/* Before its sandbox is looked for, loaded or made: ERROR_FORBIDDEN unless the one that it asks for is in reach. */
+int confine_place(const Request *request, Error *error);
+/* Afterwards, for every request: the same for the sandbox that it got, and for operations that affect all. */
 int confine_request(const Request *request, Error *error);
+
+/* For the global operations, which find their own objects. @path is absolute, and need not exist. */
+int confine_path(const Request *request, const char *path, Error *error);
+int confine_sandbox(const Request *request, const Sandbox *sandbox, Error *error);
+/* Appends the roots of what a caller whose directory is @own may reach. */
+int confine_list_roots(const Request *request, const char *own, StringList *roots, Error *error);

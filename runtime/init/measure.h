@@ -1,0 +1,10 @@
+/*
+ * Adds up what the session's processes use. Init does this rather than the supervisor, since it alone learns what the
+ * processes that it reaped had used, and since a later supervisor may not read their I/O figures.
+ */
+#pragma once
+
+#include "src/base/buffer.h"
+
+/* In the form of REQUEST_MEASURE. */
+void measure_session(Buffer *out, bool each_process);

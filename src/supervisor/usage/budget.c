@@ -1,0 +1,41 @@
+#include "src/supervisor/usage/budget.h"
+
+#include "src/base/text.h"
+
+#define EXCERPT_MAX 120
+
+bool budget_append(Json *array, Json *item, size_t *bytes_left)
+{
+	_cleanup_(buffer_clear) Buffer text = { 0 };
+
+	json_write(&text, item);
+	if (text.size >= *bytes_left) {
+		json_free(item);
+		return false;
+	}
+	*bytes_left -= text.size + strlen(",");
+	json_append(array, item);
+	return true;
+}
+
+void budget_note_omitted(Json *object, const char *key, size_t total)
+{
+	json_set_integer(object, "omitted", (int64_t)(total - json_count(json_get(object, key))));
+}
+
+Json *budget_excerpt(const char *text)
+{
+	_cleanup_(buffer_clear) Buffer shown = { 0 };
+	_cleanup_free_ char *start = xstrndup(text, 2 * (size_t)EXCERPT_MAX);
+	size_t length = EXCERPT_MAX;
+
+	text_append_escaped(&shown, start);
+	if (shown.size > length) {
+		/* Not in the middle of a character. */
+		while ((shown.data[length] & 0xc0) == 0x80)
+			length--;
+		buffer_truncate(&shown, length);
+		buffer_append_text(&shown, "...");
+	}
+	return json_new_string(buffer_text(&shown));
+}
