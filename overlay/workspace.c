@@ -140,6 +140,14 @@ int workspace_load_closed(const Stack *stack, const char *name, Workspace *works
 	return 1;
 }
 
+int workspace_list_spent(const Stack *stack, int64_t kept, StringList *ids, Error *error)
+{
+	return db_get_strings(
+		stack->db,
+		"SELECT id FROM workspaces WHERE closed_as = ? ORDER BY closed DESC, id DESC LIMIT -1 OFFSET ?",
+		DB_VALUES(DB_INT(CLOSED_SPENT), DB_INT(kept)), ids, error);
+}
+
 Tree *workspace_view(const Stack *stack, const Workspace *workspace, Error *error)
 {
 	_cleanup_close_ int upper = workspace_open_upper(stack, workspace, error);

@@ -11,6 +11,7 @@ typedef enum Closure {
 	CLOSED_PUBLISHED = 1,
 	CLOSED_DISCARDED = 2,
 	CLOSED_FINISHED = 3, /* a one-off that had nothing to publish */
+	CLOSED_SPENT = 4, /* the same, with nothing to restore either: it is kept for its command's output */
 } Closure;
 
 typedef struct Workspace {
@@ -63,6 +64,8 @@ int workspace_forget(const Stack *stack, int64_t id, Error *error);
 int workspace_load_all(const Stack *stack, bool closed, WorkspaceList *workspaces, Error *error);
 /* The one of that name that was closed last. 0 if there is none. */
 int workspace_load_closed(const Stack *stack, const char *name, Workspace *workspace, Error *error);
+/* Appends, as text, the ids of all but the @kept that were last closed as spent. */
+int workspace_list_spent(const Stack *stack, int64_t kept, StringList *ids, Error *error);
 
 /* Its files as it sees them now. */
 Tree *workspace_view(const Stack *stack, const Workspace *workspace, Error *error);

@@ -83,6 +83,7 @@ const Operation exec_operations[] = {
 		.arguments = ARGUMENTS(
 			COMMAND_ID,
 			{ "start_offset", VALUE_INTEGER, .help = "First line, from 0." },
+			{ "skip_bytes", VALUE_INTEGER, .help = "Of that line, to read on in a long one." },
 			{ "limit", VALUE_INTEGER, .maximum = EXEC_LINES_MAX, .help = "Default 200, at most 1000." },
 			OUTPUT_LIMIT),
 		.result = FIELDS(

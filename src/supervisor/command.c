@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <sys/epoll.h>
 
+#include "overlay/history.h"
 #include "src/base/clock.h"
 #include "src/base/stream.h"
 #include "src/supervisor/registry.h"
@@ -31,6 +32,18 @@ void command_add(Session *session, const CommandRecord *record, StringList *envi
 		settle_later(command);
 }
 
+static int record_end(const Session *session, const CommandRecord *record, Error *error)
+{
+	_cleanup_transaction_ Transaction transaction = { 0 };
+	const Stack *stack = session->sandbox->stack;
+
+	if (transaction_begin(&transaction, stack->db, COMMIT_ATOMIC, error) < 0 ||
+	    command_record_end(stack->db, session->id, &record->end, error) < 0 ||
+	    history_add_event(stack, "command.ended", record->operation_id.text, session->name, 0, error) < 0)
+		return -1;
+	return transaction_commit(&transaction, error);
+}
+
 static void end_command(Command *command, const CommandEnd *end)
 {
 	Session *session = command->session;
@@ -41,7 +54,7 @@ static void end_command(Command *command, const CommandEnd *end)
 	command->record.ended = true;
 	command->record.end = *end;
 	/* A session that is deleted at once needs no record of this. */
-	if (!session->ephemeral && command_record_end(session->sandbox->stack->db, session->id, end, &error) < 0)
+	if (!session->ephemeral && record_end(session, &command->record, &error) < 0)
 		supervisor_log("cannot record the end of a command in %s: %s", session->name, error.message);
 	settle_later(command);
 }
@@ -67,24 +80,84 @@ void command_lose(Session *session, uint32_t number, int exit_code)
 		end_unheard(command, exit_code);
 }
 
-bool command_add_waiter(Session *session, uint32_t number, Request *request)
+typedef struct WaitContext {
+	Session *session;
+	uint32_t number;
+	CommandWait how;
+} WaitContext;
+
+static void wait_context_free(void *context)
 {
+	session_unref(((WaitContext *)context)->session);
+	free(context);
+}
+
+/* Once the command has ended, its waiters stay to hear what becomes of the session. */
+static bool remove_waiter(const WaitContext *wait, const Request *request)
+{
+	HOLD(&wait->session->sandbox->lock);
+	Command *command = find_command(wait->session, wait->number);
+
+	if (!command || command->record.ended)
+		return false;
+	ARRAY_FOREACH(waiter, &command->waiters) {
+		if (waiter->request != request)
+			continue;
+		*waiter = command->waiters.items[--command->waiters.count];
+		if (wait->how.deadline_ms)
+			command->record.afterwards |= AFTER_KEEP_RECORD;
+		return true;
+	}
+	return false;
+}
+
+static bool withdraw(Request *request, void *context)
+{
+	const WaitContext *wait = context;
+	Session *session = wait->session;
+	Error error;
+
+	if (!remove_waiter(wait, request))
+		return false;
+	if (!wait->how.cancel_kills || !waiting_is_revoked(request))
+		return true;
+	HOLD(&session->lock);
+	if (session->runtime && runtime_signal(session->runtime, wait->number, SIGKILL, &error) < 0)
+		supervisor_log("cannot end a cancelled command in %s: %s", session->name, error.message);
+	return true;
+}
+
+static int answer_early(Request *request, Error *error)
+{
+	const WaitContext *wait = request->waiter.wait.context;
+	const Session *session = wait->session;
+	Retell *retell = wait->how.retell;
+
+	if (settle_describe(request, session->id, session->name, wait->number, error) < 0)
+		return -1;
+	/* It may have ended just now, but it is not over until it is settled. */
+	if (!json_get(request->result, "outcome"))
+		json_free(json_detach(request->result, "exit_code"));
+	return retell ? retell(request, session->id, wait->number, error) : 0;
+}
+
+bool command_add_waiter(Session *session, uint32_t number, Request *request, const CommandWait *how)
+{
+	if (how) {
+		WaitContext *wait = xmalloc(sizeof(WaitContext));
+
+		*wait = (WaitContext){ session_ref(session), number, *how };
+		request_wait(request, &(Wait){ .withdraw = withdraw,
+					       .context = wait,
+					       .release = wait_context_free,
+					       .resume = answer_early,
+					       .deadline_ms = how->deadline_ms });
+	}
 	HOLD(&session->sandbox->lock);
 	Command *command = find_command(session, number);
-
-	if (!command)
-		return false;
-	/* Clients that gave up must not pile up on a command that runs for days. One with a key has a result to store.
-	 */
-	for (size_t i = command->waiters.count; i-- > 0;) {
-		Request *waiter = command->waiters.items[i];
-		if (!waiter->key.key && connection_is_gone(waiter->connection)) {
-			command->waiters.items[i] = command->waiters.items[--command->waiters.count];
-			request_free(waiter);
-		}
-	}
-	*ARRAY_PUSH(&command->waiters) = request;
-	return true;
+	if (command)
+		*ARRAY_PUSH(&command->waiters) = (CommandWaiter){ request, how ? how->retell : NULL };
+	return command != NULL;
 }
 
 void command_unlist(Command *command)
@@ -102,7 +175,7 @@ void command_unlist(Command *command)
 void command_free(Command *command)
 {
 	ARRAY_FOREACH(waiter, &command->waiters)
-		request_free(*waiter);
+		request_free(waiter->request);
 	free(command->waiters.items);
 	strlist_clear(&command->environment);
 	session_unref(command->session);

@@ -4,12 +4,25 @@
 
 #include "src/supervisor/session.h"
 
+/* How a request waits for a command. */
+typedef struct CommandWait {
+	Retell *retell; /* may be NULL */
+	int64_t deadline_ms; /* by monotonic_ms(), or 0: when it is told that the command still runs */
+	bool cancel_kills; /* but the client's going never does */
+} CommandWait;
+
+/* For waiting_wake(): one of the sandbox's commands has been settled. */
+static inline const void *settled_topic(const Sandbox *sandbox)
+{
+	return &sandbox->sessions;
+}
+
 /* Starts to follow a command, which takes over @environment if there is one. One that has ended is settled at once. */
 void command_add(Session *session, const CommandRecord *record, StringList *environment);
 /* Ends a command that init never had, or no longer knows. */
 void command_lose(Session *session, uint32_t number, int exit_code);
-/* Has @request answered when the command is settled. False if it is already. */
-bool command_add_waiter(Session *session, uint32_t number, Request *request);
+/* Has @request answered when the command is settled. False if it is already. With no @how it cannot be cancelled. */
+bool command_add_waiter(Session *session, uint32_t number, Request *request, const CommandWait *how);
 /* Takes a settled command off its session's list, after which it is the caller's alone. */
 void command_unlist(Command *command);
 void command_free(Command *command);

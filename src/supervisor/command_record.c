@@ -11,7 +11,7 @@ const char command_schema[] =
 	"CREATE TABLE commands (workspace INTEGER NOT NULL REFERENCES workspaces ON DELETE CASCADE,"
 	" number INTEGER NOT NULL, argv TEXT NOT NULL, terminal INTEGER NOT NULL, afterwards INTEGER NOT NULL,"
 	" operation TEXT NOT NULL, started INTEGER NOT NULL, ended INTEGER, exit_code INTEGER, signal INTEGER,"
-	" timed_out INTEGER, outcome TEXT, PRIMARY KEY (workspace, number)) WITHOUT ROWID;";
+	" timed_out INTEGER, outcome TEXT, shown INTEGER, PRIMARY KEY (workspace, number)) WITHOUT ROWID;";
 
 int command_record_start(Db *db, int64_t workspace, const CommandRecord *record, const Json *argv, bool terminal,
 			 Error *error)
@@ -19,7 +19,7 @@ int command_record_start(Db *db, int64_t workspace, const CommandRecord *record,
 	_cleanup_(buffer_clear) Buffer text = { 0 };
 
 	json_write(&text, argv);
-	return db_run(db, "INSERT INTO commands VALUES (?, ?, ?, ?, ?, ?, ?, NULL, NULL, NULL, NULL, NULL)",
+	return db_run(db, "INSERT INTO commands VALUES (?, ?, ?, ?, ?, ?, ?, NULL, NULL, NULL, NULL, NULL, 0)",
 		      DB_VALUES(DB_INT(workspace), DB_INT(record->number), DB_TEXT(text.data), DB_INT(terminal),
 				DB_INT(record->afterwards), DB_TEXT(record->operation_id.text), DB_INT(wall_ms())),
 		      error);
@@ -48,6 +48,22 @@ int command_record_forget(Db *db, int64_t workspace, uint32_t number, Error *err
 {
 	return db_run(db, "DELETE FROM commands WHERE workspace = ? AND number = ?",
 		      DB_VALUES(DB_INT(workspace), DB_INT(number)), error);
+}
+
+int command_record_get_shown(Db *db, int64_t workspace, uint32_t number, uint64_t *bytes, Error *error)
+{
+	int64_t shown;
+	int result = db_get_int(db, "SELECT shown FROM commands WHERE workspace = ? AND number = ?",
+				DB_VALUES(DB_INT(workspace), DB_INT(number)), &shown, error);
+
+	*bytes = (uint64_t)shown;
+	return result;
+}
+
+int command_record_set_shown(Db *db, int64_t workspace, uint32_t number, uint64_t bytes, Error *error)
+{
+	return db_run(db, "UPDATE commands SET shown = max(shown, ?) WHERE workspace = ? AND number = ?",
+		      DB_VALUES(DB_INT(bytes), DB_INT(workspace), DB_INT(number)), error);
 }
 
 int command_record_last(Db *db, int64_t workspace, uint32_t *number, Error *error)

@@ -15,6 +15,7 @@ typedef enum Afterwards {
 	AFTER_REMOVE = 1 << 2,
 	AFTER_KEEP_RECORD = 1 << 3, /* someone may yet ask how it went, or it held earlier work: close, never delete */
 	AFTER_ANY_BRANCH = 1 << 4,
+	AFTER_PUBLISH_WORK = 1 << 5, /* of a one-off: publish, on success, where it would be kept */
 } Afterwards;
 
 typedef struct CommandRecord {
@@ -37,6 +38,10 @@ int command_record_end(Db *db, int64_t workspace, const CommandEnd *end, Error *
 /* @outcome is what `wait` adds to the command's own fields. */
 int command_record_settle(Db *db, int64_t workspace, uint32_t number, const Json *outcome, Error *error);
 int command_record_forget(Db *db, int64_t workspace, uint32_t number, Error *error);
+
+/* How many bytes of its output the answers to exec and command.write have covered. */
+int command_record_get_shown(Db *db, int64_t workspace, uint32_t number, uint64_t *bytes, Error *error);
+int command_record_set_shown(Db *db, int64_t workspace, uint32_t number, uint64_t bytes, Error *error);
 
 /* The highest number so far, or 0. */
 int command_record_last(Db *db, int64_t workspace, uint32_t *number, Error *error);

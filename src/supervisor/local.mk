@@ -29,6 +29,7 @@ ephrund_SOURCES = \
 	src/supervisor/settle.c src/supervisor/settle.h \
 	src/supervisor/spare.c src/supervisor/spare.h \
 	src/supervisor/start.c src/supervisor/start.h \
+	src/supervisor/target.c src/supervisor/target.h \
 	src/supervisor/supervisor.c src/supervisor/supervisor.h \
 	src/supervisor/tidy.c src/supervisor/tidy.h \
 	src/supervisor/waiting.c src/supervisor/waiting.h

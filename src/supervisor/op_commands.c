@@ -6,72 +6,17 @@
 #include "src/supervisor/command.h"
 #include "src/supervisor/operations.h"
 #include "src/supervisor/settle.h"
-
-/* What "NAME" or "NAME:NUMBER" stands for. The session may be a closed one. */
-typedef struct Target {
-	char *name;
-	int64_t workspace;
-	Session *session; /* NULL if it is closed */
-	uint32_t number;
-	bool numbered;
-} Target;
-
-static void target_clear(Target *target)
-{
-	free(target->name);
-	session_unref(target->session);
-}
-
-static int find_target(Request *request, const char *id, Target *target, Error *error)
-{
-	const char *colon = strchr(id, ':');
-	Sandbox *sandbox = request->sandbox;
-	Workspace closed;
-	int64_t number = 0;
-
-	target->name = xstrndup(id, colon ? (size_t)(colon - id) : strlen(id));
-	if (catalog_check_name(target->name, error) < 0)
-		return -1;
-	if (colon && (!parse_integer(colon + 1, &number) || number < 1 || number > UINT32_MAX))
-		return error_set(error, ERROR_USAGE, "'%.100s' is not a command's id, such as fix-login:3", id);
-	target->numbered = colon != NULL;
-	target->number = (uint32_t)number;
-	target->session = sandbox ? session_find(sandbox, target->name) : NULL;
-	if (target->session) {
-		target->workspace = target->session->id;
-		commands_poll(target->session);
-	} else {
-		int found = sandbox ? workspace_load_closed(sandbox->stack, target->name, &closed, error) : 0;
-		if (found < 0)
-			return -1;
-		if (!found) {
-			error_set(error, ERROR_NOT_FOUND, "there is no session named %s", target->name);
-			return error_hint(error, "'ephrun ps --all' lists this project's commands");
-		}
-		target->workspace = closed.id;
-	}
-	if (!colon && command_record_last(sandbox->stack->db, target->workspace, &target->number, error) < 0)
-		return -1;
-	return target->number ? 0
-			      : error_set(error, ERROR_NOT_FOUND, "the session %s has run no command", target->name);
-}
-
-static int wait_for_target(Request *request, const Target *target, Error *error)
-{
-	if (target->session && command_add_waiter(target->session, target->number, request))
-		return REQUEST_PASSED_ON;
-	return settle_describe(request, target->workspace, target->name, target->number, error);
-}
+#include "src/supervisor/target.h"
 
 int op_wait_for(Request *request, const char *id, bool detached, Error *error)
 {
 	_cleanup_(target_clear) Target target = { 0 };
 
 	close_fd(&request->stream);
-	if (find_target(request, id, &target, error) < 0)
+	if (target_find(request, id, &target, error) < 0)
 		return -1;
 	return detached ? settle_describe(request, target.workspace, target.name, target.number, error)
-			: wait_for_target(request, &target, error);
+			: target_wait(request, &target, &(CommandWait){ 0 }, error);
 }
 
 int op_wait(Request *request, Error *error)
@@ -79,32 +24,27 @@ int op_wait(Request *request, Error *error)
 	return op_wait_for(request, json_get_string(request->params, "command"), false, error);
 }
 
-static int has_ended(const Target *target, Error *error)
-{
-	error_set(error, ERROR_NOT_FOUND, "the command %s:%u has ended", target->name, target->number);
-	return error_hint(error, "'ephrun logs %s:%u' prints its output", target->name, target->number);
-}
-
 int op_attach(Request *request, Error *error)
 {
 	_cleanup_(target_clear) Target target = { 0 };
 
-	if (find_target(request, json_get_string(request->params, "command"), &target, error) < 0)
+	if (target_find(request, json_get_string(request->params, "command"), &target, error) < 0)
 		return -1;
 	if (target.session && !target.numbered)
 		commands_running(target.session, &target.number);
 	if (settle_describe(request, target.workspace, target.name, target.number, error) < 0)
 		return -1;
 	if (!target.session || request->stream < 0)
-		return target.session ? wait_for_target(request, &target, error) : has_ended(&target, error);
+		return target.session ? target_wait(request, &target, &(CommandWait){ 0 }, error)
+				      : target_has_ended(&target, error);
 	HOLD(&target.session->lock);
 	if (!target.session->runtime || json_get(request->result, "ended_ms"))
-		return has_ended(&target, error);
+		return target_has_ended(&target, error);
 	request_started(request, target.name, target.number, json_get_boolean(request->result, "terminal"), true);
 	if (runtime_attach(target.session->runtime, target.number, request->stream, error) < 0)
-		return error->code == ERROR_NOT_FOUND ? has_ended(&target, error) : -1;
+		return error->code == ERROR_NOT_FOUND ? target_has_ended(&target, error) : -1;
 	close_fd(&request->stream);
-	return wait_for_target(request, &target, error);
+	return target_wait(request, &target, &(CommandWait){ 0 }, error);
 }
 
 /* Where the last @lines lines of @output begin. */
@@ -126,7 +66,7 @@ int op_logs(Request *request, Error *error)
 	_cleanup_json_ Json *found = json_new(JSON_ARRAY);
 	const Json *tail = json_get(request->params, "tail");
 
-	if (find_target(request, json_get_string(request->params, "command"), &target, error) < 0 ||
+	if (target_find(request, json_get_string(request->params, "command"), &target, error) < 0 ||
 	    command_record_describe(request->sandbox->stack->db, target.workspace, target.name, target.number, false,
 				    found, error) < 0)
 		return -1;
@@ -162,15 +102,15 @@ int op_kill(Request *request, Error *error)
 	const char *name = json_get_string(request->params, "signal");
 	int signal = name ? parse_signal(name, error) : SIGTERM;
 
-	if (signal < 0 || find_target(request, json_get_string(request->params, "command"), &target, error) < 0)
+	if (signal < 0 || target_find(request, json_get_string(request->params, "command"), &target, error) < 0)
 		return -1;
 	json_set_string(request->result, "session", target.name);
 	json_set_integer(request->result, "signal", signal);
 	if (!target.session)
-		return has_ended(&target, error);
+		return target_has_ended(&target, error);
 	HOLD(&target.session->lock);
 	if (!target.session->runtime)
-		return target.numbered ? has_ended(&target, error) : 0;
+		return target.numbered ? target_has_ended(&target, error) : 0;
 	return runtime_signal(target.session->runtime, target.numbered ? target.number : 0, signal, error);
 }
 

@@ -2,6 +2,7 @@
 #include "overlay/history.h"
 #include "overlay/update.h"
 #include "src/base/file.h"
+#include "src/supervisor/exec/grace.h"
 #include "src/supervisor/operations.h"
 #include "src/supervisor/publishing.h"
 #include "src/supervisor/render.h"
@@ -51,8 +52,13 @@ static int publish(Request *request, Error *error)
 int op_publish(Request *request, Error *error)
 {
 	const ApplyOptions options = { .sync.any_branch = json_get_boolean(request->params, "any_branch") };
+	_cleanup_(strlist_clear) StringList names = { 0 };
 	int earlier = find_earlier_publish(request, error);
 
+	/* No signal is sent, since a publish that is refused leaves the session as it was. */
+	strlist_add(&names, json_get_string(request->params, "session"));
+	if (earlier == 0 && grace_continues(request, &names, 0, op_publish))
+		return REQUEST_PASSED_ON;
 	if (earlier < 0 || (!earlier && publish(request, error) < 0))
 		return -1;
 	if (!json_get_boolean(request->params, "apply"))

@@ -52,7 +52,7 @@ static int run_in(const Start *start, Session *session, Error *error)
 	close_fd(&request->stream);
 	if (json_get_boolean(params, "detach"))
 		return settle_describe(request, session->id, session->name, spec.number, error);
-	command_add_waiter(session, spec.number, request);
+	command_add_waiter(session, spec.number, request, NULL);
 	return REQUEST_PASSED_ON;
 }
 

@@ -1,7 +1,10 @@
 /* The operations on the list of sessions: ls, discard and restore. */
+#include <signal.h>
+
 #include "overlay/merge/renames.h"
 #include "src/base/file.h"
 #include "src/supervisor/command.h"
+#include "src/supervisor/exec/grace.h"
 #include "src/supervisor/operations.h"
 #include "src/supervisor/render.h"
 
@@ -102,6 +105,8 @@ int op_discard(Request *request, Error *error)
 		if (!strlist_contains(&names, name->string))
 			strlist_add(&names, name->string);
 	}
+	if (grace_continues(request, &names, SIGTERM, op_discard))
+		return REQUEST_PASSED_ON;
 	ARRAY_FOREACH(name, &names)
 		if (discard(request, *name, true, error) < 0)
 			return error_context(error, "cannot discard %s", *name);

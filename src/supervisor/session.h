@@ -8,13 +8,21 @@
 #include "src/supervisor/command_record.h"
 #include "src/supervisor/launch.h"
 
+/* Turns the request's result from what settle_describe() gives into its own. */
+typedef int Retell(Request *request, int64_t workspace, uint32_t number, Error *error);
+
+typedef struct CommandWaiter {
+	Request *request;
+	Retell *retell; /* may be NULL */
+} CommandWaiter;
+
 /* Guarded by the sandbox's `lock`. */
 typedef struct Command {
 	Session *session;
 	CommandRecord record;
 	StringList environment; /* its caller's, for settling it */
 	struct {
-		Request **items;
+		CommandWaiter *items;
 		size_t count;
 		size_t capacity;
 	} waiters;

@@ -5,11 +5,14 @@
 #include "src/supervisor/publishing.h"
 #include "src/supervisor/render.h"
 
+#define SPENT_SESSIONS_KEPT 50
+
 typedef struct Settlement {
 	Command *command;
 	Session *session;
 	Request *request; /* our own */
 	Json *outcome;
+	bool holds_work; /* a one-off was found to */
 	bool deletes; /* the session goes, once the waiters have what they need from it */
 } Settlement;
 
@@ -66,10 +69,12 @@ static int finish_one_off(Settlement *settlement, Error *error)
 		return -1;
 	if (capture.changes.count > 0 || capture.new_commits) {
 		json_set_integer(settlement->outcome, "change_count", (int64_t)render_count_changes(&capture.changes));
+		settlement->holds_work = true;
 		return 0;
 	}
 	bool left_out = capture.skipped.count > 0 || capture.git_work;
-	if (dispose(settlement, CLOSED_FINISHED, left_out, error) < 0)
+	bool spent = !left_out && settlement->command->record.afterwards & AFTER_PUBLISH_WORK;
+	if (dispose(settlement, spent ? CLOSED_SPENT : CLOSED_FINISHED, left_out, error) < 0)
 		return -1;
 	/* It must not write anything more between now and its end. */
 	frozen = NULL;
@@ -84,7 +89,7 @@ static void publish(Settlement *settlement)
 	_cleanup_json_ Json *result = json_new(JSON_OBJECT);
 	Error error;
 
-	if (request_load_settings(settlement->request, &error) < 0 ||
+	if ((!settlement->request->settings && request_load_settings(settlement->request, &error) < 0) ||
 	    publishing_run(settlement->request, settlement->session, &options, result, &error) < 0) {
 		json_set(settlement->outcome, "publish_error", request_failure(settlement->request, &error));
 		return;
@@ -114,7 +119,24 @@ static int deal_with_session(Settlement *settlement, Error *error)
 		   (request_load_settings(settlement->request, error) < 0 || finish_one_off(settlement, error) < 0)) {
 		return -1;
 	}
+	if (settlement->holds_work && record->afterwards & AFTER_PUBLISH_WORK && record->end.exit_code == 0)
+		publish(settlement);
 	return 0;
+}
+
+static void forget_spent_sessions(Sandbox *sandbox)
+{
+	_cleanup_(strlist_clear) StringList ids = { 0 };
+	/* So that none is restored meanwhile. */
+	HOLD(&sandbox->stack_lock);
+	Error ignored;
+
+	workspace_list_spent(sandbox->stack, SPENT_SESSIONS_KEPT, &ids, &ignored);
+	ARRAY_FOREACH(text, &ids) {
+		int64_t id = strtoll(*text, NULL, 10);
+		if (workspace_forget(sandbox->stack, id, &ignored) == 0)
+			launch_retire(sandbox, NULL, id);
+	}
 }
 
 static void forget_old_commands(Session *session, uint32_t last)
@@ -132,24 +154,48 @@ static void forget_old_commands(Session *session, uint32_t last)
 	}
 }
 
-static void prepare_answers(const Settlement *settlement)
+static int prepare_answer(const Settlement *settlement, const CommandWaiter *waiter, Error *error)
+{
+	const CommandRecord *record = &settlement->command->record;
+	const Session *session = settlement->session;
+	Request *request = waiter->request;
+
+	if (settle_describe(request, session->id, session->name, record->number, error) < 0)
+		return -1;
+	/* On a full disk the record may lack these. */
+	command_describe_end(request->result, &record->end);
+	json_set_all(request->result, settlement->outcome);
+	return waiter->retell ? waiter->retell(request, session->id, record->number, error) : 0;
+}
+
+/* True if an answer invites its caller to read more of the output. */
+static bool prepare_answers(const Settlement *settlement)
 {
 	Command *command = settlement->command;
+	bool invites = false;
 
 	for (size_t i = command->waiters.count; i-- > 0;) {
-		Request *waiter = command->waiters.items[i];
+		CommandWaiter waiter = command->waiters.items[i];
 		Error error;
 
-		if (settle_describe(waiter, command->session->id, command->session->name, command->record.number,
-				    &error) < 0) {
-			command->waiters.items[i] = command->waiters.items[--command->waiters.count];
-			request_fail(waiter, RPC_OPERATION_FAILED, &error);
+		if (prepare_answer(settlement, &waiter, &error) == 0) {
+			invites |= json_get(waiter.request->result, "command_session_id") != NULL;
 			continue;
 		}
-		/* On a full disk the record may lack these. */
-		command_describe_end(waiter->result, &command->record.end);
-		json_set_all(waiter->result, settlement->outcome);
+		command->waiters.items[i] = command->waiters.items[--command->waiters.count];
+		request_fail(waiter.request, RPC_OPERATION_FAILED, &error);
 	}
+	return invites;
+}
+
+static void record_outcome(const Settlement *settlement)
+{
+	Session *session = settlement->session;
+	Error error;
+
+	if (command_record_settle(session->sandbox->stack->db, session->id, settlement->command->record.number,
+				  settlement->outcome, &error) < 0)
+		supervisor_log("cannot record how a command in %s ended: %s", session->name, error.message);
 }
 
 static void settle(void *argument)
@@ -167,15 +213,14 @@ static void settle(void *argument)
 		caller_warn(&request->caller, "the session %s is kept as it is: %s", session->name, error.message);
 	if (request->warnings.count > 0)
 		json_set(outcome, "warnings", json_new_strings(&request->warnings));
-	if (!settlement.deletes) {
-		if (command_record_settle(session->sandbox->stack->db, session->id, command->record.number, outcome,
-					  &error) < 0)
-			supervisor_log("cannot record how a command in %s ended: %s", session->name, error.message);
-		forget_old_commands(session, command->record.number);
-		sandbox_want_tidy(session->sandbox, TIDY_FLUSH);
-	}
+	if (!settlement.deletes)
+		record_outcome(&settlement);
 	command_unlist(command);
-	prepare_answers(&settlement);
+	if (prepare_answers(&settlement) && settlement.deletes &&
+	    session_close(request, session, CLOSED_SPENT, &error) == 0) {
+		settlement.deletes = false;
+		record_outcome(&settlement);
+	}
 	if (settlement.deletes)
 		session_delete(session);
 	/* What a one-off left running in the background ends with it, and so does its hold on the supervisor. */
@@ -183,9 +228,16 @@ static void settle(void *argument)
 	if (stops && session->runtime)
 		runtime_stop(session->runtime, false);
 	while (command->waiters.count > 0)
-		request_succeed(command->waiters.items[--command->waiters.count]);
+		request_succeed(command->waiters.items[--command->waiters.count].request);
+	waiting_wake(session->sandbox->supervisor->waiting, settled_topic(session->sandbox));
 	if (stops)
 		session_stop(session);
+	if (!settlement.deletes) {
+		forget_old_commands(session, command->record.number);
+		sandbox_want_tidy(session->sandbox, TIDY_FLUSH);
+	}
+	if (session->workspace.closure == CLOSED_SPENT)
+		forget_spent_sessions(session->sandbox);
 	command_free(command);
 }
 

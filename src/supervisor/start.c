@@ -1,5 +1,6 @@
 #include "src/supervisor/start.h"
 
+#include "overlay/history.h"
 #include "src/base/stream.h"
 #include "src/supervisor/command.h"
 #include "src/supervisor/spare.h"
@@ -108,6 +109,20 @@ static int spawn(const Request *request, Session *session, CommandSpec spec, con
 	return runtime_spawn(session->runtime, &spec, error);
 }
 
+static int record_start(const Session *session, const CommandRecord *record, const CommandSpec *spec, Error *error)
+{
+	_cleanup_json_ Json *argv = json_new_strings(spec->argv);
+	_cleanup_transaction_ Transaction transaction = { 0 };
+	const Stack *stack = session->sandbox->stack;
+
+	if (transaction_begin(&transaction, stack->db, COMMIT_ATOMIC, error) < 0 ||
+	    command_record_start(stack->db, session->id, record, argv, spec->terminal, error) < 0 ||
+	    (!session->ephemeral &&
+	     history_add_event(stack, "command.started", record->operation_id.text, session->name, 0, error) < 0))
+		return -1;
+	return transaction_commit(&transaction, error);
+}
+
 int start_command(const Start *start, Session *session, CommandSpec *spec, const StringList *granted,
 		  unsigned afterwards, Error *error)
 {
@@ -117,10 +132,9 @@ int start_command(const Start *start, Session *session, CommandSpec *spec, const
 				       .operation_id = request->operation_id };
 	bool settles = afterwards & (AFTER_ONE_OFF | AFTER_PUBLISH | AFTER_REMOVE) && !session->ephemeral;
 	_cleanup_(strlist_clear) StringList environment = { 0 };
-	_cleanup_json_ Json *argv = json_new_strings(spec->argv);
 
 	spec->number = record.number;
-	if (command_record_start(request->sandbox->stack->db, session->id, &record, argv, spec->terminal, error) < 0) {
+	if (record_start(session, &record, spec, error) < 0) {
 		if (start->created)
 			session_delete(session);
 		return -1;

@@ -105,7 +105,8 @@ void waiting_identify(Request *request)
 	waiter->identified = true;
 	waiter->keyed = json_get_string(request->params, "idempotency_key") != NULL;
 	JSON_FOREACH(id, waiter->early_cancels)
-		waiter->cancelled |= same_id(id, request->id);
+		waiter->revoked |= same_id(id, request->id);
+	waiter->cancelled |= waiter->revoked;
 }
 
 void request_wait(Request *request, const Wait *wait)
@@ -234,10 +235,17 @@ void waiting_cancel(Request *cancel, const Json *id)
 				waiter->early_cancels = json_new(JSON_ARRAY);
 			json_append(waiter->early_cancels, json_copy(id));
 		} else if (same_id(request->id, id)) {
-			waiter->cancelled = true;
+			waiter->cancelled = waiter->revoked = true;
 			review(waiting, request);
 		}
 	}
+}
+
+bool waiting_is_revoked(const Request *request)
+{
+	HOLD(&request->supervisor->waiting->lock);
+
+	return request->waiter.revoked;
 }
 
 void waiting_forsake(Waiting *waiting, const Connection *connection)

@@ -40,6 +40,7 @@ typedef struct Waiter {
 	bool parked;
 	bool woken;
 	bool cancelled;
+	bool revoked;
 } Waiter;
 
 Waiting *waiting_new(Jobs *jobs, Error *error);
@@ -66,5 +67,8 @@ void request_wait(Request *request, const Wait *wait);
 void waiting_wake(Waiting *waiting, const void *topic);
 /* Cancels those with this id that came before @cancel on its connection: now, or when they begin to wait. */
 void waiting_cancel(Request *cancel, const Json *id);
-/* The same for all of a client that has gone, but for those with an idempotency key, which have a result to store. */
+/* Whether `cancel` has named it, as against its client's going. */
+bool waiting_is_revoked(const Request *request);
+/* As waiting_cancel(), for all of a client that has gone, but for those with an idempotency key, which have a result to
+ * store. */
 void waiting_forsake(Waiting *waiting, const Connection *connection);

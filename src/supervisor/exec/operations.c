@@ -1,0 +1,237 @@
+#include "src/supervisor/exec/operations.h"
+
+#include <signal.h>
+
+#include "src/base/clock.h"
+#include "src/base/path.h"
+#include "src/supervisor/exec/answer.h"
+#include "src/supervisor/exec/shell.h"
+#include "src/supervisor/spare.h"
+#include "src/supervisor/start.h"
+#include "src/supervisor/target.h"
+
+#define YIELD_MS (10 * SECOND_MS)
+#define YIELD_AFTER_INPUT_MS SECOND_MS
+#define TERMINAL_ROWS 40
+#define TERMINAL_COLUMNS 120
+#define CONTROL_C '\x03'
+#define CONTROL_D '\x04'
+
+int op_session_create(Request *request, Error *error)
+{
+	const char *profile = json_get_string(request->params, "network_profile");
+	Start start = { .request = request, .name = json_get_string(request->params, "name"), .prefix = "ws" };
+	_cleanup_session_ Session *session = start_session(&start, error);
+
+	if (!session)
+		return -1;
+	if (!start.created && !request->key.retry) {
+		error_set(error, ERROR_EXISTS, "a session named %s is open already", session->name);
+		return error_hint(error, "go on in that one, or choose another name");
+	}
+	spare_build(session->sandbox);
+	sandbox_want_tidy(session->sandbox, TIDY_FLUSH);
+	json_set_string(request->result, "workspace_session_id", session->name);
+	json_set_string(request->result, "network_profile", profile ? profile : "shared");
+	json_set_string(request->result, "network", "its own loopback only, under either profile");
+	json_set_string(request->result, "workspace_root", session->sandbox->path);
+	return 0;
+}
+
+/* NULL if it was not given. */
+static const Json *given_input(const Request *request)
+{
+	const Json *text = json_get(request->params, "stdin");
+
+	return text && text->type == JSON_STRING ? text : NULL;
+}
+
+static int check_input(const Request *request, Error *error)
+{
+	const Json *text = given_input(request);
+
+	if (!text || text->length < RUNTIME_INPUT_MAX)
+		return 0;
+	error_set(error, ERROR_LIMIT, "'stdin' must be smaller than %s", format_size(RUNTIME_INPUT_MAX).text);
+	return error_hint(error, "send it in parts, or write it to a file in the session");
+}
+
+/* Needs the session's lock. ERROR_NOT_FOUND if the command has ended. */
+static int send_input(Session *session, uint32_t number, const Json *text, bool ends, bool terminal, Error *error)
+{
+	_cleanup_(buffer_clear) Buffer input = { 0 };
+
+	if (text)
+		buffer_append(&input, text->string, text->length);
+	/* Within a line, a terminal's first EOF only hands that line over. */
+	if (terminal && ends && input.size > 0 && input.data[input.size - 1] != '\n')
+		buffer_append_char(&input, CONTROL_D);
+	return runtime_write_input(session->runtime, number, &input, ends, error);
+}
+
+static CommandWait how_to_wait(const Request *request, int64_t default_yield_ms)
+{
+	const Json *given = json_get(request->params, "yield_time_ms");
+
+	return (CommandWait){
+		.retell = answer_with_news,
+		.deadline_ms =
+			monotonic_ms() + (given && given->type == JSON_INTEGER ? given->integer : default_yield_ms),
+		.cancel_kills = request->operation->id == OPERATION_EXEC,
+	};
+}
+
+static int read_variables(const Request *request, StringList *granted, Error *error)
+{
+	json_get_strings(request->params, "granted_env", granted);
+	JSON_FOREACH(item, json_get(request->params, "env")) {
+		if (!*item->key || strchr(item->key, '='))
+			return error_set(error, ERROR_USAGE, "'%.100s' in 'env' is not a variable's name", item->key);
+		if (item->type != JSON_STRING || strlen(item->string) != item->length)
+			return error_set(error, ERROR_USAGE, "%.100s in 'env' must be a string with no NUL in it",
+					 item->key);
+		strlist_take(granted, xasprintf("%s=%s", item->key, item->string));
+	}
+	return 0;
+}
+
+static int read_program(const Request *request, const StringList *granted, StringList *argv, Error *error)
+{
+	_cleanup_(strlist_clear) StringList variables = { 0 };
+	const char *line = json_get_string(request->params, "cmd");
+
+	strlist_add_all(&variables, &request->settings->env);
+	strlist_add_all(&variables, granted);
+	if (line)
+		shell_argv(line, &variables, argv);
+	else
+		json_get_strings(request->params, "argv", argv);
+	return argv->count > 0 ? 0 : error_set(error, ERROR_USAGE, "exec needs 'cmd' or 'argv'");
+}
+
+static Session *session_for(Start *start, Error *error)
+{
+	if (!start->name)
+		return start_session(start, error);
+	_cleanup_session_ Session *session = session_acquire(start->request->sandbox, start->name, error);
+	return session && session_start(start->request, session, error) == 0 ? TAKE_POINTER(session) : NULL;
+}
+
+static int execute(Request *request, CommandSpec *spec, const StringList *granted, Error *error)
+{
+	Start start = { .request = request,
+			.name = json_get_string(request->params, "workspace_session_id"),
+			.prefix = "exec" };
+	unsigned afterwards = start.name ? AFTER_KEEP_RECORD : AFTER_ONE_OFF | AFTER_PUBLISH_WORK;
+	const Json *input = given_input(request);
+	_cleanup_session_ Session *session = session_for(&start, error);
+
+	if (!session || start_command(&start, session, spec, granted, afterwards, error) < 0)
+		return -1;
+	if (input && spec->input && send_input(session, spec->number, input, true, spec->terminal, error) < 0 &&
+	    error->code != ERROR_NOT_FOUND)
+		caller_warn(&request->caller, "the command did not get its input: %s", error->message);
+	CommandWait how = how_to_wait(request, YIELD_MS);
+	command_add_waiter(session, spec->number, request, &how);
+	if (start.created)
+		spare_build(session->sandbox);
+	return REQUEST_PASSED_ON;
+}
+
+static int rejoin(Request *request, const char *id, Error *error)
+{
+	_cleanup_(target_clear) Target target = { 0 };
+	CommandWait how = how_to_wait(request, YIELD_MS);
+
+	return target_find(request, id, &target, error) < 0 ? -1 : target_wait(request, &target, &how, error);
+}
+
+int op_exec(Request *request, Error *error)
+{
+	_cleanup_(strlist_clear) StringList argv = { 0 };
+	_cleanup_(strlist_clear) StringList granted = { 0 };
+	_cleanup_free_ char *earlier = NULL;
+	const char *cwd = json_get_string(request->params, "cwd");
+	_cleanup_free_ char *directory = path_absolute(request->sandbox->path, cwd ? cwd : ".");
+	const Json *input = given_input(request);
+	bool terminal = json_get_boolean(request->params, "tty");
+	CommandSpec spec = {
+		.argv = &argv,
+		.directory = directory,
+		.umask = 022,
+		.timeout_ms = json_get_integer(request->params, "timeout_ms"),
+		.stream = -1,
+		.input = terminal || !input || input->length > 0,
+		.terminal = terminal,
+		.rows = TERMINAL_ROWS,
+		.columns = TERMINAL_COLUMNS,
+		/* Two pipes would lose the order of what is written to them. */
+		.merge_output = true,
+	};
+
+	strlist_take(&granted, xasprintf("PWD=%s", directory));
+	if (check_input(request, error) < 0 || read_variables(request, &granted, error) < 0 ||
+	    read_program(request, &granted, &argv, error) < 0 ||
+	    (request->key.retry && command_record_find_operation(request->sandbox->stack->db,
+								 request->operation_id.text, &earlier, error) < 0))
+		return -1;
+	return earlier ? rejoin(request, earlier, error) : execute(request, &spec, &granted, error);
+}
+
+static bool is_key(const Json *text, char key)
+{
+	return text && text->length == 1 && text->string[0] == key;
+}
+
+/* Without a terminal to do it, Ctrl-C and Ctrl-D by themselves still get their meanings. */
+static int deliver(Request *request, const Target *target, Error *error)
+{
+	_cleanup_json_ Json *found = json_new(JSON_ARRAY);
+	Session *session = target->session;
+	const Json *text = given_input(request);
+
+	if (!session)
+		return target_has_ended(target, error);
+	if (command_record_describe(request->sandbox->stack->db, session->id, session->name, target->number, false,
+				    found, error) < 0)
+		return -1;
+	bool terminal = json_get_boolean(json_at(found, 0), "terminal");
+	HOLD(&session->lock);
+	if (!session->runtime || !text_equal(json_get_string(json_at(found, 0), "state"), "running"))
+		return target_has_ended(target, error);
+	if (!terminal && is_key(text, CONTROL_C))
+		return runtime_signal(session->runtime, target->number, SIGINT, error);
+	if (!terminal && is_key(text, CONTROL_D))
+		return send_input(session, target->number, NULL, true, false, error);
+	return send_input(session, target->number, text, json_get_boolean(request->params, "close_stdin"), terminal,
+			  error);
+}
+
+int op_command_write(Request *request, Error *error)
+{
+	_cleanup_(target_clear) Target target = { 0 };
+	const Json *text = given_input(request);
+	bool sends = (text && text->length > 0) || json_get_boolean(request->params, "close_stdin");
+
+	if (check_input(request, error) < 0 ||
+	    target_find(request, json_get_string(request->params, "command_session_id"), &target, error) < 0)
+		return -1;
+	if (sends && deliver(request, &target, error) < 0) {
+		if (error->code != ERROR_NOT_FOUND)
+			return error_context(error, "cannot write to %s:%u", target.name, target.number);
+		/* The caller could not know, and needs to hear how it ended. */
+		caller_warn(&request->caller, "the command had ended, and did not get this input");
+	}
+	CommandWait how = how_to_wait(request, sends ? YIELD_AFTER_INPUT_MS : YIELD_MS);
+	return target_wait(request, &target, &how, error);
+}
+
+int op_command_read(Request *request, Error *error)
+{
+	_cleanup_(target_clear) Target target = { 0 };
+	const CommandWait how = { .retell = answer_with_lines, .deadline_ms = monotonic_ms() };
+
+	if (target_find(request, json_get_string(request->params, "command_session_id"), &target, error) < 0)
+		return -1;
+	return target_wait(request, &target, &how, error);
+}
