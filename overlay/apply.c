@@ -73,16 +73,17 @@ static int write_changes(Stack *stack, Checkout *checkout, const Caller *caller,
 	_cleanup_transaction_ Transaction transaction = { 0 };
 	Error miss;
 
-	if (delivery_stage(stack, DELIVERY_TO_CHECKOUT, checkout->fd, changes, NULL, error) < 0)
+	if (IN_PHASE(caller, "stage", delivery_stage(stack, DELIVERY_TO_CHECKOUT, checkout->fd, changes, NULL, error)) <
+	    0)
 		return -1;
 	if (transaction_begin(&transaction, stack->db, COMMIT_DURABLE, error) < 0 ||
 	    delivery_mark_ready(stack, DELIVERY_TO_CHECKOUT, error) < 0 ||
-	    transaction_commit(&transaction, error) < 0) {
+	    IN_PHASE(caller, "commit", transaction_commit(&transaction, error)) < 0) {
 		transaction_abort(&transaction);
 		apply_finish(stack, checkout, caller, NULL, &miss);
 		return -1;
 	}
-	int missed = apply_finish(stack, checkout, caller, &miss, error);
+	int missed = IN_PHASE(caller, "write", apply_finish(stack, checkout, caller, &miss, error));
 	if (missed <= 0)
 		return missed;
 	error_set(error, ERROR_FAILED, "%s; the rest was written", miss.message);

@@ -262,6 +262,7 @@ int capture_workspace(const Stack *stack, const Workspace *workspace, const Capt
 		      const Caller *caller, Capture *capture, Error *error)
 {
 	Sorter sorter = { .capture = capture, .options = options, .caller = caller, .error = error };
+	PHASE(caller, "capture");
 
 	if (!(capture->base = stack_tree(stack, &workspace->base, error)) ||
 	    !(capture->view = workspace_view(stack, workspace, error)) ||

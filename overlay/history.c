@@ -1,18 +1,17 @@
 #include "overlay/history.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
 #include "src/base/clock.h"
-
-#define EVENTS_KEPT 100000
+#include "src/base/text.h"
 
 int history_add_event(const Stack *stack, const char *name, const char *operation, const char *session,
 		      Revision revision, Error *error)
 {
-	return db_run(
-		stack->db, "INSERT INTO events VALUES (NULL, ?, ?, ?, ?, nullif(?, 0))",
-		DB_VALUES(DB_INT(wall_ms()), DB_TEXT(name), DB_TEXT(operation), DB_TEXT(session), DB_INT(revision)),
-		error);
+	return events_add(stack,
+			  &(Event){ .name = name, .operation = operation, .session = session, .revision = revision },
+			  error);
 }
 
 int history_add(const Stack *stack, RevisionRecord record, const ChangeSet *changes, Error *error)
@@ -33,16 +32,26 @@ int history_add(const Stack *stack, RevisionRecord record, const ChangeSet *chan
 			     DB_TEXT(record.commands), DB_INT(record.layer)),
 		   error) < 0)
 		return -1;
-	return history_add_event(stack, record.kind, record.operation, record.session, record.revision, error);
+	_cleanup_free_ char *detail = xasprintf("%" PRId64 " file%s%s%s", record.files, plural((uint64_t)record.files),
+						record.message ? ": " : "", record.message ? record.message : "");
+	const Event event = {
+		.name = record.kind,
+		.operation = record.operation,
+		.session = record.session,
+		.revision = record.revision,
+		.detail = detail,
+	};
+	return events_add(stack, &event, error);
 }
 
-int history_list(const Stack *stack, int64_t limit, void (*take)(void *context, const RevisionRecord *record),
-		 void *context, Error *error)
+static int list_revisions(const Stack *stack, Revision first, Revision last, int64_t limit,
+			  void (*take)(void *context, const RevisionRecord *record), void *context, Error *error)
 {
-	_cleanup_query_ Query query = db_query(
-		stack->db,
-		"SELECT revision, kind, time, files, session, message FROM revisions ORDER BY revision DESC LIMIT ?",
-		DB_VALUES(DB_INT(limit)));
+	_cleanup_query_ Query query =
+		db_query(stack->db,
+			 "SELECT revision, kind, time, files, session, message, operation FROM revisions"
+			 " WHERE revision BETWEEN ? AND ? ORDER BY revision DESC LIMIT ?",
+			 DB_VALUES(DB_INT(first), DB_INT(last), DB_INT(limit)));
 
 	while (query_next(&query)) {
 		const RevisionRecord record = {
@@ -52,10 +61,23 @@ int history_list(const Stack *stack, int64_t limit, void (*take)(void *context, 
 			.files = query_int(&query, 3),
 			.session = query_text(&query, 4),
 			.message = query_text(&query, 5),
+			.operation = query_text(&query, 6),
 		};
 		take(context, &record);
 	}
 	return query_check(&query, error);
+}
+
+int history_list(const Stack *stack, int64_t limit, void (*take)(void *context, const RevisionRecord *record),
+		 void *context, Error *error)
+{
+	return list_revisions(stack, 1, INT64_MAX, limit, take, context, error);
+}
+
+int history_get(const Stack *stack, Revision revision, void (*take)(void *context, const RevisionRecord *record),
+		void *context, Error *error)
+{
+	return list_revisions(stack, revision, revision, 1, take, context, error);
 }
 
 int history_list_paths(const Stack *stack, Revision after, Revision last, StringList *paths, Error *error)
@@ -121,11 +143,9 @@ int history_expire(const Stack *stack, int64_t before_ms, Revision needed, Error
 		       DB_VALUES(DB_INT(before_ms), DB_INT(needed)), &first_kept, error) < 0 ||
 	    db_run(stack->db, "UPDATE revisions SET layer = NULL WHERE layer IS NOT NULL AND time < ?",
 		   DB_VALUES(DB_INT(before_ms)), error) < 0 ||
-	    db_run(stack->db, "DELETE FROM changes WHERE revision < ?", DB_VALUES(DB_INT(first_kept)), error) < 0 ||
-	    db_run(stack->db, "DELETE FROM revisions WHERE revision < ?", DB_VALUES(DB_INT(first_kept)), error) < 0)
+	    db_run(stack->db, "DELETE FROM changes WHERE revision < ?", DB_VALUES(DB_INT(first_kept)), error) < 0)
 		return -1;
-	return db_run(stack->db, "DELETE FROM events WHERE id <= (SELECT max(id) FROM events) - ?",
-		      DB_VALUES(DB_INT(EVENTS_KEPT)), error);
+	return db_run(stack->db, "DELETE FROM revisions WHERE revision < ?", DB_VALUES(DB_INT(first_kept)), error);
 }
 
 int history_list_layers(const Stack *stack, StringList *layers, Error *error)

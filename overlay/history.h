@@ -1,8 +1,8 @@
-/* The record of what happened: revisions, the paths that each changed, and events. */
+/* The record of what happened: revisions, and the paths that each changed. */
 #pragma once
 
 #include "overlay/change.h"
-#include "overlay/stack.h"
+#include "overlay/events.h"
 
 #define REVISION_SNAPSHOT "snapshot"
 #define REVISION_SYNC "sync"
@@ -23,13 +23,16 @@ typedef struct RevisionRecord {
 
 /* Within a transaction. Fills in the time, counts @changes unless it is NULL, and adds an event. */
 int history_add(const Stack *stack, RevisionRecord record, const ChangeSet *changes, Error *error);
-/* @session may be NULL, and @revision 0. */
+/* events_add(), for an event without detail. @session may be NULL, and @revision 0. */
 int history_add_event(const Stack *stack, const char *name, const char *operation, const char *session,
 		      Revision revision, Error *error);
 
 /* Newest first. The record's strings last for the call. */
 int history_list(const Stack *stack, int64_t limit, void (*take)(void *context, const RevisionRecord *record),
 		 void *context, Error *error);
+/* The same for one revision, if it is still known. */
+int history_get(const Stack *stack, Revision revision, void (*take)(void *context, const RevisionRecord *record),
+		void *context, Error *error);
 /* Appends the paths that the revisions after @after, up to @last, changed. */
 int history_list_paths(const Stack *stack, Revision after, Revision last, StringList *paths, Error *error);
 /* The revision that @operation published, or 0; and its changes, of which only the kinds are known. */
@@ -45,7 +48,7 @@ typedef struct Author {
 int history_find_author(const Stack *stack, const char *path, Revision after, Revision last, bool published,
 			Author *author, Error *error);
 
-/* Lets go of what is older than @before_ms, but not of the paths after @needed, and of all but the latest events. */
+/* Lets go of what is older than @before_ms, but not of the paths after @needed. */
 int history_expire(const Stack *stack, int64_t before_ms, Revision needed, Error *error);
 /* Appends, as text, the layers whose content the history still needs. */
 int history_list_layers(const Stack *stack, StringList *layers, Error *error);

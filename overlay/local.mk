@@ -15,6 +15,7 @@ libstack_a_SOURCES = \
 	overlay/db.c overlay/db.h \
 	overlay/delivery.c overlay/delivery.h \
 	overlay/durable.c overlay/durable.h \
+	overlay/events.c overlay/events.h \
 	overlay/history.c overlay/history.h \
 	overlay/intake.c overlay/intake.h \
 	overlay/layer.c overlay/layer.h \

@@ -1,5 +1,6 @@
 #include "overlay/policy.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -19,4 +20,18 @@ void caller_progress(const Caller *caller, const char *message, uint64_t done, u
 {
 	if (caller->progress)
 		caller->progress(caller->context, message, done, total);
+}
+
+Phase phase_begin(const Caller *caller, const char *name)
+{
+	return (Phase){ caller, caller->begin_phase ? caller->begin_phase(caller->context, name) : 0 };
+}
+
+void phase_end(const Phase *phase)
+{
+	int saved = errno;
+
+	if (phase->caller->end_phase)
+		phase->caller->end_phase(phase->caller->context, phase->number);
+	errno = saved;
 }

@@ -20,8 +20,30 @@ typedef struct Caller {
 	const char *operation; /* its id, for the records */
 	void (*warn)(void *context, const char *message);
 	void (*progress)(void *context, const char *message, uint64_t done, uint64_t total);
+	/* Both or neither. The second takes what the first gave. */
+	int (*begin_phase)(void *context, const char *name);
+	void (*end_phase)(void *context, int number);
 	void *context;
 } Caller;
 
 _printf_(2, 3) void caller_warn(const Caller *caller, const char *format, ...);
 void caller_progress(const Caller *caller, const char *message, uint64_t done, uint64_t total);
+
+/* A stretch of an operation, for its trace. Its name must be a literal. */
+typedef struct Phase {
+	const Caller *caller;
+	int number;
+} Phase;
+
+Phase phase_begin(const Caller *caller, const char *name);
+/* Keeps errno. */
+void phase_end(const Phase *phase);
+
+/* The rest of the scope is a phase. */
+#define PHASE(caller, name) _cleanup_(phase_end) _unused_ const Phase scope_phase = phase_begin(caller, name)
+/* Gives the value of @call, which is a phase. */
+#define IN_PHASE(caller, name, call)                                                              \
+	__extension__({                                                                           \
+		_cleanup_(phase_end) _unused_ const Phase call_phase = phase_begin(caller, name); \
+		call;                                                                             \
+	})

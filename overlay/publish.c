@@ -248,6 +248,13 @@ static int record(Commit *commit, const Caller *caller)
 		.commands = commit->options->commands,
 		.layer = commit->layer,
 	};
+	const Event closed = {
+		.name = "session.closed",
+		.operation = caller->operation,
+		.session = revision.session,
+		.revision = revision.revision,
+		.detail = closure_name(CLOSED_PUBLISHED),
+	};
 
 	if (transaction_begin(&transaction, stack->db, COMMIT_DURABLE, commit->error) < 0 ||
 	    (commit->layer && history_add(stack, revision, &commit->merge.plan, commit->error) < 0) ||
@@ -256,13 +263,12 @@ static int record(Commit *commit, const Caller *caller)
 	    unresolved_store(stack, &commit->workspace, &(ConflictList){ 0 }, commit->error) < 0 ||
 	    revert_note_own(stack, &commit->workspace, &commit->publish->own, commit->error) < 0)
 		return -1;
-	if (!commit->options->keep && history_add_event(stack, "session.closed", caller->operation, revision.session,
-							revision.revision, commit->error) < 0)
+	if (!commit->options->keep && events_add(stack, &closed, commit->error) < 0)
 		return -1;
 	return stack_commit(stack, &transaction, &commit->next, commit->error);
 }
 
-static int merge_and_write(Commit *commit, const Checkout *checkout)
+static int merge_and_write(Commit *commit, const Checkout *checkout, const Caller *caller)
 {
 	Workspace *workspace = &commit->workspace;
 
@@ -274,7 +280,8 @@ static int merge_and_write(Commit *commit, const Checkout *checkout)
 	commit->next = commit->stack->state;
 	commit->next.origin = workspace->origin;
 	commit->head = stack_tree(commit->stack, &commit->next.head, commit->error);
-	if (!commit->head || check_reverts(commit) < 0 || merge_into_head(commit) < 0 || write_head(commit) < 0)
+	if (!commit->head || check_reverts(commit) < 0 || IN_PHASE(caller, "merge", merge_into_head(commit)) < 0 ||
+	    IN_PHASE(caller, "write", write_head(commit)) < 0)
 		return -1;
 	return advance_base(commit);
 }
@@ -291,12 +298,12 @@ int publish_commit(Stack *stack, Checkout *checkout, Workspace *workspace, const
 		.workspace = *workspace,
 	};
 
-	if (publish->capture.changes.count > 0 && merge_and_write(&commit, checkout) < 0)
+	if (publish->capture.changes.count > 0 && merge_and_write(&commit, checkout, caller) < 0)
 		return -1;
 	commit.workspace.conflict_layer = 0;
 	if (!options->keep)
 		workspace_set_closure(&commit.workspace, CLOSED_PUBLISHED);
-	if (record(&commit, caller) < 0)
+	if (IN_PHASE(caller, "commit", record(&commit, caller)) < 0)
 		return -1;
 	*workspace = commit.workspace;
 	checkout_note_publish(checkout, &commit.merge.plan);

@@ -20,8 +20,12 @@ const char stack_schema[] =
 	"CREATE TABLE changes (revision INTEGER NOT NULL, path TEXT NOT NULL, before_kind INTEGER NOT NULL,"
 	" after_kind INTEGER NOT NULL, before_file INTEGER NOT NULL, renamed_from TEXT,"
 	" PRIMARY KEY (revision, path)) WITHOUT ROWID;"
+
+	/* events.c. The last 100,000 are kept, and older ones go a thousand at a time. */
 	"CREATE TABLE events (id INTEGER PRIMARY KEY AUTOINCREMENT, time INTEGER NOT NULL, name TEXT NOT NULL,"
-	" operation TEXT, session TEXT, revision INTEGER);"
+	" operation TEXT, session TEXT, revision INTEGER, code TEXT, detail TEXT);"
+	"CREATE TRIGGER events_bound AFTER INSERT ON events WHEN new.id % 1000 = 0"
+	" BEGIN DELETE FROM events WHERE id <= new.id - 100000; END;"
 
 	/* unapplied.c */
 	"CREATE TABLE unapplied (path TEXT PRIMARY KEY) WITHOUT ROWID;"

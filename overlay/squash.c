@@ -1,5 +1,6 @@
 #include "overlay/squash.h"
 
+#include "overlay/events.h"
 #include "overlay/layer.h"
 
 #define DEPTH_WANTED 8
@@ -74,11 +75,13 @@ void squash_replace(LayerList *target, const LayerList *squashed, size_t count, 
 int squash_commit(Stack *stack, const LayerList *squashed, size_t count, LayerId id, Error *error)
 {
 	_cleanup_transaction_ Transaction transaction = { 0 };
+	_cleanup_free_ char *detail = xasprintf("joined %zu layers", count);
 	StackState next = stack->state;
 
 	squash_replace(&next.head, squashed, count, id);
 	squash_replace(&next.seen, squashed, count, id);
-	if (transaction_begin(&transaction, stack->db, COMMIT_ATOMIC, error) < 0)
+	if (transaction_begin(&transaction, stack->db, COMMIT_ATOMIC, error) < 0 ||
+	    events_add(stack, &(Event){ .name = "squash", .revision = next.revision, .detail = detail }, error) < 0)
 		return -1;
 	return stack_commit(stack, &transaction, &next, error);
 }

@@ -47,6 +47,9 @@ typedef struct Stack {
 	StackState state;
 	_Atomic LayerId last_layer;
 	_Atomic int64_t last_workspace;
+	/* If set, it is told of each new event, perhaps under the database's lock. */
+	void (*on_event)(void *context);
+	void *event_context;
 } Stack;
 
 /* Makes the stack if it is missing. @more_schemas, which ends with NULL, are the caller's own tables. */

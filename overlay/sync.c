@@ -320,8 +320,9 @@ static int sync_suspects(Sync *sync, Suspects *suspects)
 		return -1;
 	strlist_add_all(&suspects->deep, &checkout->held);
 	if (squash_if_deep(stack, sync->error) < 0 ||
-	    scan_checkout(stack, checkout, suspects, sync->caller, &sync->edits, sync->error) < 0 ||
-	    (suspects->git && sync_git(stack, checkout, sync->caller, sync->error) < 0))
+	    IN_PHASE(sync->caller, "scan",
+		     scan_checkout(stack, checkout, suspects, sync->caller, &sync->edits, sync->error)) < 0 ||
+	    (suspects->git && IN_PHASE(sync->caller, "git", sync_git(stack, checkout, sync->caller, sync->error)) < 0))
 		return -1;
 	if (stack->state.revision > 0) {
 		if (sync->edits.count == 0)
@@ -330,8 +331,8 @@ static int sync_suspects(Sync *sync, Suspects *suspects)
 		if (!sync->seen || intake_sift(checkout, sync->seen, &sync->edits, sync->error) < 0)
 			return -1;
 	}
-	if (linking_choose(stack, checkout, sync->caller, &sync->edits, sync->error) < 0 || take_in(sync) < 0 ||
-	    record(sync) < 0)
+	if (linking_choose(stack, checkout, sync->caller, &sync->edits, sync->error) < 0 ||
+	    IN_PHASE(sync->caller, "write", take_in(sync)) < 0 || IN_PHASE(sync->caller, "commit", record(sync)) < 0)
 		return -1;
 	if (!sync->seen)
 		mention_secrets(sync);
@@ -341,6 +342,8 @@ static int sync_suspects(Sync *sync, Suspects *suspects)
 int sync_checkout(Stack *stack, Checkout *checkout, const SyncOptions *options, const Caller *caller,
 		  SyncResult *result, Error *error)
 {
+	PHASE(caller, "sync");
+
 	if (checkout_poll(checkout, caller->policy, error) < 0)
 		return -1;
 	checkout->watcher.suspects.everything |= options->thorough;

@@ -293,14 +293,17 @@ static int carry_out(Update *update, Workspace *workspace)
 	Error ignored;
 
 	if ((update->ignored.count > 0 && touch_sources(update) < 0) ||
-	    delivery_stage(update->stack, workspace->id, project, &update->plan, &update->ignored, update->error) < 0)
+	    IN_PHASE(update->caller, "stage",
+		     delivery_stage(update->stack, workspace->id, project, &update->plan, &update->ignored,
+				    update->error)) < 0)
 		return -1;
-	if (record(update) < 0) {
+	if (IN_PHASE(update->caller, "commit", record(update)) < 0) {
 		update_finish(update->stack, workspace, project, update->caller, &ignored);
 		return -1;
 	}
 	*workspace = update->workspace;
-	return update_finish(update->stack, workspace, project, update->caller, update->error);
+	return IN_PHASE(update->caller, "write",
+			update_finish(update->stack, workspace, project, update->caller, update->error));
 }
 
 int update_workspace(Stack *stack, const Checkout *checkout, Workspace *workspace, Capture *capture,
@@ -325,7 +328,7 @@ int update_workspace(Stack *stack, const Checkout *checkout, Workspace *workspac
 			return -1;
 	} else if (branch_check_checkout(checkout, &update.workspace.origin, &checkout->git_head, "its work", error) <
 			   0 ||
-		   plan_merge(&update) < 0) {
+		   IN_PHASE(caller, "merge", plan_merge(&update)) < 0) {
 		return -1;
 	}
 	ARRAY_FOREACH(change, &update.plan)

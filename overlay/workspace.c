@@ -72,10 +72,16 @@ int workspace_commit(const Stack *stack, const Workspace *workspace, const char 
 		     Durability durability, Error *error)
 {
 	_cleanup_transaction_ Transaction transaction = { 0 };
+	const Event record = {
+		.name = event,
+		.operation = operation,
+		.session = workspace->name,
+		.revision = workspace->base_revision,
+		.detail = workspace->closed_ms ? closure_name(workspace->closure) : NULL,
+	};
 
 	if (transaction_begin(&transaction, stack->db, durability, error) < 0 ||
-	    workspace_save(stack, workspace, error) < 0 ||
-	    history_add_event(stack, event, operation, workspace->name, workspace->base_revision, error) < 0)
+	    workspace_save(stack, workspace, error) < 0 || events_add(stack, &record, error) < 0)
 		return -1;
 	return transaction_commit(&transaction, error);
 }

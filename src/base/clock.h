@@ -24,6 +24,15 @@ static inline int64_t wall_ms(void)
 	return clock_ms(CLOCK_REALTIME);
 }
 
+/* For what is too short to measure in milliseconds. */
+static inline int64_t monotonic_us(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
+
 /* For deadlines. */
 static inline int64_t monotonic_ms(void)
 {

@@ -29,7 +29,10 @@ int exit_status_of_result(const Operation *operation, const Json *params, const 
 		return json_count(json_get(result, "conflicts")) > 0 ? EXIT_NEEDS_USER : EXIT_SUCCESS;
 	case OPERATION_PUBLISH:
 		return json_count(json_get(result, "apply_error")) > 0 ? EXIT_NEEDS_USER : EXIT_SUCCESS;
+	case OPERATION_OPERATION_WAIT:
+		return text_equal(json_get_string(result, "state"), "succeeded") ? EXIT_SUCCESS : EXIT_FAILURE;
 	case OPERATION_DOCTOR:
+	case OPERATION_HEALTH:
 		return json_get_boolean(result, "ok") ? EXIT_SUCCESS : EXIT_FAILURE;
 	default:
 		return EXIT_SUCCESS;

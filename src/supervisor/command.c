@@ -290,8 +290,7 @@ static void on_wakeup(void *argument)
 	if (!session || poll_and_rearm(session))
 		return;
 	HOLD(&session->lock);
-	if (!commands_poll(session))
-		session_stop(session);
+	session_reap(session);
 }
 
 void commands_dispatch(Supervisor *supervisor)

@@ -107,6 +107,7 @@ static void hang_up(Connection *connection)
 	for (size_t i = 0; i < owner->count; i++)
 		if (owner->items[i] == connection)
 			owner->items[i] = owner->items[--owner->count];
+	owner->supervisor->connections--;
 	sd_event_source_disable_unref(connection->source);
 	buffer_clear(&connection->input);
 	close_fd(&connection->passed);
@@ -235,6 +236,7 @@ void connections_add(Connections *connections, sd_event *event, int fd)
 		.fd = fd,
 	};
 	*ARRAY_PUSH(connections) = connection;
+	connections->supervisor->connections++;
 	if (sd_event_add_io(event, &connection->source, fd, EPOLLIN, on_ready, connection) < 0) {
 		hang_up(connection);
 		return;

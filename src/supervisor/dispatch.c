@@ -109,17 +109,34 @@ static int perform(Request *request, Error *error)
 	const Route *route = route_of(operation);
 	Json *earlier = NULL;
 
-	if ((!operation->global && find_sandbox(request, route, error) < 0) || confine_request(request, error) < 0)
+	if (operation->mutates)
+		request->trace = trace_new(request->supervisor->ledger, operation, request->arrived_us);
+	if ((!operation->global &&
+	     IN_PHASE(&request->caller, "find sandbox", find_sandbox(request, route, error)) < 0) ||
+	    confine_request(request, error) < 0)
 		return -1;
 	Db *db = request->sandbox ? request->sandbox->stack->db : registry_db(request->supervisor->registry);
 	if (idempotency_claim(&request->key, db, operation, request->params, &request->operation_id, &earlier, error) <
 	    0)
 		return -1;
-	if (!earlier)
+	if (!earlier) {
+		request_enter_trace(request);
 		return route->handler(request, error);
+	}
+	/* The trace to keep is that of the call which did the work. */
+	trace_unref(TAKE_POINTER(request->trace));
 	json_free(request->result);
 	request->result = earlier;
 	return 0;
+}
+
+int dispatch_again(Request *request, Error *error)
+{
+	sandbox_unref(TAKE_POINTER(request->sandbox));
+	settings_unref(TAKE_POINTER(request->settings));
+	replace_string(&request->directory, NULL);
+	strlist_clear(&request->environment);
+	return perform(request, error);
 }
 
 static bool is_valid_id(const Json *id)

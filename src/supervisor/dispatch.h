@@ -1,7 +1,9 @@
 /* From a line on a connection to the handler of its operation. */
 #pragma once
 
-#include "src/supervisor/connection.h"
+#include "src/supervisor/request.h"
 
 /* For Connections. It runs in the loop's thread, and only hands the line to a job. */
 void dispatch_line(Supervisor *supervisor, Connection *connection, const char *line, size_t size, int fd);
+/* A Wait's `resume` for a request that changes nothing: it finds its sandbox anew, and goes to its handler again. */
+Handler dispatch_again;

@@ -10,7 +10,8 @@
 #define KEYS_KEPT_MS (7 * DAY_MS)
 
 const char idempotency_schema[] = "CREATE TABLE operations (key TEXT PRIMARY KEY, id TEXT NOT NULL,"
-				  " digest INTEGER NOT NULL, time INTEGER NOT NULL, result TEXT);"
+				  " digest INTEGER NOT NULL, time INTEGER NOT NULL, result TEXT,"
+				  " name TEXT NOT NULL, ended INTEGER, failure TEXT);"
 				  "CREATE INDEX operations_by_time ON operations (time);";
 
 /* The keys of the calls in flight, in any sandbox. */
@@ -98,13 +99,19 @@ int idempotency_claim(KeyClaim *claim, Db *db, const Operation *operation, const
 		return error_hint(error, "try again later, with the same key");
 	}
 	int earlier = find_earlier(claim, digest, operation_id, result, error);
-	if (earlier != 0)
+	if (earlier < 0 || *result)
 		return earlier < 0 ? -1 : 0;
-	return db_run(db, "INSERT OR REPLACE INTO operations VALUES (?, ?, ?, ?, NULL)",
-		      DB_VALUES(DB_TEXT(key), DB_TEXT(operation_id->text), DB_INT(digest), DB_INT(wall_ms())), error);
+	if (earlier)
+		return db_run(
+			db, "UPDATE operations SET ended = NULL, failure = NULL WHERE key = ? AND failure IS NOT NULL",
+			DB_VALUES(DB_TEXT(key)), error);
+	return db_run(db, "INSERT OR REPLACE INTO operations VALUES (?, ?, ?, ?, NULL, ?, NULL, NULL)",
+		      DB_VALUES(DB_TEXT(key), DB_TEXT(operation_id->text), DB_INT(digest), DB_INT(wall_ms()),
+				DB_TEXT(operation->name)),
+		      error);
 }
 
-void idempotency_release(KeyClaim *claim, const Json *result)
+void idempotency_release(KeyClaim *claim, bool succeeded, const Json *outcome)
 {
 	_cleanup_(buffer_clear) Buffer text = { 0 };
 	Error ignored;
@@ -112,16 +119,56 @@ void idempotency_release(KeyClaim *claim, const Json *result)
 	if (!claim->key)
 		return;
 	/* If this cannot be stored, a retry is dealt with like one after a crash. */
-	if (result) {
-		json_write(&text, result);
-		db_run(claim->db, "UPDATE operations SET result = ? WHERE key = ?",
-		       DB_VALUES(DB_TEXT(text.data), DB_TEXT(claim->key)), &ignored);
+	if (outcome) {
+		json_write(&text, outcome);
+		db_run(claim->db,
+		       "UPDATE operations SET result = ?, failure = ?, ended = ? WHERE key = ? AND result IS NULL",
+		       DB_VALUES(DB_TEXT(succeeded ? text.data : NULL), DB_TEXT(succeeded ? NULL : text.data),
+				 DB_INT(wall_ms()), DB_TEXT(claim->key)),
+		       &ignored);
 	}
 	HOLD(&held.lock);
 	size_t index = find_held(claim);
 	held.items[index] = held.items[--held.count];
 	pthread_cond_broadcast(&held.released);
 	replace_string(&claim->key, NULL);
+}
+
+void keyed_call_clear(KeyedCall *call)
+{
+	free(call->id);
+	free(call->operation);
+	json_free(call->outcome);
+}
+
+static bool is_held(Db *db, const char *key)
+{
+	_cleanup_free_ char *copy = xstrdup(key);
+	HOLD(&held.lock);
+
+	return find_held(&(KeyClaim){ .db = db, .key = copy }) < held.count;
+}
+
+int idempotency_find(Db *db, const char *name, KeyedCall *call, Error *error)
+{
+	_cleanup_query_ Query query =
+		db_query(db,
+			 "SELECT key, id, name, time, ended, result IS NOT NULL, coalesce(result, failure)"
+			 " FROM operations WHERE key = ?1 OR id = ?1 ORDER BY key = ?1 DESC LIMIT 1",
+			 DB_VALUES(DB_TEXT(name)));
+
+	if (!query_next(&query))
+		return query_check(&query, error);
+	const char *text = query_text(&query, 6);
+	*call = (KeyedCall){
+		.id = xstrdup(query_text(&query, 1)),
+		.operation = xstrdup(query_text(&query, 2)),
+		.started_ms = query_int(&query, 3),
+		.ended_ms = query_int(&query, 4),
+		.succeeded = query_int(&query, 5),
+		.held = is_held(db, query_text(&query, 0)),
+	};
+	return text && !(call->outcome = json_parse(text, strlen(text), error)) ? -1 : 1;
 }
 
 int idempotency_expire(Db *db, Error *error)

@@ -20,7 +20,22 @@ typedef struct KeyClaim {
  */
 int idempotency_claim(KeyClaim *claim, Db *db, const Operation *operation, const Json *params, ShortText *operation_id,
 		      Json **result, Error *error);
-/* Records @result, unless it is NULL for a failure. */
-void idempotency_release(KeyClaim *claim, const Json *result);
+/* Records @outcome, a result or a failure, unless it is NULL. A call that failed is done again when it is repeated. */
+void idempotency_release(KeyClaim *claim, bool succeeded, const Json *outcome);
+
+/* The last call with a key. Starts as { 0 }. */
+typedef struct KeyedCall {
+	char *id;
+	char *operation;
+	int64_t started_ms;
+	int64_t ended_ms;
+	Json *outcome; /* NULL if it has not ended, or was cut short */
+	bool succeeded;
+	bool held; /* it is in flight */
+} KeyedCall;
+
+void keyed_call_clear(KeyedCall *call);
+/* 1 if there is one with @name as its key or its id. */
+int idempotency_find(Db *db, const char *name, KeyedCall *call, Error *error);
 /* Forgets keys after a week. */
 int idempotency_expire(Db *db, Error *error);

@@ -129,6 +129,14 @@ bool jobs_are_idle(Jobs *jobs)
 	return count_of(jobs, JOB_INTERNAL) + count_of(jobs, JOB_REQUEST) == 0;
 }
 
+JobCounts jobs_count(Jobs *jobs)
+{
+	HOLD(&jobs->lock);
+
+	return (JobCounts){ .running = jobs->running[JOB_INTERNAL] + jobs->running[JOB_REQUEST],
+			    .queued = jobs->waiting[JOB_INTERNAL] + jobs->waiting[JOB_REQUEST] };
+}
+
 void jobs_wait(Jobs *jobs)
 {
 	HOLD(&jobs->lock);

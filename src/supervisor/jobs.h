@@ -18,3 +18,10 @@ void jobs_free(Jobs *jobs);
 void jobs_add(Jobs *jobs, JobKind kind, void (*run)(void *argument), void *argument);
 /* Whether none runs or waits. */
 bool jobs_are_idle(Jobs *jobs);
+
+typedef struct JobCounts {
+	size_t running;
+	size_t queued;
+} JobCounts;
+
+JobCounts jobs_count(Jobs *jobs);

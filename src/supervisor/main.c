@@ -76,7 +76,9 @@ static int open_supervisor(Supervisor *supervisor, Error *error)
 {
 	for (char **variable = environ; *variable; variable++)
 		strlist_add(&supervisor->environment, *variable);
+	supervisor->started_ms = monotonic_ms();
 	supervisor->jobs = jobs_new();
+	supervisor->ledger = ledger_new();
 	supervisor->wake = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
 	supervisor->runtimes = epoll_create1(EPOLL_CLOEXEC);
 	if (supervisor->wake < 0 || supervisor->runtimes < 0)
@@ -117,6 +119,7 @@ static void close_supervisor(Supervisor *supervisor)
 {
 	jobs_free(supervisor->jobs);
 	waiting_free(supervisor->waiting);
+	ledger_free(supervisor->ledger);
 	close_fd(&supervisor->wake);
 	close_fd(&supervisor->runtimes);
 	strlist_clear(&supervisor->environment);

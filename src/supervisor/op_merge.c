@@ -29,7 +29,8 @@ static int find_earlier_publish(Request *request, Error *error)
 static int publish(Request *request, Error *error)
 {
 	_cleanup_session_ Session *session =
-		session_acquire(request->sandbox, json_get_string(request->params, "session"), error);
+		IN_PHASE(&request->caller, "lock session",
+			 session_acquire(request->sandbox, json_get_string(request->params, "session"), error));
 	_cleanup_(strlist_clear) StringList include = { 0 };
 	PublishOptions options = {
 		.capture.include = &include,
@@ -80,7 +81,7 @@ static int merge_head(Request *request, Session *session, Capture *capture, cons
 		      UpdateResult *result, Error *error)
 {
 	Sandbox *sandbox = request->sandbox;
-	HOLD(&sandbox->stack_lock);
+	HOLD_STACK(request);
 
 	sandbox_want_tidy(sandbox, TIDY_COLLECT);
 	if (request_sync(request, &(SyncOptions){ .any_branch = options->any_branch }, NULL, error) < 0)
@@ -115,7 +116,7 @@ static int update(Request *request, Session *session, UpdateResult *result, Erro
 
 	if (request_paths(request, "paths", &paths, error) < 0 || session_start(request, session, error) < 0 ||
 	    (project = runtime_open_project(session->runtime, error)) < 0 ||
-	    session_freeze(&frozen, session, error) < 0 ||
+	    IN_PHASE(&request->caller, "freeze", session_freeze(&frozen, session, error)) < 0 ||
 	    capture_workspace(request->sandbox->stack, &session->workspace, &capturing, &request->caller, &capture,
 			      error) < 0)
 		return -1;
@@ -134,7 +135,8 @@ static int update(Request *request, Session *session, UpdateResult *result, Erro
 int op_update(Request *request, Error *error)
 {
 	_cleanup_session_ Session *session =
-		session_acquire(request->sandbox, json_get_string(request->params, "session"), error);
+		IN_PHASE(&request->caller, "lock session",
+			 session_acquire(request->sandbox, json_get_string(request->params, "session"), error));
 	_cleanup_(update_result_clear) UpdateResult result = { 0 };
 
 	if (!session)
@@ -176,7 +178,7 @@ int op_sync(Request *request, Error *error)
 	_cleanup_(sync_result_clear) SyncResult result = { 0 };
 	const SyncOptions options = { .thorough = true, .any_branch = json_get_boolean(request->params, "any_branch") };
 	Sandbox *sandbox = request->sandbox;
-	HOLD(&sandbox->stack_lock);
+	HOLD_STACK(request);
 
 	if (request_sync(request, &options, &result, error) < 0)
 		return error_context(error, "cannot sync");

@@ -1,5 +1,6 @@
 #include "src/supervisor/publishing.h"
 
+#include "src/supervisor/journal/journal.h"
 #include "src/supervisor/render.h"
 
 static void explain_conflicts(Request *request, const Session *session, const Publish *publish, Error *error)
@@ -59,7 +60,7 @@ static int commit(Request *request, Session *session, const PublishOptions *opti
 		  Error *error)
 {
 	Sandbox *sandbox = session->sandbox;
-	HOLD(&sandbox->stack_lock);
+	HOLD_STACK(request);
 
 	if (publish->capture.changes.count > 0 &&
 	    request_sync(request, &(SyncOptions){ .any_branch = options->any_branch }, NULL, error) < 0)
@@ -84,6 +85,19 @@ static void warn_of_moved_submodules(Request *request, const SkippedList *skippe
 				entry->path);
 }
 
+static void note_failure(const Request *request, const Session *session, const Error *error)
+{
+	const Event event = {
+		.name = error_code_is_refusal(error->code) ? "publish.refused" : "publish.failed",
+		.operation = request->caller.operation,
+		.session = session->name,
+		.code = error_code_name(error->code),
+		.detail = error->message,
+	};
+
+	journal_note(session->sandbox, &event);
+}
+
 int publishing_run(Request *request, Session *session, PublishOptions *options, Json *result, Error *error)
 {
 	_cleanup_(session_thaw) Session *frozen = NULL;
@@ -93,7 +107,8 @@ int publishing_run(Request *request, Session *session, PublishOptions *options, 
 
 	options->capture.runner = session_runner(&runner, request, session);
 	options->commands = commands;
-	if (!commands || session_mend(request, session, error) < 0 || session_freeze(&frozen, session, error) < 0 ||
+	if (!commands || session_mend(request, session, error) < 0 ||
+	    IN_PHASE(&request->caller, "freeze", session_freeze(&frozen, session, error)) < 0 ||
 	    publish_prepare(session->sandbox->stack, &session->workspace, options, &request->caller, &publish, error) <
 		    0 ||
 	    commit(request, session, options, &publish, result, error) < 0) {
@@ -101,6 +116,7 @@ int publishing_run(Request *request, Session *session, PublishOptions *options, 
 			explain_conflicts(request, session, &publish, error);
 		else if (error->code == ERROR_WOULD_REVERT && publish.reverted.count > 0)
 			explain_reverts(request, &publish, error);
+		note_failure(request, session, error);
 		return error_context(error, "cannot publish %s", session->name);
 	}
 	if (!options->keep)
@@ -136,7 +152,7 @@ int publishing_apply(Request *request, const ApplyOptions *options, Json *result
 {
 	_cleanup_(apply_result_clear) ApplyResult applied = { 0 };
 	Sandbox *sandbox = request->sandbox;
-	HOLD(&sandbox->stack_lock);
+	HOLD_STACK(request);
 
 	sandbox_want_tidy(sandbox, TIDY_FLUSH | TIDY_COLLECT);
 	int done = apply_head(sandbox->stack, sandbox->checkout, options, &request->caller, &applied, error);

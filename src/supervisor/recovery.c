@@ -4,6 +4,7 @@
 
 #include "src/base/stream.h"
 #include "src/supervisor/command.h"
+#include "src/supervisor/journal/journal.h"
 #include "src/supervisor/registry.h"
 
 static Runtime *reconnect(const Sandbox *sandbox, const Workspace *workspace)
@@ -89,6 +90,8 @@ int recovery_load(Sandbox *sandbox, Error *error)
 	if (!sandbox->stack || workspace_load_all(sandbox->stack, false, &open, error) < 0 ||
 	    workspace_load_all(sandbox->stack, true, &closed, error) < 0)
 		return -1;
+	sandbox->stack->on_event = journal_on_event;
+	sandbox->stack->event_context = sandbox->supervisor;
 	ARRAY_FOREACH(workspace, &open)
 		take_over(sandbox, workspace);
 	/* One that has been measured was closed well before any crash. */

@@ -76,6 +76,16 @@ static void on_progress(void *context, const char *text, uint64_t done, uint64_t
 	request_notify(request, NOTIFICATION_PROGRESS, params);
 }
 
+static int on_begin_phase(void *request, const char *name)
+{
+	return trace_begin_span(((Request *)request)->trace, name);
+}
+
+static void on_end_phase(void *request, int number)
+{
+	trace_end_span(((Request *)request)->trace, number);
+}
+
 Request *request_new(Supervisor *supervisor, Connection *connection)
 {
 	Request *request = xmalloc(sizeof(Request));
@@ -89,7 +99,10 @@ Request *request_new(Supervisor *supervisor, Connection *connection)
 		.caller = { .operation = request->operation_id.text,
 			    .warn = on_warning,
 			    .progress = on_progress,
+			    .begin_phase = on_begin_phase,
+			    .end_phase = on_end_phase,
 			    .context = request },
+		.arrived_us = monotonic_us(),
 		.result = json_new(JSON_OBJECT),
 		.next_progress_ms = monotonic_ms() + PROGRESS_AFTER_MS,
 	};
@@ -105,8 +118,10 @@ Request *request_new_internal(Sandbox *sandbox, StringList *environment, const c
 		request->environment = TAKE_STRUCT(*environment);
 	else
 		strlist_add_all(&request->environment, &sandbox->supervisor->environment);
-	if (operation_id)
+	if (operation_id) {
 		snprintf(request->operation_id.text, sizeof(request->operation_id.text), "%s", operation_id);
+		request->trace = ledger_take_over(sandbox->supervisor->ledger, operation_id);
+	}
 	return request;
 }
 
@@ -119,10 +134,32 @@ int request_load_settings(Request *request, Error *error)
 	return 0;
 }
 
-void request_free(Request *request)
+TraceOwner request_owner(const Request *request)
+{
+	return (TraceOwner){ request->sandbox, json_get_string(request->params, "confined_to") };
+}
+
+void request_enter_trace(Request *request)
+{
+	trace_enter(request->trace, request->operation_id.text, json_get_string(request->params, "idempotency_key"),
+		    request_owner(request));
+}
+
+/* Records how a client's call ended. @outcome is its result or its failure, or NULL if it gets no answer. */
+static void conclude(Request *request, bool succeeded, const Json *outcome)
 {
 	waiting_remove(request);
-	idempotency_release(&request->key, NULL);
+	if (!request->operation || !request->operation->mutates)
+		return;
+	request_enter_trace(request);
+	trace_finish(request->trace, succeeded, outcome);
+	idempotency_release(&request->key, succeeded, outcome);
+	waiting_wake(request->supervisor->waiting, request->supervisor->ledger);
+}
+
+void request_free(Request *request)
+{
+	conclude(request, false, NULL);
 	request_unref(request);
 }
 
@@ -139,6 +176,7 @@ void request_unref(Request *request)
 	if (request->waiter.wait.release)
 		request->waiter.wait.release(request->waiter.wait.context);
 	json_free(request->waiter.early_cancels);
+	trace_unref(request->trace);
 	if (request->connection)
 		connection_unref(request->connection);
 	json_free(request->id);
@@ -164,7 +202,7 @@ static void answer(Request *request, const char *key, Json *value)
 	json_set(message, key, value);
 	if (wanted && request->connection)
 		connection_send(request->connection, message);
-	request_free(request);
+	request_unref(request);
 }
 
 void request_succeed(Request *request)
@@ -175,7 +213,8 @@ void request_succeed(Request *request)
 	json_set(request->result, "warnings", json_new_strings(warnings));
 	if (request->operation->mutates)
 		json_set_string(request->result, "operation_id", request->operation_id.text);
-	idempotency_release(&request->key, request->result);
+	ledger_count(request->supervisor->ledger, request->operation, false);
+	conclude(request, true, request->result);
 	answer(request, "result", TAKE_POINTER(request->result));
 }
 
@@ -197,6 +236,8 @@ void request_fail(Request *request, int rpc_code, const Error *error)
 	Json *data = json_set(failure, "data", request_failure(request, error));
 	if (request->warnings.count > 0)
 		json_set(data, "warnings", json_new_strings(&request->warnings));
+	ledger_count(request->supervisor->ledger, request->operation, error->code != ERROR_CANCELLED);
+	conclude(request, false, data);
 	answer(request, "error", failure);
 }
 

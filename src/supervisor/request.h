@@ -3,6 +3,7 @@
 
 #include "src/supervisor/connection.h"
 #include "src/supervisor/idempotency.h"
+#include "src/supervisor/journal/ledger.h"
 #include "src/supervisor/sandbox.h"
 #include "src/supervisor/waiting.h"
 
@@ -17,6 +18,8 @@ struct Request {
 	int stream;
 	ShortText operation_id;
 	KeyClaim key;
+	int64_t arrived_us; /* by monotonic_us() */
+	Trace *trace; /* of a mutation; one of our own shares that of the call which it carries on */
 	/* Where it acts. With no sandbox there yet, `sandbox` and `settings` are NULL. */
 	char *directory;
 	StringList environment;
@@ -44,6 +47,14 @@ void request_unref(Request *request);
 DEFINE_CLEANUP(Request *, request_unref)
 /* Loads the sandbox's settings, for `caller`. */
 int request_load_settings(Request *request, Error *error);
+
+/* As HOLD(), for the request's sandbox's `stack_lock`. The wait for it is a phase. */
+#define HOLD_STACK(request)                                            \
+	_cleanup_(lock_release) _unused_ pthread_mutex_t *held_stack = \
+		IN_PHASE(&(request)->caller, "lock stack", lock_take(&(request)->sandbox->stack_lock))
+TraceOwner request_owner(const Request *request);
+/* Lets others find its trace, once its id is settled. */
+void request_enter_trace(Request *request);
 
 /* These answer, and free the request. */
 void request_succeed(Request *request);

@@ -6,6 +6,7 @@
 #include "src/base/file.h"
 #include "src/base/path.h"
 #include "src/supervisor/command.h"
+#include "src/supervisor/journal/journal.h"
 #include "src/supervisor/usage/meter.h"
 
 #define GIT_TIMEOUT_MS (30 * SECOND_MS)
@@ -116,6 +117,7 @@ void session_set_runtime(Session *session, Runtime *runtime)
 
 	session->runtime = runtime;
 	session->runtime_lost = false;
+	session->init_died = false;
 	session->sandbox->supervisor->live_sessions++;
 	commands_watch(session);
 	meter_wake(session);
@@ -146,6 +148,16 @@ void session_stop(Session *session)
 	session->sound = false;
 }
 
+void session_reap(Session *session)
+{
+	if (commands_poll(session))
+		return;
+	session_stop(session);
+	journal_note(session->sandbox, &(Event){ .name = "session.lost", .session = session->name });
+	HOLD(&session->sandbox->lock);
+	session->init_died = true;
+}
+
 static int finish_update(Request *request, Session *session, Error *error)
 {
 	Stack *stack = session->sandbox->stack;
@@ -159,11 +171,11 @@ static int finish_update(Request *request, Session *session, Error *error)
 
 int session_start(Request *request, Session *session, Error *error)
 {
-	if (!commands_poll(session))
-		session_stop(session);
+	session_reap(session);
 	if (!session->runtime) {
 		_cleanup_(launch_clear) Launch launch = launch_for(request);
-		Runtime *runtime = launch_runtime(session->sandbox, &session->workspace, &launch, error);
+		Runtime *runtime = IN_PHASE(&request->caller, "launch",
+					    launch_runtime(session->sandbox, &session->workspace, &launch, error));
 
 		if (!runtime)
 			return error_context(error, "cannot start the session %s", session->name);
@@ -180,8 +192,7 @@ int session_mend(Request *request, Session *session, Error *error)
 	_cleanup_free_ char *directory = launch_directory(session->sandbox, session->id);
 	_cleanup_free_ char *upper = path_join(directory, WORKSPACE_UPPER);
 
-	if (!commands_poll(session))
-		session_stop(session);
+	session_reap(session);
 	if (session->sound)
 		return 0;
 	int open = delivery_is_open(session->sandbox->stack, session->id, error);
@@ -238,6 +249,9 @@ void session_delete(Session *session)
 		runtime_stop(runtime, false);
 	if (workspace_forget(sandbox->stack, session->id, &error) < 0 && !sandbox->removed)
 		supervisor_log("cannot delete the session %s: %s", session->name, error.message);
+	if (!session->ephemeral && !session->closed)
+		journal_note(sandbox,
+			     &(Event){ .name = "session.closed", .session = session->name, .detail = "deleted" });
 	take_off_list(session);
 	launch_retire(sandbox, runtime, session->id);
 	sandbox_want_tidy(sandbox, TIDY_FLUSH);

@@ -46,6 +46,7 @@ struct Session {
 	/* These, under the sandbox's alone. */
 	bool runtime_lost;
 	Meter *meter; /* NULL until it is first measured */
+	bool init_died; /* and no other has been started since */
 	struct {
 		Command **items;
 		size_t count;
@@ -81,6 +82,8 @@ int session_start(Request *request, Session *session, Error *error);
 int session_mend(Request *request, Session *session, Error *error);
 /* Ends its processes, and keeps its files. */
 void session_stop(Session *session);
+/* Does that if its init has died, and says so in the event log. */
+void session_reap(Session *session);
 /* Takes it off the list once its record says that it is closed, and ends its processes. */
 void session_unlist(Session *session);
 int session_close(Request *request, Session *session, Closure closure, Error *error);

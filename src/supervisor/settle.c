@@ -63,7 +63,8 @@ static int finish_one_off(Settlement *settlement, Error *error)
 	SessionRunner runner;
 	const CaptureOptions options = { .runner = session_runner(&runner, request, session) };
 
-	if (session_mend(request, session, error) < 0 || session_freeze(&frozen, session, error) < 0 ||
+	if (session_mend(request, session, error) < 0 ||
+	    IN_PHASE(&request->caller, "freeze", session_freeze(&frozen, session, error)) < 0 ||
 	    capture_workspace(session->sandbox->stack, &session->workspace, &options, &request->caller, &capture,
 			      error) < 0)
 		return -1;
@@ -209,7 +210,7 @@ static void settle(void *argument)
 	Error error;
 
 	pthread_mutex_lock(&session->lock);
-	if (deal_with_session(&settlement, &error) < 0)
+	if (IN_PHASE(&request->caller, "settle", deal_with_session(&settlement, &error)) < 0)
 		caller_warn(&request->caller, "the session %s is kept as it is: %s", session->name, error.message);
 	if (request->warnings.count > 0)
 		json_set(outcome, "warnings", json_new_strings(&request->warnings));

@@ -49,7 +49,7 @@ static int create_session(Start *start, Session **session, Runtime **spare, Erro
 {
 	Request *request = start->request;
 	Sandbox *sandbox = request->sandbox;
-	HOLD(&sandbox->stack_lock);
+	HOLD_STACK(request);
 	_cleanup_(session_unrefp) Session *rival = start->name ? session_find(sandbox, start->name) : NULL;
 
 	if (rival)
@@ -63,7 +63,7 @@ static int create_session(Start *start, Session **session, Runtime **spare, Erro
 	Workspace workspace = workspace_on_head(sandbox->stack, &sandbox->checkout->git_head);
 	workspace.ephemeral = start->ephemeral;
 	choose_name(start, &workspace);
-	*spare = spare_take(sandbox, &workspace, &launch);
+	*spare = IN_PHASE(&request->caller, "take spare", spare_take(sandbox, &workspace, &launch));
 	if ((workspace.ephemeral ? workspace_save(sandbox->stack, &workspace, error)
 				 : workspace_commit(sandbox->stack, &workspace, "session.created",
 						    request->caller.operation, COMMIT_ATOMIC, error)) < 0) {
@@ -82,7 +82,9 @@ Session *start_session(Start *start, Error *error)
 	Runtime *spare = NULL;
 
 	while (!session) {
-		session = start->name ? session_acquire(start->request->sandbox, start->name, error) : NULL;
+		session = start->name ? IN_PHASE(&start->request->caller, "lock session",
+						 session_acquire(start->request->sandbox, start->name, error))
+				      : NULL;
 		if (!session && create_session(start, &session, &spare, error) < 0)
 			return NULL;
 	}
@@ -106,7 +108,7 @@ static int spawn(const Request *request, Session *session, CommandSpec spec, con
 	strlist_add_all(&all_granted, granted);
 	runtime_environment(launch_home(request), &request->environment, &all_granted, &environment);
 	spec.environment = &environment;
-	return runtime_spawn(session->runtime, &spec, error);
+	return IN_PHASE(&request->caller, "spawn", runtime_spawn(session->runtime, &spec, error));
 }
 
 static int record_start(const Session *session, const CommandRecord *record, const CommandSpec *spec, Error *error)

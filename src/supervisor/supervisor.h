@@ -14,6 +14,7 @@
 #include "src/supervisor/jobs.h"
 #include "src/supervisor/lock.h"
 
+typedef struct Ledger Ledger;
 typedef struct Registry Registry;
 typedef struct Waiting Waiting;
 
@@ -23,9 +24,12 @@ typedef struct Supervisor {
 	StringList environment; /* its own, for callers that send none */
 	Jobs *jobs;
 	Waiting *waiting;
+	Ledger *ledger;
 	Registry *registry;
 	int wake; /* an eventfd that the loop watches */
 	int runtimes; /* an epoll of the sessions' event descriptors, which the loop watches */
+	int64_t started_ms; /* by monotonic_ms() */
+	atomic_size_t connections;
 	atomic_size_t live_sessions;
 	atomic_bool ticking;
 	atomic_bool stopping; /* nothing new may start */

@@ -3,6 +3,7 @@
 #include "overlay/squash.h"
 #include "overlay/sync_git.h"
 #include "src/base/clock.h"
+#include "src/supervisor/journal/journal.h"
 #include "src/supervisor/registry.h"
 #include "src/supervisor/spare.h"
 #include "src/supervisor/usage/meter.h"
@@ -54,6 +55,17 @@ static int collect(Request *request, int64_t closed_before_ms, bool prune, Colle
 	return sync_git_prune(sandbox->stack, sandbox->checkout, error);
 }
 
+static void note_collected(const Request *request, const Collected *collected)
+{
+	size_t sessions = collected->sessions.count;
+	_cleanup_free_ char *detail = xasprintf("deleted %zu closed session%s and %zu layer%s", sessions,
+						plural(sessions), collected->layers, plural(collected->layers));
+
+	journal_note(request->sandbox, &(Event){ .name = "gc",
+						 .operation = request->operation ? request->caller.operation : NULL,
+						 .detail = detail });
+}
+
 static int tidy(Request *request, int64_t closed_before_ms, bool prune, Collected *collected, Error *error)
 {
 	Sandbox *sandbox = request->sandbox;
@@ -65,8 +77,10 @@ static int tidy(Request *request, int64_t closed_before_ms, bool prune, Collecte
 			squash(sandbox, &stack->state.seen, false, &squash_error) == 0;
 	if (collect_measure(stack, error) < 0 && error->code != ERROR_NO_SPACE)
 		return -1;
-	int result = collect(request, closed_before_ms, prune, collected, error);
-	stack_empty_trash(stack);
+	int result = IN_PHASE(&request->caller, "collect", collect(request, closed_before_ms, prune, collected, error));
+	IN_PHASE(&request->caller, "delete", stack_empty_trash(stack));
+	if (result == 0 && (prune || collected->sessions.count + collected->layers > 0))
+		note_collected(request, collected);
 	if (!squashed)
 		caller_warn(&request->caller, "%s", squash_error.message);
 	return result < 0 ? -1 : idempotency_expire(stack->db, error);

@@ -138,8 +138,10 @@ static void interrupt(void *argument)
 	Wait wait = request->waiter.wait;
 	Handler *next = request->waiter.cancelled ? fail_as_cancelled : wait.resume;
 	pthread_mutex_unlock(&waiting->lock);
-	if (!wait.withdraw || wait.withdraw(request, wait.context))
-		waiting_serve(request, next);
+	if (wait.withdraw && !wait.withdraw(request, wait.context))
+		return;
+	trace_resume(request->trace);
+	waiting_serve(request, next);
 }
 
 static void set_timer(Waiting *waiting, int64_t deadline_ms)
@@ -171,8 +173,9 @@ static void park(Request *request)
 {
 	Waiting *waiting = request->supervisor->waiting;
 	Waiter *waiter = &request->waiter;
-	HOLD(&waiting->lock);
 
+	trace_pause(request->trace);
+	HOLD(&waiting->lock);
 	waiter->parked = waiter->listed && waiter->waits;
 	if (waiter->parked && !waiter->keyed && request->connection && connection_is_gone(request->connection))
 		waiter->cancelled = true;

@@ -1,6 +1,7 @@
 /*
  * The requests of clients from their arrival to their answer, and what ends a wait early: `cancel`, the client's
- * going, a deadline, or news. A request that waits holds no thread. The lock in here is taken after all others.
+ * going, a deadline, or news. A request that waits holds no thread. Its lock may be taken under a sandbox's or a
+ * database's.
  */
 #pragma once
 
