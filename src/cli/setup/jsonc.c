@@ -88,6 +88,24 @@ static void blank_trailing_commas(char *bare)
 	}
 }
 
+static bool escapes_surrogate(const char *text, const char *second_digits)
+{
+	return strncasecmp(text, "\\ud", 3) == 0 && text[3] && strchr(second_digits, text[3]) && strnlen(text, 6) == 6;
+}
+
+/* JavaScript writes half a surrogate pair where it cut a string inside a character, and reads it back. */
+static void replace_lone_surrogates(char *bare)
+{
+	static const char high[] = "89abAB", low[] = "cdefCDEF";
+
+	for (char *at = bare; (at = strchr(at, '\\')) && at[1]; at += 2) {
+		if (escapes_surrogate(at, high) && escapes_surrogate(at + 6, low))
+			at += 6;
+		else if (escapes_surrogate(at, high) || escapes_surrogate(at, low))
+			memset(at + 2, 'f', 2);
+	}
+}
+
 static Json *jsonc_read(const Buffer *text, Error *error)
 {
 	_cleanup_free_ char *bare = without_comments(text);
@@ -95,6 +113,7 @@ static Json *jsonc_read(const Buffer *text, Error *error)
 	if (format_is_blank(bare, text->size))
 		return json_new(JSON_OBJECT);
 	blank_trailing_commas(bare);
+	replace_lone_surrogates(bare);
 	_cleanup_json_ Json *root = json_parse(bare, strlen(bare), error);
 	if (root && root->type != JSON_OBJECT) {
 		error_format(error, ERROR_SETTINGS, "it is not a JSON object");
