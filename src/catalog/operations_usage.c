@@ -32,7 +32,7 @@ static const Field series_fields[] = {
 };
 
 #define SERIES \
-	{ "series", VALUE_OBJECT, .fields = series_fields, .help = "Lists of one length. Idle steps are left out." }
+	{ "series", VALUE_OBJECT, .fields = series_fields, .help = "Lists of one length. Steps with no sample are left out." }
 #define STEP { "step_ms", VALUE_INTEGER, .help = "The time that one point of a series covers." }
 
 const Operation usage_operations[] = {

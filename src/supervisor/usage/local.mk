@@ -7,3 +7,7 @@ ephrund_SOURCES += \
 	src/supervisor/usage/op_resources.c \
 	src/supervisor/usage/routes.c \
 	src/supervisor/usage/series.c src/supervisor/usage/series.h
+
+UNIT_TESTS += tests/unit/series_test
+tests_unit_series_test_SOURCES = tests/unit/series_test.c src/supervisor/usage/series.c
+tests_unit_series_test_LDADD = $(BASE_TEST_LIBS)

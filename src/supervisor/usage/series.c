@@ -35,13 +35,17 @@ static void join(Sample *earlier, const Sample *later)
 	earlier->disk_bytes = MAX(earlier->disk_bytes, later->disk_bytes);
 }
 
+static bool continues(const Sample *last, const Sample *sample)
+{
+	return last->span_ms < SPAN_MIN_MS && sample->end_ms - sample->span_ms - last->end_ms < SPAN_MIN_MS;
+}
+
 void series_add(Series *series, const Sample *sample)
 {
-	Sample *last = series->count > 0 ? &series->items[series->count - 1] : NULL;
 	size_t expired = 0;
 
-	if (last && last->span_ms < SPAN_MIN_MS && sample->end_ms - sample->span_ms - last->end_ms < SPAN_MIN_MS) {
-		join(last, sample);
+	if (series->count > 0 && continues(&series->items[series->count - 1], sample)) {
+		join(&series->items[series->count - 1], sample);
 		return;
 	}
 	while (expired < series->count && (series->count - expired >= SAMPLES_MAX ||
