@@ -39,7 +39,7 @@ int publish_prepare(const Stack *stack, const Workspace *workspace, const Publis
 	Capture *capture = &publish->capture;
 
 	if (capture_workspace(stack, workspace, &options->capture, caller, capture, error) < 0 ||
-	    renames_detect(&capture->changes, error) < 0 ||
+	    IN_PHASE(caller, "find renames", renames_detect(&capture->changes, error)) < 0 ||
 	    unresolved_load(stack, workspace, capture->view, &publish->conflicts, error) < 0)
 		return -1;
 	if (publish->conflicts.count == 0 && workspace->conflict_layer &&
@@ -52,7 +52,8 @@ int publish_prepare(const Stack *stack, const Workspace *workspace, const Publis
 		return 0;
 	if (!options->any_branch && check_session_branch(capture, error) < 0)
 		return -1;
-	return revert_find(stack, workspace, capture, &publish->reverted, &publish->own, error);
+	return IN_PHASE(caller, "find reverts",
+			revert_find(stack, workspace, capture, &publish->reverted, &publish->own, error));
 }
 
 typedef struct Commit {

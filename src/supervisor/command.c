@@ -35,11 +35,19 @@ void command_add(Session *session, const CommandRecord *record, StringList *envi
 static int record_end(const Session *session, const CommandRecord *record, Error *error)
 {
 	_cleanup_transaction_ Transaction transaction = { 0 };
+	_cleanup_free_ char *detail = xasprintf("%s:%u %s %d", session->name, record->number,
+						record->end.timed_out ? "timed out, with status" : "exited with status",
+						record->end.exit_code);
+	const Event event = {
+		.name = "command.ended",
+		.operation = record->operation_id.text,
+		.session = session->name,
+		.detail = detail,
+	};
 	const Stack *stack = session->sandbox->stack;
 
 	if (transaction_begin(&transaction, stack->db, COMMIT_ATOMIC, error) < 0 ||
-	    command_record_end(stack->db, session->id, &record->end, error) < 0 ||
-	    history_add_event(stack, "command.ended", record->operation_id.text, session->name, 0, error) < 0)
+	    command_record_end(stack->db, session->id, &record->end, error) < 0 || events_add(stack, &event, error) < 0)
 		return -1;
 	return transaction_commit(&transaction, error);
 }

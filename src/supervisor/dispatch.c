@@ -103,22 +103,38 @@ static int check_stream(Request *request, Error *error)
 	return error_set(error, ERROR_USAGE, "the descriptor for a command's stream must be a SOCK_SEQPACKET socket");
 }
 
+/* While another call has its key, the request is passed on, to start over whenever a mutation ends. */
+static int claim_key(Request *request, Json **earlier, Error *error)
+{
+	Supervisor *supervisor = request->supervisor;
+	Db *db = request->sandbox ? request->sandbox->stack->db : registry_db(supervisor->registry);
+
+	if (!json_get_string(request->params, "idempotency_key"))
+		return 0;
+	request_wait(request, &(Wait){ .resume = dispatch_again, .topic = supervisor->ledger });
+	int result = idempotency_claim(&request->key, db, request->operation, request->params, &request->operation_id,
+				       earlier, error);
+	if (result == KEY_IS_HELD)
+		return REQUEST_PASSED_ON;
+	request_wait(request, NULL);
+	return result;
+}
+
 static int perform(Request *request, Error *error)
 {
 	const Operation *operation = request->operation;
 	const Route *route = route_of(operation);
 	Json *earlier = NULL;
 
-	if (operation->mutates)
+	if (operation->mutates && !request->trace)
 		request->trace = trace_new(request->supervisor->ledger, operation, request->arrived_us);
 	if ((!operation->global &&
 	     IN_PHASE(&request->caller, "find sandbox", find_sandbox(request, route, error)) < 0) ||
 	    confine_request(request, error) < 0)
 		return -1;
-	Db *db = request->sandbox ? request->sandbox->stack->db : registry_db(request->supervisor->registry);
-	if (idempotency_claim(&request->key, db, operation, request->params, &request->operation_id, &earlier, error) <
-	    0)
-		return -1;
+	int claimed = claim_key(request, &earlier, error);
+	if (claimed != 0)
+		return claimed;
 	if (!earlier) {
 		request_enter_trace(request);
 		return route->handler(request, error);

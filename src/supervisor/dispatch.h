@@ -5,5 +5,6 @@
 
 /* For Connections. It runs in the loop's thread, and only hands the line to a job. */
 void dispatch_line(Supervisor *supervisor, Connection *connection, const char *line, size_t size, int fd);
-/* A Wait's `resume` for a request that changes nothing: it finds its sandbox anew, and goes to its handler again. */
+/* A Wait's `resume` for a request that has changed nothing: it finds its sandbox anew, and goes to its handler again.
+ */
 Handler dispatch_again;

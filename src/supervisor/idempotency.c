@@ -6,7 +6,6 @@
 #include "src/supervisor/lock.h"
 
 #define KEY_MAX 256
-#define KEY_WAIT_SECONDS 30
 #define KEYS_KEPT_MS (7 * DAY_MS)
 
 const char idempotency_schema[] = "CREATE TABLE operations (key TEXT PRIMARY KEY, id TEXT NOT NULL,"
@@ -17,11 +16,10 @@ const char idempotency_schema[] = "CREATE TABLE operations (key TEXT PRIMARY KEY
 /* The keys of the calls in flight, in any sandbox. */
 static struct {
 	pthread_mutex_t lock;
-	pthread_cond_t released;
 	const KeyClaim **items;
 	size_t count;
 	size_t capacity;
-} held = { .lock = PTHREAD_MUTEX_INITIALIZER, .released = PTHREAD_COND_INITIALIZER };
+} held = { .lock = PTHREAD_MUTEX_INITIALIZER };
 
 static size_t find_held(const KeyClaim *claim)
 {
@@ -32,15 +30,12 @@ static size_t find_held(const KeyClaim *claim)
 	return i;
 }
 
-/* Not for ever, since each that waits takes a worker, and the holder may be a command that runs for days. */
 static bool hold(const KeyClaim *claim)
 {
-	const struct timespec deadline = { .tv_sec = time(NULL) + KEY_WAIT_SECONDS };
 	HOLD(&held.lock);
 
-	while (find_held(claim) < held.count)
-		if (pthread_cond_timedwait(&held.released, &held.lock, &deadline) == ETIMEDOUT)
-			return false;
+	if (find_held(claim) < held.count)
+		return false;
 	*ARRAY_PUSH(&held) = claim;
 	return true;
 }
@@ -95,8 +90,7 @@ int idempotency_claim(KeyClaim *claim, Db *db, const Operation *operation, const
 	*claim = (KeyClaim){ .db = db, .key = xstrdup(key) };
 	if (!hold(claim)) {
 		replace_string(&claim->key, NULL);
-		error_set(error, ERROR_BUSY, "the first call with the idempotency key '%s' is still running", key);
-		return error_hint(error, "try again later, with the same key");
+		return KEY_IS_HELD;
 	}
 	int earlier = find_earlier(claim, digest, operation_id, result, error);
 	if (earlier < 0 || *result)
@@ -130,7 +124,6 @@ void idempotency_release(KeyClaim *claim, bool succeeded, const Json *outcome)
 	HOLD(&held.lock);
 	size_t index = find_held(claim);
 	held.items[index] = held.items[--held.count];
-	pthread_cond_broadcast(&held.released);
 	replace_string(&claim->key, NULL);
 }
 

@@ -14,8 +14,10 @@ typedef struct KeyClaim {
 	bool retry; /* an earlier call with the key was cut short, and may have done its work */
 } KeyClaim;
 
+#define KEY_IS_HELD 1
+
 /*
- * Waits, for a time, while another call holds the key. If one has succeeded, gives its result in *@result. Else the key
+ * KEY_IS_HELD while another call holds the key. If one has succeeded, gives its result in *@result. Else the key
  * is held until idempotency_release(), and *@operation_id is that of the first call with it.
  */
 int idempotency_claim(KeyClaim *claim, Db *db, const Operation *operation, const Json *params, ShortText *operation_id,

@@ -114,8 +114,8 @@ void request_wait(Request *request, const Wait *wait)
 	Waiter *waiter = &request->waiter;
 
 	pthread_mutex_lock(&request->supervisor->waiting->lock);
-	Wait earlier = TAKE(waiter->wait, *wait);
-	waiter->waits = true;
+	Wait earlier = TAKE(waiter->wait, wait ? *wait : (Wait){ 0 });
+	waiter->waits = wait != NULL;
 	waiter->woken = false;
 	pthread_mutex_unlock(&request->supervisor->waiting->lock);
 	if (earlier.release)

@@ -63,6 +63,7 @@ void waiting_serve(Request *request, Handler *handler);
 /*
  * A handler calls this before it passes its request on, and before it looks for the news that it would wait for. It
  * takes effect if the handler returns REQUEST_PASSED_ON. A request that is cancelled fails as ERROR_CANCELLED.
+ * @wait NULL takes it back.
  */
 void request_wait(Request *request, const Wait *wait);
 void waiting_wake(Waiting *waiting, const void *topic);
