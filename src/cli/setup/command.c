@@ -34,7 +34,8 @@ static void write_yaml(Buffer *text, const char *section, const Json *entries)
 static int name_project(Launch *launch, const Host *host, const char *home, Error *error)
 {
 	_cleanup_json_ Json *place = json_new(JSON_OBJECT);
-	struct stat here, there;
+	struct stat here;
+	struct stat there;
 
 	if (cli_add_place(place, error) < 0)
 		return -1;
@@ -155,7 +156,8 @@ static void tell_entry(Report *report, const Json *entry)
 
 static void tell_setup(Report *report, const Json *result)
 {
-	const Json *files = json_get(result, "files"), *entry = json_get(result, "entry");
+	const Json *files = json_get(result, "files");
+	const Json *entry = json_get(result, "entry");
 	bool changed = false;
 
 	if (entry) {

@@ -83,7 +83,8 @@ static const char *value_of(const char *variable)
 
 char *host_directory(const Host *agent, const char *home)
 {
-	const char *own = value_of(agent->variable), *base = value_of(agent->base_variable);
+	const char *own = value_of(agent->variable);
+	const char *base = value_of(agent->base_variable);
 	_cleanup_free_ char *usual = path_join(home, agent->base ? agent->base : "");
 
 	return own ? xstrdup(own) : path_join(base ? base : usual, agent->directory);
@@ -165,7 +166,8 @@ Json *host_entry(const Host *host, const Server *server, const Launch *launch)
 /* A link on PATH outlives an upgrade that moves its target, so it is preferred. */
 static char *own_path(void)
 {
-	struct stat self, found;
+	struct stat self;
+	struct stat found;
 	_cleanup_free_ char *on_path = find_on_path("ephrun", &found);
 
 	if (on_path && stat("/proc/self/exe", &self) == 0 && same_file(&self, &found))

@@ -49,7 +49,8 @@ static int refresh_entry(Task *task, const char *name, Json *entry, Error *error
 	const Host *agent = task->agent;
 	const Launch *launch = task->installer->launch;
 	const char *key = host_environment_key(agent);
-	Json *command = json_get(entry, "command"), *program = program_in(command);
+	Json *command = json_get(entry, "command");
+	Json *program = program_in(command);
 	_cleanup_json_ Json *environment = json_new(JSON_OBJECT);
 	const Json *old = json_get(entry, key);
 	bool stale = false;

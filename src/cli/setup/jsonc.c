@@ -96,7 +96,8 @@ static bool escapes_surrogate(const char *text, const char *second_digits)
 /* JavaScript writes half a surrogate pair where it cut a string inside a character, and reads it back. */
 static void replace_lone_surrogates(char *bare)
 {
-	static const char high[] = "89abAB", low[] = "cdefCDEF";
+	static const char high[] = "89abAB";
+	static const char low[] = "cdefCDEF";
 
 	for (char *at = bare; (at = strchr(at, '\\')) && at[1]; at += 2) {
 		if (escapes_surrogate(at, high) && escapes_surrogate(at + 6, low))
@@ -227,7 +228,8 @@ static bool holds_only(const char *text, size_t object, const Member *member)
 
 static void remove_path(const Editor *editor, size_t root, const char *const *path)
 {
-	Member member = { .value = root }, outermost = { 0 };
+	Member member = { .value = root };
+	Member outermost = { 0 };
 	bool empties_root = true;
 
 	for (; *path; path++) {
@@ -277,7 +279,8 @@ static void set_path(Editor *editor, size_t root, const char *const *path, const
 /* As the first key is indented, if it begins a line. */
 static char *indentation_step(const char *text, const char *bare, size_t root)
 {
-	size_t key = skip_space(bare, root + 1), start = key;
+	size_t key = skip_space(bare, root + 1);
+	size_t start = key;
 
 	while (text[start - 1] == ' ' || text[start - 1] == '\t')
 		start--;

@@ -60,7 +60,8 @@ static bool parse_code_point(const char **at, size_t digits, Buffer *out)
 
 static bool parse_escape(const char **at, bool multiline, Buffer *out)
 {
-	static const char letters[] = "btnfre\"\\", meanings[] = "\b\t\n\f\r\033\"\\";
+	static const char letters[] = "btnfre\"\\";
+	static const char meanings[] = "\b\t\n\f\r\033\"\\";
 	const char *letter = **at ? strchr(letters, **at) : NULL;
 
 	if (letter) {
@@ -240,7 +241,8 @@ static bool parse_statements(Toml *toml, const char *text, const char **at)
 	Json *table = toml->root;
 
 	do {
-		const char *line = *at, *value = *at;
+		const char *line = *at;
+		const char *value = *at;
 
 		skip_to_line_end(at);
 		if (strchr("\r\n", **at))
