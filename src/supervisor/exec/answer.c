@@ -53,6 +53,8 @@ static void retell(Request *request, int64_t workspace, const Passage *passage)
 	Json *result = request->result;
 
 	json_set_string(result, "status", status_of(command));
+	if (text_equal(status_of(command), "timed_out"))
+		json_set_boolean(result, "timed_out", true);
 	if (passage->partial || !json_get(command, "exit_code"))
 		json_set_string(result, "command_session_id", json_get_string(command, "id"));
 	if (session_is_open(request, workspace, command))

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "runtime/runtime.h"
 #include "src/base/text.h"
 
 #define REPLACEMENT "\xef\xbf\xbd"
@@ -165,9 +166,13 @@ static int excerpt_both_ends(Transcript *transcript, uint64_t from, const Chunk 
 	append_text(transcript, &head->bytes, 0, head_size, &passage->text);
 	begin_marker(&passage->text);
 	buffer_printf(&passage->text,
-		      "%s cut, up to line %" PRIu64 "; read_command_lines with start_offset %" PRIu64 " reads it]\n",
+		      "%s cut, up to line %" PRIu64 "; read_command_lines with start_offset %" PRIu64 " reads on",
 		      format_size(tail.start.byte + tail_start - from - head_size).text,
 		      log_advance(tail.start, last, tail_start).line, passage->end_line);
+	if (end > 2 * RUNTIME_LOG_MAX)
+		buffer_printf(&passage->text, ", but only about the first and last %s are kept",
+			      format_size(RUNTIME_LOG_MAX).text);
+	buffer_append_text(&passage->text, "]\n");
 	append_text(transcript, &tail.bytes, tail_start, tail.bytes.size, &passage->text);
 	return 0;
 }
