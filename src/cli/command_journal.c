@@ -16,11 +16,11 @@
 static ShortText format_time(int64_t milliseconds)
 {
 	time_t seconds = (time_t)(milliseconds / SECOND_MS);
-	ShortText text = { "?" };
+	ShortText text;
 	struct tm parts;
 
-	if (localtime_r(&seconds, &parts))
-		strftime(text.text, sizeof(text.text), "%F %T", &parts);
+	if (!localtime_r(&seconds, &parts) || strftime(text.text, sizeof(text.text), "%F %T", &parts) == 0)
+		return (ShortText){ "?" };
 	return text;
 }
 

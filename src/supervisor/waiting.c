@@ -13,6 +13,7 @@ struct Waiting {
 	Jobs *jobs;
 	int timer;
 	int64_t timer_ms; /* what it is set to, or 0 */
+	bool closed; /* no request is resumed any more */
 };
 
 Waiting *waiting_new(Jobs *jobs, Error *error)
@@ -50,6 +51,9 @@ static Request *take_unheld(Waiting *waiting)
 
 void waiting_close(Waiting *waiting)
 {
+	pthread_mutex_lock(&waiting->lock);
+	waiting->closed = true;
+	pthread_mutex_unlock(&waiting->lock);
 	for (Request *request; (request = take_unheld(waiting));)
 		request_free(request);
 }
@@ -159,7 +163,7 @@ static void review(Waiting *waiting, Request *request)
 	Waiter *waiter = &request->waiter;
 	int64_t deadline_ms = waiter->wait.deadline_ms;
 
-	if (!waiter->parked)
+	if (!waiter->parked || waiting->closed)
 		return;
 	if (waiter->cancelled || waiter->woken || (deadline_ms && deadline_ms <= monotonic_ms())) {
 		waiter->parked = waiter->waits = false;
