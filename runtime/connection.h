@@ -12,6 +12,7 @@ struct Runtime {
 	pid_t pid;
 	int pidfd;
 	int notices;
+	int files; /* to the file agent, or -1 */
 	pthread_mutex_t lock; /* for the two below */
 	int requests;
 	uint32_t serial;

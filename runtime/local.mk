@@ -4,6 +4,10 @@ libruntime_a_SOURCES = \
 	runtime/connection.h \
 	runtime/diagnosis.c runtime/diagnosis.h \
 	runtime/environment.c \
+	runtime/files/call.c runtime/files/call.h \
+	runtime/files/channel.c \
+	runtime/files/edit.c runtime/files/edit.h \
+	runtime/files/window.c runtime/files/window.h \
 	runtime/log.c runtime/log.h \
 	runtime/namespaces.c runtime/namespaces.h \
 	runtime/probe.c runtime/probe.h \
@@ -28,6 +32,8 @@ ephrun_init_SOURCES = \
 	runtime/init/confine.c runtime/init/confine.h \
 	runtime/init/control.c runtime/init/control.h \
 	runtime/init/etc.c \
+	runtime/init/file_actions.c runtime/init/file_actions.h \
+	runtime/init/file_agent.c runtime/init/file_agent.h \
 	runtime/init/filters.h \
 	runtime/init/freezer.c runtime/init/freezer.h \
 	runtime/init/home.c \

@@ -100,7 +100,7 @@ static Runtime *runtime_new(void)
 {
 	Runtime *runtime = xmalloc(sizeof(*runtime));
 
-	*runtime = (Runtime){ .pidfd = -1, .notices = -1, .requests = -1 };
+	*runtime = (Runtime){ .pidfd = -1, .notices = -1, .files = -1, .requests = -1 };
 	pthread_mutex_init(&runtime->lock, NULL);
 	return runtime;
 }
@@ -111,6 +111,7 @@ void runtime_free(Runtime *runtime)
 		return;
 	close_fd(&runtime->requests);
 	close_fd(&runtime->notices);
+	close_fd(&runtime->files);
 	close_fd(&runtime->pidfd);
 	pthread_mutex_destroy(&runtime->lock);
 	free(runtime);

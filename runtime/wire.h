@@ -36,6 +36,8 @@ typedef enum MessageType {
 	REQUEST_THAW,
 	REQUEST_MEASURE, /* u32 1 or 0. Gives a Usage, and with 1 a ProcessUsage for each process */
 	REQUEST_INPUT, /* u32 number, u32 1 if the input ends, and bytes */
+	REQUEST_OPEN_FILES, /* gives a socket to a new file agent */
+	REQUEST_FILE, /* on that socket: a FileCall. Gives a FileAnswer */
 
 	NOTICE_ENDED = 64, /* from init: a CommandEnd */
 	NOTICE_ACKNOWLEDGED, /* u32 number */

@@ -4,6 +4,7 @@
 #include <signal.h>
 
 #include "runtime/init/measure.h"
+#include "runtime/init/file_agent.h"
 #include "runtime/init/rebuild.h"
 #include "src/base/clock.h"
 #include "src/base/file.h"
@@ -102,6 +103,13 @@ static int open_netlink(_unused_ Init *init, Call *call, Error *error)
 	return give_fd(call, socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE), error);
 }
 
+static int open_files(Init *init, Call *call, Error *error)
+{
+	/* What the agent writes in /tmp lasts only as long as we do. */
+	init->commands.ever_ran = true;
+	return give_fd(call, file_agent_replace(&init->file_agent, init->project), error);
+}
+
 static int spawn(Init *init, Call *call, Error *error)
 {
 	_cleanup_(command_plan_clear) CommandPlan plan = { 0 };
@@ -149,9 +157,9 @@ static int send_signal(Init *init, Call *call, Error *error)
 	return 0;
 }
 
-static int list_processes(_unused_ Init *init, Call *call, _unused_ Error *error)
+static int list_processes(Init *init, Call *call, _unused_ Error *error)
 {
-	processes_describe(&call->answer.body);
+	processes_describe(init->file_agent, &call->answer.body);
 	return 0;
 }
 
@@ -195,6 +203,7 @@ static int (*const handlers[])(Init *init, Call *call, Error *error) = {
 	[REQUEST_FREEZE] = begin_freeze,
 	[REQUEST_THAW] = end_freeze,
 	[REQUEST_MEASURE] = measure,
+	[REQUEST_OPEN_FILES] = open_files,
 };
 
 /* As message_receive(), but any failure other than having to wait reads as a hang-up. */

@@ -15,6 +15,7 @@ typedef struct Init {
 	bool stopping;
 	Commands commands;
 	Renamer renamer;
+	pid_t file_agent; /* or 0 */
 	Freezer freezer;
 	bool frozen; /* or on the way there */
 	int64_t freeze_deadline_ms; /* 0 unless a REQUEST_FREEZE waits for its answer */

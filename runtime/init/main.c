@@ -9,6 +9,7 @@
 
 #include "runtime/init/confine.h"
 #include "runtime/init/control.h"
+#include "runtime/init/file_agent.h"
 #include "runtime/init/rebuild.h"
 #include "runtime/init/root.h"
 #include "src/base/clock.h"
@@ -100,7 +101,8 @@ static void on_signals(void *object)
 			pending[i].ssi_signo == SIGTERM && pending[i].ssi_code == SI_USER && pending[i].ssi_pid == 0;
 	for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0;)
 		if (!freezer_claim_stop(&init->freezer, pid, status) &&
-		    !renamer_claim_child(&init->renamer, pid, status))
+		    !renamer_claim_child(&init->renamer, pid, status) &&
+		    !file_agent_claim_child(&init->file_agent, pid, status))
 			commands_child_changed(&init->commands, pid, status);
 }
 

@@ -138,14 +138,15 @@ static void put_command_line(Buffer *out, pid_t pid)
 	buffer_put_string(out, line);
 }
 
-void processes_describe(Buffer *out)
+void processes_describe(pid_t hidden, Buffer *out)
 {
 	_cleanup_(pidlist_clear) PidList all = { 0 };
 	TaskStatus status;
 
 	pidlist_read("/proc", &all);
 	ARRAY_FOREACH(pid, &all) {
-		if (out->size > WIRE_MESSAGE_MAX - 2 * COMMAND_LINE_MAX || !task_status(*pid, &status))
+		if (*pid == hidden || out->size > WIRE_MESSAGE_MAX - 2 * COMMAND_LINE_MAX ||
+		    !task_status(*pid, &status))
 			continue;
 		CommandKey key = key_of(*pid);
 		buffer_put_u32(out, (uint32_t)*pid);

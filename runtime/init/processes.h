@@ -42,5 +42,5 @@ void processes_prepare_tags(void);
 void processes_tag_self(CommandKey key);
 /* Signals those of @key, or with 0 all. SIGKILL also reaches those that are forked meanwhile. */
 void processes_signal(CommandKey key, int signal);
-/* In the form of REQUEST_LIST_PROCESSES. */
-void processes_describe(Buffer *out);
+/* In the form of REQUEST_LIST_PROCESSES, all but @hidden. */
+void processes_describe(pid_t hidden, Buffer *out);

@@ -1,0 +1,77 @@
+#include "src/supervisor/files/perform.h"
+
+#include <limits.h>
+
+#include "src/base/path.h"
+#include "src/supervisor/exec/one_off.h"
+#include "src/supervisor/files/head.h"
+
+static int not_publishable(const char *path, const char *cause, Error *error)
+{
+	error_set(error, ERROR_USAGE, "nothing was changed: %.600s is %s, and so is never published", path, cause);
+	return error_hint(error, "give a workspace_session_id to change it within a session");
+}
+
+/* A change that a publish would leave out, wholly or in part, must not pass for done. */
+static int check_publishable(Request *request, Session *session, const StringList *places, Error *error)
+{
+	_cleanup_capture_ Capture capture = { 0 };
+
+	ARRAY_FOREACH(place, places) {
+		const char *path = path_below(*place, session->sandbox->path);
+
+		if (!path)
+			return not_publishable(*place, "outside the project", error);
+		if (path_has_part(path, ".git"))
+			return not_publishable(path, "in a git directory", error);
+	}
+	if (capture_workspace(session->sandbox->stack, &session->workspace, &(CaptureOptions){ 0 }, &request->caller,
+			      &capture, error) < 0)
+		return -1;
+	ARRAY_FOREACH(skipped, &capture.skipped) {
+		ARRAY_FOREACH(place, places)
+			if (path_below(path_below(*place, session->sandbox->path), skipped->path))
+				return not_publishable(skipped->path, skip_reason_name(skipped->reason), error);
+		/* It lies within a directory that was moved or removed. */
+		caller_warn(&request->caller, "%s is %s, so that part of the change is not published", skipped->path,
+			    skip_reason_name(skipped->reason));
+	}
+	return 0;
+}
+
+static int change_head(Request *request, FileCall *call, FileAnswer *answer, Error *error)
+{
+	_cleanup_json_ Json *published = json_new(JSON_OBJECT);
+	_cleanup_session_ Session *session = one_off_begin(request, error);
+
+	if (!session)
+		return -1;
+	call->flags |= FILE_LOCATE;
+	if (runtime_file_call(session->runtime, call, answer, error) < 0 ||
+	    check_publishable(request, session, &answer->places, error) < 0) {
+		session_delete(session);
+		return -1;
+	}
+	if (one_off_publish(request, session, published, error) < 0)
+		return -1;
+	json_set_integer(request->result, "revision", json_get_integer(published, "revision"));
+	return 0;
+}
+
+int files_perform(Request *request, FileCall *call, FileAnswer *answer, Error *error)
+{
+	const char *name = json_get_string(request->params, "workspace_session_id");
+
+	if (!*call->path || (call->action == FILE_RENAME && !*call->other))
+		return error_set(error, ERROR_USAGE, "a path cannot be empty; the project's root is '.'");
+	if (strlen(call->path) >= PATH_MAX || strlen(call->other) >= PATH_MAX)
+		return error_set(error, ERROR_LIMIT, "a path has at most %d bytes", PATH_MAX - 1);
+	if (!name)
+		return request->operation->mutates ? change_head(request, call, answer, error)
+						   : head_file_call(request, call, answer, error);
+	/* The lock makes calls take turns, with each other and with a publish or an update. */
+	_cleanup_session_ Session *session = session_acquire(request->sandbox, name, error);
+	if (!session || session_start(request, session, error) < 0)
+		return -1;
+	return runtime_file_call(session->runtime, call, answer, error);
+}
