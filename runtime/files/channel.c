@@ -32,7 +32,8 @@ static int send_call(Runtime *runtime, const FileCall *call, Error *error)
 	return message_send(runtime->files, &request) < 0 ? error_errno(error, "cannot reach the session's files") : 0;
 }
 
-int runtime_file_call(Runtime *runtime, const FileCall *call, FileAnswer *answer, Error *error)
+/* Sets *@killed if the agent died with the call. */
+static int try_call(Runtime *runtime, const FileCall *call, FileAnswer *answer, bool *killed, Error *error)
 {
 	_cleanup_(message_clear) Message reply = { 0 };
 	int64_t timeout_ms =
@@ -51,6 +52,8 @@ int runtime_file_call(Runtime *runtime, const FileCall *call, FileAnswer *answer
 	}
 	/* What it was doing must not land after we have said that it failed. */
 	replace_agent(runtime, error);
+	file_answer_clear(answer);
+	*killed = in_time;
 	if (in_time)
 		error_format(error, ERROR_UNAVAILABLE, "the process that worked on %.800s in the session was killed",
 			     call->path);
@@ -58,4 +61,13 @@ int runtime_file_call(Runtime *runtime, const FileCall *call, FileAnswer *answer
 		error_format(error, ERROR_UNAVAILABLE, "the session did not finish with %.800s within %s", call->path,
 			     format_duration(timeout_ms).text);
 	return error_hint(error, "see what state the path is in, and try again");
+}
+
+int runtime_file_call(Runtime *runtime, const FileCall *call, FileAnswer *answer, Error *error)
+{
+	bool harmless = call->action == FILE_READ || call->action == FILE_LIST || call->action == FILE_STAT;
+	bool killed = false;
+	int result = try_call(runtime, call, answer, &killed, error);
+
+	return killed && harmless ? try_call(runtime, call, answer, &killed, error) : result;
 }

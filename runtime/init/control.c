@@ -3,8 +3,8 @@
 #include <linux/netlink.h>
 #include <signal.h>
 
-#include "runtime/init/measure.h"
 #include "runtime/init/file_agent.h"
+#include "runtime/init/measure.h"
 #include "runtime/init/rebuild.h"
 #include "src/base/clock.h"
 #include "src/base/file.h"

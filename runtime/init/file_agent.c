@@ -1,16 +1,17 @@
 #include "runtime/init/file_agent.h"
 
 #include <limits.h>
+#include <poll.h>
 #include <signal.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include "runtime/connection.h"
 #include "runtime/init/confine.h"
 #include "runtime/init/file_actions.h"
+#include "runtime/wire.h"
 #include "src/base/file.h"
 
-#define IDLE_MS (5 * SECOND_MS)
+#define IDLE_MS 5000
 #define AGENT_SOCKET 0
 
 /* False if there is no call to serve, or nobody to hear the answer. */
@@ -39,6 +40,7 @@ static bool serve_call(void)
 
 _Noreturn static void serve(int socket, int project)
 {
+	struct pollfd watch = { .fd = AGENT_SOCKET, .events = POLLIN };
 	sigset_t all;
 
 	sigfillset(&all);
@@ -47,7 +49,7 @@ _Noreturn static void serve(int socket, int project)
 	if (fchdir(project) < 0 || dup2(socket, AGENT_SOCKET) < 0 ||
 	    syscall(SYS_close_range, AGENT_SOCKET + 1, UINT_MAX, 0) < 0 || confine_drop_capabilities() < 0)
 		_exit(EXIT_FAILURE);
-	while (wait_readable(AGENT_SOCKET, monotonic_ms() + IDLE_MS) && serve_call())
+	while (poll(&watch, 1, IDLE_MS) > 0 && serve_call())
 		continue;
 	/* From here on a call is refused, and goes to a new agent. One may have come just before. */
 	shutdown(AGENT_SOCKET, SHUT_RD);

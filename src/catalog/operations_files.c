@@ -44,7 +44,7 @@ const Operation files_operations[] = {
 		.help = "Makes missing parents. A file that is there keeps its mode and its links.",
 		.arguments = ARGUMENTS(
 			FILE_PATH,
-			{ "content", VALUE_BYTES, .required = true, .help = "Up to 3 MB." },
+			{ "content", VALUE_BYTES, .required = true, .help = "About 3 MB at most." },
 			{ "encoding", VALUE_STRING, .choices = CHOICES("utf8", "base64"), .help = "Default utf8." },
 			{ "as", VALUE_STRING, .choices = CHOICES("appendix", "new_file", "link"), .not_in_tool = true,
 			  .help = "Add to the file's end; or take the place of whatever has that name, as a new file or as a "
@@ -126,6 +126,22 @@ const Operation files_operations[] = {
 			{ "mode", VALUE_STRING, .help = "In octal, such as 0644." },
 			{ "modified_ms", VALUE_INTEGER, .help = "In milliseconds since 1970." },
 			{ "target", VALUE_STRING, .optional = true, .help = "Of a link." },
+			WARNINGS),
+	},
+	{
+		OPERATION_CP, "cp", GROUP_RUNTIME, .local = true,
+		.summary = "Copy files into or out of a session",
+		.help = "One side is NAME:PATH, where a relative PATH starts at the project's root. Directories are copied "
+			"whole, links as links, and modes are kept. If DEST is a directory, the copy goes into it. Nothing "
+			"that comes out of a session is written through a link.",
+		.arguments = ARGUMENTS(
+			{ "source", VALUE_STRING, .required = true, .form = FORM_WORD, .placeholder = "SOURCE",
+			  .help = "What to copy." },
+			{ "destination", VALUE_STRING, .required = true, .form = FORM_WORD, .placeholder = "DEST",
+			  .help = "Where to put it." }),
+		.result = FIELDS(
+			{ "files", VALUE_INTEGER, .help = "How many files and links were copied." },
+			{ "bytes", VALUE_INTEGER, .help = "What the files hold." },
 			WARNINGS),
 	},
 	END,
