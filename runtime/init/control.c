@@ -163,9 +163,9 @@ static int list_processes(Init *init, Call *call, _unused_ Error *error)
 	return 0;
 }
 
-static int measure(_unused_ Init *init, Call *call, _unused_ Error *error)
+static int measure(Init *init, Call *call, _unused_ Error *error)
 {
-	measure_session(&call->answer.body, reader_u32(&call->arguments));
+	measure_session(init->file_agent, &call->answer.body, reader_u32(&call->arguments));
 	return 0;
 }
 

@@ -104,7 +104,7 @@ static void put_process(Buffer *out, const ProcessUsage *process)
 	buffer_put_string(out, line);
 }
 
-void measure_session(Buffer *out, bool each_process)
+void measure_session(pid_t hidden, Buffer *out, bool each_process)
 {
 	_cleanup_(buffer_clear) Buffer processes = { 0 };
 	_cleanup_(pidlist_clear) PidList all = { 0 };
@@ -115,7 +115,7 @@ void measure_session(Buffer *out, bool each_process)
 	ARRAY_FOREACH(pid, &all) {
 		ProcessUsage process = { .pid = *pid };
 
-		if (!read_stat(&process))
+		if (*pid == hidden || !read_stat(&process))
 			continue;
 		add_io(*pid, &usage);
 		usage.counters[USAGE_CPU_MS] += process.cpu_ms;

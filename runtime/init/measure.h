@@ -4,7 +4,9 @@
  */
 #pragma once
 
+#include <sys/types.h>
+
 #include "src/base/buffer.h"
 
-/* In the form of REQUEST_MEASURE. */
-void measure_session(Buffer *out, bool each_process);
+/* In the form of REQUEST_MEASURE. The process @hidden, unless 0, is one of our own, and is left out. */
+void measure_session(pid_t hidden, Buffer *out, bool each_process);
