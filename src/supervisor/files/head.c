@@ -73,11 +73,12 @@ static int walk_path(Walk *walk, const char *path, bool follow, Error *error)
 			return leaves_project(walk, error);
 		move_to(walk, xstrdup(""), error);
 	}
-	for (const char *end = NULL; !end || *end; path = end + 1) {
-		end = strchrnul(path, '/');
-		_cleanup_free_ char *name = xstrndup(path, (size_t)(end - path));
+	for (bool last = false; !last; path += strcspn(path, "/") + 1) {
+		size_t length = strcspn(path, "/");
+		_cleanup_free_ char *name = xstrndup(path, length);
 		bool up = text_equal(name, "..");
 
+		last = path[length] == '\0';
 		if (walk->version.kind != VERSION_DIRECTORY)
 			return file_call_failure(walk->call, ENOTDIR, error);
 		if (!*name || text_equal(name, "."))
@@ -85,7 +86,7 @@ static int walk_path(Walk *walk, const char *path, bool follow, Error *error)
 		if (up && !*walk->reached)
 			return leaves_project(walk, error);
 		if (move_to(walk, up ? path_parent(walk->reached) : path_join(walk->reached, name), error) < 0 ||
-		    (walk->version.kind == VERSION_LINK && (follow || *end) && follow_link(walk, error) < 0))
+		    (walk->version.kind == VERSION_LINK && (follow || !last) && follow_link(walk, error) < 0))
 			return -1;
 	}
 	return 0;
