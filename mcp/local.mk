@@ -8,3 +8,5 @@ libmcp_a_SOURCES = \
 	mcp/task.c mcp/task.h \
 	mcp/tools.c mcp/tools.h
 MCP_LIBS = libmcp.a
+
+EXTRA_DIST += docs/mcp.md tests/mcp
