@@ -157,7 +157,7 @@ static size_t translate_command(const ToolSet *tools, const char *text, Buffer *
 	return length;
 }
 
-/* The same for one of @tool's flags. */
+/* The same for a flag. */
 static size_t translate_flag(const Tool *tool, const char *text, Buffer *out)
 {
 	const char *start = text_after(text, "--");
@@ -166,9 +166,12 @@ static size_t translate_flag(const Tool *tool, const char *text, Buffer *out)
 		return 0;
 	_cleanup_free_ char *flag = xstrndup(start, strspn(start, FLAG_LETTERS));
 	const Argument *argument = find_flag(tool, flag);
-	if (!argument)
+	if (argument)
+		buffer_printf(out, "%s%s", argument->name, argument->type == VALUE_BOOLEAN ? ": true" : "");
+	else if (text_ends_with(buffer_text(out), "pass "))
+		buffer_printf(out, "--%s (which only the user can, on the command line)", flag);
+	else
 		return 0;
-	buffer_printf(out, "%s%s", argument->name, argument->type == VALUE_BOOLEAN ? ": true" : "");
 	return strlen("--") + strlen(flag);
 }
 

@@ -1,6 +1,4 @@
 /* `ephrun mcp`: what the command line decides for all of a server's calls. */
-#include <sys/stat.h>
-
 #include "mcp/stdio.h"
 #include "src/cli/cli.h"
 #include "src/cli/report.h"
@@ -8,13 +6,10 @@
 static int find_implied(const Json *params, Json *implied, Error *error)
 {
 	const Json *granted = json_get(params, "env");
-	mode_t mask = umask(0);
 
-	umask(mask);
 	if (cli_add_place(implied, error) < 0)
 		return -1;
 	json_set_string(implied, "confined_to", json_get_string(implied, "directory"));
-	json_set_integer(implied, "umask", mask);
 	if (granted)
 		json_set(implied, "granted_env", json_copy(granted));
 	return 0;
