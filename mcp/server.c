@@ -93,7 +93,7 @@ static Json *describe_server(void)
 {
 	Json *info = json_new(JSON_OBJECT);
 
-	json_set_string(info, "name", PACKAGE_NAME);
+	json_set_string(info, "name", "ephrun");
 	json_set_string(info, "version", PACKAGE_VERSION);
 	return info;
 }
