@@ -2,7 +2,8 @@
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync } from "node:fs";
+import { createServer } from "node:net";
 import { createInterface } from "node:readline";
 import { ALL_GROUPS, eventually } from "./clients.mjs";
 
@@ -209,6 +210,35 @@ const cases = {
 		assert.equal(server.connections, 0);
 		ephrun("shutdown");
 		assert.equal((await server.call("file_stat", { path: "done" })).type, "file");
+	},
+
+	async scripted_supervisor(server) {
+		mkdirSync(process.env.EPHRUN_HOME, { recursive: true });
+		const listener = createServer().listen(`${process.env.EPHRUN_HOME}/ephrun.sock`);
+		await once(listener, "listening");
+		const accept = async () => {
+			const [socket] = await once(listener, "connection");
+			const lines = createInterface({ input: socket })[Symbol.asyncIterator]();
+			const next = async () => JSON.parse((await lines.next()).value);
+			const send = (message) => socket.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
+			return { socket, next, send, request: await next() };
+		};
+
+		const call = { name: "publish_workspace_session", arguments: { workspace_session_id: "a" } };
+		const requestId = server.send("tools/call", { ...call, _meta: { progressToken: 5 } });
+		const first = await accept();
+		assert.equal(first.request.params.confined_to, process.cwd());
+		first.send({ method: "progress", params: { request: first.request.id, message: "copying", done: MIB, total: 2 * MIB } });
+		assert.match((await server.next()).params.message, /^copying: 1.* MiB of 2.* MiB$/);
+
+		first.socket.end();
+		const second = await accept();
+		assert(first.request.params.idempotency_key);
+		assert.deepEqual(second.request.params, first.request.params);
+		server.notify("notifications/cancelled", { requestId });
+		assert.deepEqual(await second.next(), { jsonrpc: "2.0", method: "cancel", params: { request: second.request.id } });
+		second.send({ id: second.request.id, result: {} });
+		await new Promise((resolve) => listener.close(resolve));
 	},
 
 	async slow_reader(server) {
