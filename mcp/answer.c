@@ -9,6 +9,8 @@
 #define NOTE_SIZE 200
 /* A member this small is not what makes an answer too large. */
 #define CUT_SIZE_MIN 1000
+/* Leaves room for a cursor of 255 escaped bytes. */
+#define LISTING_SIZE (ANSWER_SIZE - 2000)
 
 static size_t written_size(const Json *json)
 {
@@ -159,6 +161,17 @@ static void fit(Json *object)
 	}
 }
 
+/* A listing's cursor is its last name, so its page can end anywhere and lose nothing. */
+static void shorten_listing(Json *result)
+{
+	Json *entries = json_get(result, "entries");
+
+	if (!entries || written_size(entries) <= LISTING_SIZE)
+		return;
+	cut_list(entries, LISTING_SIZE);
+	json_set_string(result, "next_after", json_get_string(json_at(entries, entries->count - 1), "name"));
+}
+
 /* A call that says how much it wants gets that, and a cut page would make its cursor skip what was cut. */
 static bool sets_own_size(const Json *params, const Json *result)
 {
@@ -209,6 +222,8 @@ Json *answer_result(const ToolSet *tools, const Tool *tool, const Json *params, 
 {
 	adapt(tools, tool, result);
 	bool is_error = advise_on_setback(tool->operation, result);
+	if (tool->operation->id == OPERATION_FILE_LIST && !json_get(params, "limit"))
+		shorten_listing(result);
 	if (!sets_own_size(params, result))
 		fit(result);
 	return wrap(result, is_error);

@@ -16,7 +16,7 @@
 	  .tool_help = "" }
 #define GRACE \
 	{ "grace_s", VALUE_INTEGER, .flag = "grace", .placeholder = "SECONDS", .maximum = 3600, \
-	  .help = "Give running commands this long to end.", .tool_help = "Seconds for running commands to end" }
+	  .help = "Give running commands this long to end.", .tool_help = "Wait for commands" }
 
 static const Field change_fields[] = {
 	{ "path", VALUE_STRING, .help = "From the project's root." },
@@ -181,7 +181,7 @@ const Operation core_operations[] = {
 	{
 		OPERATION_DIFF, "diff", GROUP_RUNTIME,
 		.tool = "workspace_session_diff",
-		.tool_help = "A session's changes as a patch, cut at 19 KB; narrow it with paths.",
+		.tool_help = "A session's changes as a patch, cut at 19 KB.",
 		.summary = "Show the same changes as a patch",
 		.help = "Prints what 'ephrun status' lists, as a patch that 'git apply' takes.",
 		.arguments = ARGUMENTS(SESSION_WORD(.help = "The session."), PATH_WORDS(.help = "Show these paths alone.")),
@@ -308,7 +308,7 @@ const Operation core_operations[] = {
 	{
 		OPERATION_PS, "ps", GROUP_RUNTIME,
 		.tool = "list_commands",
-		.tool_help = "List running commands (id is a command_session_id) and processes.",
+		.tool_help = "List running commands and processes.",
 		.summary = "List commands and processes",
 		.help = "Lists the commands that run in sessions, and each session's processes.",
 		.arguments = ARGUMENTS(
