@@ -214,6 +214,9 @@ static int on_ready(_unused_ sd_event_source *source, _unused_ int fd, uint32_t 
 	Connection *connection = context;
 
 	if (events & (EPOLLHUP | EPOLLERR)) {
+		/* A notification needs no answer, so its sender need not stay. */
+		receive(connection);
+		take_lines(connection);
 		hang_up(connection);
 		return 0;
 	}
