@@ -88,7 +88,7 @@ static const char conventions[] =
 static const char *const type_names[] = {
 	[VALUE_BOOLEAN] = "boolean",  [VALUE_INTEGER] = "integer", [VALUE_STRING] = "string",
 	[VALUE_DURATION] = "integer", [VALUE_NAME] = "string",	   [VALUE_PATH] = "string",
-	[VALUE_OBJECT] = "object",
+	[VALUE_OBJECT] = "object",    [VALUE_BYTES] = "string",
 };
 
 /* Text within a table's cell. */
@@ -110,7 +110,8 @@ static void end_row(Buffer *out, const char *meaning)
 
 static void begin_argument_row(Buffer *out, const Argument *argument)
 {
-	const char *quote = argument->form == FORM_IMPLIED ? "" : "`";
+	const char *quote =
+		argument->form == FORM_IMPLIED || (argument->form == FORM_FLAG && !argument->flag) ? "" : "`";
 
 	buffer_printf(out, "| %s", quote);
 	append_cell(out, *quote ? spell_in_full(argument).text : "");

@@ -75,8 +75,8 @@ static int find_sandbox(Request *request, const Route *route, Error *error)
 	if ((directory && resolve_directory(request, directory, error) < 0) || confine_place(request, error) < 0)
 		return -1;
 	if (id ? !(request->sandbox = registry_find_id(registry, id, error))
-	       : registry_resolve(registry, request->directory, launch_home(request), route->creates, &request->sandbox,
-				  error) < 0)
+	       : registry_resolve(registry, request->directory, launch_home(request), confine_reach(request),
+				  route->creates, &request->sandbox, error) < 0)
 		return -1;
 	if (request->sandbox && recovery_load(request->sandbox, error) < 0)
 		return -1;
@@ -135,6 +135,12 @@ static int perform(Request *request, Error *error)
 	int claimed = claim_key(request, &earlier, error);
 	if (claimed != 0)
 		return claimed;
+	if (!earlier && route->leaves_no_trace && request->key.unanswered) {
+		idempotency_release(&request->key, false, NULL);
+		error_set(error, ERROR_UNAVAILABLE,
+			  "the first call with this idempotency key was cut short, and may have done its work");
+		return error_hint(error, "look at what it was to change, and if need be call again with a new key");
+	}
 	if (!earlier) {
 		request_enter_trace(request);
 		return route->handler(request, error);

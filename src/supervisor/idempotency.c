@@ -54,13 +54,19 @@ static uint64_t digest_call(const Operation *operation, const Json *params)
 		buffer_append_text(&text, argument->name);
 		json_write(&text, value);
 	}
+	/* Global operations share one table of keys, and their relative paths start here. */
+	const char *place = json_get_string(params, json_get(params, "directory") ? "directory" : "confined_to");
+	if (operation->global && place)
+		buffer_append_text(&text, place);
 	return hash_text(hash_text(HASH_START, operation->name), buffer_text(&text));
 }
 
 /* 1 if the same call has been made before. */
 static int find_earlier(KeyClaim *claim, uint64_t digest, ShortText *operation_id, Json **result, Error *error)
 {
-	_cleanup_query_ Query query = db_query(claim->db, "SELECT id, digest, result FROM operations WHERE key = ?",
+	_cleanup_query_ Query query = db_query(claim->db,
+					       "SELECT id, digest, result, failure IS NULL OR failure LIKE "
+					       "'{\"code\":\"cancelled\"%' FROM operations WHERE key = ?",
 					       DB_VALUES(DB_TEXT(claim->key)));
 
 	if (!query_next(&query))
@@ -74,6 +80,7 @@ static int find_earlier(KeyClaim *claim, uint64_t digest, ShortText *operation_i
 	}
 	snprintf(operation_id->text, sizeof(operation_id->text), "%s", query_text(&query, 0));
 	claim->retry = true;
+	claim->unanswered = query_int(&query, 3);
 	return text && !(*result = json_parse(text, strlen(text), error)) ? -1 : 1;
 }
 

@@ -11,7 +11,8 @@ extern const char idempotency_schema[];
 typedef struct KeyClaim {
 	Db *db;
 	char *key;
-	bool retry; /* an earlier call with the key was cut short, and may have done its work */
+	bool retry; /* an earlier call with the key did not succeed, and may have done some of its work */
+	bool unanswered; /* it did not fail either: it was cut short or cancelled, and may have done all of it */
 } KeyClaim;
 
 #define KEY_IS_HELD 1

@@ -10,6 +10,7 @@ typedef struct Route {
 	Handler *handler;
 	bool creates; /* a directory that has no sandbox gets one */
 	bool needs_no_settings; /* so that a fault in them cannot keep the user from stopping things */
+	bool leaves_no_trace; /* after a crash nothing tells whether it was done, so a retry must not do it */
 } Route;
 
 /* Each by OperationId, in the directory of its name. */

@@ -196,30 +196,32 @@ Sandbox *registry_add(Registry *registry, const char *root, size_t wanted, Error
 	return sandbox ? sandbox_ref(sandbox) : NULL;
 }
 
-static char *locate(const Registry *registry, const char *directory, const char *home, Error *error)
+static char *locate(const Registry *registry, const char *directory, const char *home, Reach reach, Error *error)
 {
 	const Sandbox *found = find_enclosing(registry, directory);
 
-	if (found)
+	if (found && (reach == REACH_ANY || text_equal(found->path, directory)))
 		return xstrdup(found->path);
 	_cleanup_free_ char *resolved = realpath(home, NULL);
 	const char *real_home = resolved ? resolved : home;
 	_cleanup_free_ char *root = find_root(directory, real_home);
+	if (found && path_below(found->path, root))
+		return xstrdup(found->path);
 	return check_root(registry, root, real_home, error) < 0 ? NULL : TAKE_POINTER(root);
 }
 
-char *registry_find_root(Registry *registry, const char *directory, const char *home, Error *error)
+char *registry_find_root(Registry *registry, const char *directory, const char *home, Reach reach, Error *error)
 {
 	HOLD(&registry->lock);
 
-	return locate(registry, directory, home, error);
+	return locate(registry, directory, home, reach, error);
 }
 
-int registry_resolve(Registry *registry, const char *directory, const char *home, bool create, Sandbox **sandbox,
-		     Error *error)
+int registry_resolve(Registry *registry, const char *directory, const char *home, Reach reach, bool create,
+		     Sandbox **sandbox, Error *error)
 {
 	HOLD(&registry->lock);
-	_cleanup_free_ char *root = locate(registry, directory, home, error);
+	_cleanup_free_ char *root = locate(registry, directory, home, reach, error);
 
 	if (!root)
 		return -1;

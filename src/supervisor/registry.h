@@ -9,6 +9,12 @@ typedef struct SandboxList {
 	size_t capacity;
 } SandboxList;
 
+/* How far above a directory its sandbox may begin. */
+typedef enum Reach {
+	REACH_ANY,
+	REACH_OWN_PROJECT, /* no higher than git's top level, or the directory itself */
+} Reach;
+
 void sandbox_list_clear(SandboxList *sandboxes);
 
 Registry *registry_open(Supervisor *supervisor, Error *error);
@@ -23,15 +29,15 @@ Sandbox *registry_find_serial(Registry *registry, uint32_t serial);
  * The sandbox of @directory, which has no link in it: an enclosing one, else that of git's top level, else that of
  * the directory itself. If there is none yet, it is made if @create, and else *@sandbox is NULL.
  */
-int registry_resolve(Registry *registry, const char *directory, const char *home, bool create, Sandbox **sandbox,
-		     Error *error);
+int registry_resolve(Registry *registry, const char *directory, const char *home, Reach reach, bool create,
+		     Sandbox **sandbox, Error *error);
 /* The oldest sandbox of the checkout at @root, which is the one that its directories get; or NULL. */
 Sandbox *registry_find_default(Registry *registry, const char *root);
 /* One more sandbox of the checkout at @root. ERROR_LIMIT unless it has room for @wanted, with this one. */
 Sandbox *registry_add(Registry *registry, const char *root, size_t wanted, Error *error);
 
 /* The root of the project that registry_resolve() would give @directory a sandbox of; NULL if it can have none. */
-char *registry_find_root(Registry *registry, const char *directory, const char *home, Error *error);
+char *registry_find_root(Registry *registry, const char *directory, const char *home, Reach reach, Error *error);
 
 int registry_mark_ready(Registry *registry, Sandbox *sandbox, Error *error);
 /* Deletes the record, after which its directory is debris. */

@@ -29,7 +29,8 @@ static void check_argument(const Operation *operation, size_t index)
 	const Argument *argument = catalog_argument(operation, index);
 
 	ck_assert_msg(argument->help && text_ends_with(argument->help, "."), "%s needs help", argument->name);
-	ck_assert_int_eq(argument->flag != NULL, argument->form == FORM_FLAG);
+	ck_assert_msg(operation->no_command || (argument->flag != NULL) == (argument->form == FORM_FLAG),
+		      "%s of %s: a flag needs a name, and nothing else has one", argument->name, operation->name);
 	ck_assert(!argument->needs || has_argument(operation, argument->needs));
 	ck_assert(!argument->excludes || has_argument(operation, argument->excludes));
 	for (size_t i = 0; i < index; i++) {

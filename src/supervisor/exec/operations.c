@@ -25,7 +25,7 @@ int op_session_create(Request *request, Error *error)
 
 	if (!session)
 		return -1;
-	if (!start.created && !request->key.retry) {
+	if (!start.created && !request->key.unanswered) {
 		error_set(error, ERROR_EXISTS, "a session named %s is open already", session->name);
 		return error_hint(error, "go on in that one, or choose another name");
 	}

@@ -220,11 +220,11 @@ static int op_file_rename(Request *request, Error *error)
 
 const Route files_routes[OPERATION_COUNT] = {
 	[OPERATION_FILE_READ] = { op_file_read, .creates = true },
-	[OPERATION_FILE_WRITE] = { op_file_write, .creates = true },
-	[OPERATION_FILE_EDIT] = { op_file_edit, .creates = true },
+	[OPERATION_FILE_WRITE] = { op_file_write, .leaves_no_trace = true, .creates = true },
+	[OPERATION_FILE_EDIT] = { op_file_edit, .leaves_no_trace = true, .creates = true },
 	[OPERATION_FILE_LIST] = { op_file_list, .creates = true },
 	[OPERATION_FILE_MKDIR] = { op_file_mkdir, .creates = true },
-	[OPERATION_FILE_REMOVE] = { op_file_remove, .creates = true },
-	[OPERATION_FILE_RENAME] = { op_file_rename, .creates = true },
+	[OPERATION_FILE_REMOVE] = { op_file_remove, .leaves_no_trace = true, .creates = true },
+	[OPERATION_FILE_RENAME] = { op_file_rename, .leaves_no_trace = true, .creates = true },
 	[OPERATION_FILE_STAT] = { op_file_stat, .creates = true },
 };

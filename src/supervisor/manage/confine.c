@@ -33,7 +33,8 @@ static char *own_project(const Request *request, const char *own)
 
 	if (!text_equal(real, own))
 		return NULL;
-	return registry_find_root(request->supervisor->registry, own, launch_home(request), &ignored);
+	return registry_find_root(request->supervisor->registry, own, launch_home(request), confine_reach(request),
+				  &ignored);
 }
 
 static int list_allowed(const Request *request, StringList *roots, Error *error)
@@ -122,7 +123,8 @@ int confine_place(const Request *request, Error *error)
 		return sandbox ? confine_sandbox(request, sandbox, error) : -1;
 	}
 	/* The project may begin above the directory. One that can be no project is refused as such later. */
-	_cleanup_free_ char *root = registry_find_root(registry, request->directory, launch_home(request), error);
+	_cleanup_free_ char *root =
+		registry_find_root(registry, request->directory, launch_home(request), confine_reach(request), error);
 	return confine_path(request, root ? root : request->directory, error);
 }
 

@@ -5,7 +5,14 @@
  */
 #pragma once
 
+#include "src/supervisor/registry.h"
 #include "src/supervisor/request.h"
+
+/* A sandbox that someone made of a parent directory must not open its other projects to a server. */
+static inline Reach confine_reach(const Request *request)
+{
+	return json_get_string(request->params, "confined_to") ? REACH_OWN_PROJECT : REACH_ANY;
+}
 
 /* Before its sandbox is looked for, loaded or made: ERROR_FORBIDDEN unless the one that it asks for is in reach. */
 int confine_place(const Request *request, Error *error);

@@ -104,7 +104,8 @@ static int create_default(Request *request, const char *root, Error *error)
 {
 	Sandbox *sandbox;
 
-	if (registry_resolve(request->supervisor->registry, root, launch_home(request), true, &sandbox, error) < 0)
+	if (registry_resolve(request->supervisor->registry, root, launch_home(request), confine_reach(request), true,
+			     &sandbox, error) < 0)
 		return -1;
 	return take_snapshot(request, sandbox, error);
 }
@@ -117,8 +118,8 @@ static void warn_unless_reached_by_default(Request *request, const char *root, c
 
 	if (!own)
 		return;
-	_cleanup_free_ char *project =
-		registry_find_root(request->supervisor->registry, own, launch_home(request), &ignored);
+	_cleanup_free_ char *project = registry_find_root(request->supervisor->registry, own, launch_home(request),
+							  confine_reach(request), &ignored);
 	if (!text_equal(project, root) || !json_get_boolean(first, "default"))
 		caller_warn(&request->caller, "pass sandbox_id in each call: one without it does not reach %s",
 			    json_get_string(first, "sandbox_id"));
@@ -139,9 +140,9 @@ int op_sandbox_create(Request *request, Error *error)
 		return error_set(error, ERROR_USAGE, "'count' must be from 1 to %d", SANDBOX_CREATE_MAX);
 	_cleanup_free_ char *directory =
 		find_directory(request, base, json_get_string(request->params, "workspace_root"), error);
-	_cleanup_free_ char *root =
-		directory ? registry_find_root(request->supervisor->registry, directory, launch_home(request), error)
-			  : NULL;
+	_cleanup_free_ char *root = directory ? registry_find_root(request->supervisor->registry, directory,
+								   launch_home(request), confine_reach(request), error)
+					      : NULL;
 	if (!root || confine_path(request, root, error) < 0)
 		return -1;
 	const Json *sandboxes = json_set(request->result, "sandboxes", json_new(JSON_ARRAY));
