@@ -133,7 +133,7 @@ const Operation files_operations[] = {
 		.summary = "Copy files into or out of a session",
 		.help = "One side is NAME:PATH, where a relative PATH starts at the project's root. Directories are copied "
 			"whole, links as links, and modes are kept. If DEST is a directory, the copy goes into it. Nothing "
-			"that comes out of a session is written through a link.",
+			"that comes out of a session is written through a link, and .git is left out, with a warning.",
 		.arguments = ARGUMENTS(
 			{ "source", VALUE_STRING, .required = true, .form = FORM_WORD, .placeholder = "SOURCE",
 			  .help = "What to copy." },

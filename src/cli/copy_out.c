@@ -3,6 +3,7 @@
  * directory that we hold open, without following a link. A file or link appears whole, by a rename.
  */
 #include <stdio.h>
+#include <strings.h>
 
 #include "src/base/base64.h"
 #include "src/base/file.h"
@@ -23,6 +24,28 @@ static int cannot_write(const Entry *entry, Error *error)
 	/* The hint for a full disk speaks of ephrun's store, which this is not. */
 	error->hint[0] = '\0';
 	return -1;
+}
+
+/* In any letter case, since the host's file system may fold it. */
+static bool is_in_git(const char *path)
+{
+	for (const char *part = path; *part; part += strspn(part, "/")) {
+		size_t length = strcspn(part, "/");
+
+		if (length == strlen(".git") && strncasecmp(part, ".git", length) == 0)
+			return true;
+		part += length;
+	}
+	return false;
+}
+
+/* A session's .git would replace the user's refs and index, and bring hooks that the host runs. Gives 0. */
+static int skip_git(Copy *copy, const char *path)
+{
+	strlist_take(&copy->warnings, xasprintf("%s was not copied: cp takes nothing out of a session's .git, and puts "
+						"nothing into one on the host",
+						path));
+	return 0;
 }
 
 /* Never setuid or setgid. */
@@ -144,6 +167,8 @@ static int fetch_directory(Copy *copy, const Entry *entry, const Json *status, E
 
 static int fetch(Copy *copy, const Entry *entry, Error *error)
 {
+	if (is_in_git(entry->from) || is_in_git(entry->name))
+		return skip_git(copy, entry->from);
 	_cleanup_json_ Json *status = copy_call(copy, OPERATION_FILE_STAT, copy_params(copy, entry->from), error);
 	const char *type = json_get_string(status, "type");
 
@@ -167,9 +192,13 @@ int copy_out(Copy *copy, const char *source, const char *destination, Error *err
 		error_set(error, ERROR_EXISTS, "cannot copy to %s: it is a link", destination);
 		return error_hint(error, "move it away; to copy into what it points to, end DEST with '/'");
 	}
+	const char *place = directory >= 0 ? destination : *parent ? parent : ".";
 	if (directory < 0 && *name)
-		directory = open(*parent ? parent : ".", O_PATH | O_DIRECTORY | O_CLOEXEC);
-	if (directory < 0)
+		directory = open(place, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	_cleanup_free_ char *real = directory < 0 ? NULL : realpath(place, NULL);
+	if (!real)
 		return error_errno(error, "cannot copy to %s", destination);
+	if (is_in_git(destination) || is_in_git(real))
+		return skip_git(copy, source);
 	return fetch(copy, &(Entry){ source, directory, *name ? name : ".", 0 }, error);
 }
