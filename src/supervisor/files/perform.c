@@ -12,6 +12,30 @@ static int not_publishable(const char *path, const char *cause, Error *error)
 	return error_hint(error, "give a workspace_session_id to change it within a session");
 }
 
+/* Where only a file's new name is left out, as for a tracked file that an ignore rule matches, it would be lost. */
+static int check_moved_whole(const Capture *capture, const char *from, const char *to, Error *error)
+{
+	ARRAY_FOREACH(change, &capture->changes) {
+		const char *rest = path_below(change->path, from);
+
+		if (!rest || !version_has_content(&change->before))
+			continue;
+		_cleanup_free_ char *moved = path_join(to, rest);
+		ARRAY_FOREACH(skipped, &capture->skipped) {
+			if (!path_below(moved, skipped->path) || changes_find(&capture->changes, moved))
+				continue;
+			error_set(error, ERROR_USAGE,
+				  "nothing was changed: %.400s would be lost, since its new name, %.400s, is %s",
+				  change->path, moved, skip_reason_name(skipped->reason));
+			return skipped->reason == SKIP_IGNORED
+				       ? error_hint(error, "give a workspace_session_id to rename it within a session, "
+							   "and publish that with the new name in include")
+				       : error_hint(error, "choose another name, or move that file elsewhere first");
+		}
+	}
+	return 0;
+}
+
 /* A change that a publish would leave out, wholly or in part, must not pass for done. */
 static int check_publishable(Request *request, Session *session, const StringList *places, Error *error)
 {
@@ -27,6 +51,10 @@ static int check_publishable(Request *request, Session *session, const StringLis
 	}
 	if (capture_workspace(session->sandbox->stack, &session->workspace, &(CaptureOptions){ 0 }, &request->caller,
 			      &capture, error) < 0)
+		return -1;
+	/* Only a rename has two. */
+	if (places->count == 2 && check_moved_whole(&capture, path_below(places->items[0], session->sandbox->path),
+						    path_below(places->items[1], session->sandbox->path), error) < 0)
 		return -1;
 	ARRAY_FOREACH(skipped, &capture.skipped) {
 		ARRAY_FOREACH(place, places)
