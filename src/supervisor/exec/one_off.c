@@ -13,10 +13,13 @@ Session *one_off_begin(Request *request, Error *error)
 	return session;
 }
 
-int one_off_publish(Request *request, Session *session, Json *result, Error *error)
+int one_off_publish(Request *request, Session *session, bool allow_revert, Json *result, Error *error)
 {
-	if (publishing_run(request, session, &(PublishOptions){ 0 }, result, error) == 0)
+	if (publishing_run(request, session, &(PublishOptions){ .allow_revert = allow_revert }, result, error) == 0)
 		return 0;
-	session_stop(session);
+	if (error->code == ERROR_WOULD_REVERT)
+		session_delete(session);
+	else
+		session_stop(session);
 	return -1;
 }

@@ -10,6 +10,6 @@
 Session *one_off_begin(Request *request, Error *error);
 /*
  * Publishes and closes it, and fills in @result as `publish` does. After a failure the session is kept, stopped, and
- * the error names it.
+ * the error names it; but one that is refused as would_revert is deleted.
  */
-int one_off_publish(Request *request, Session *session, Json *result, Error *error);
+int one_off_publish(Request *request, Session *session, bool allow_revert, Json *result, Error *error);

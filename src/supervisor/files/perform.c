@@ -67,6 +67,17 @@ static int check_publishable(Request *request, Session *session, const StringLis
 	return 0;
 }
 
+static int explain_revert(const Request *request, const FileCall *call, Error *error)
+{
+	size_t count = json_count(json_get(request->details, "paths"));
+
+	error_set(error, ERROR_WOULD_REVERT,
+		  "nothing was changed: removing %.600s would erase uncommitted work at %zu path%s", call->path, count,
+		  plural(count));
+	return error_hint(error,
+			  "if that is meant, first remove each file in 'paths' by its own name, without recursive");
+}
+
 static int change_head(Request *request, FileCall *call, FileAnswer *answer, Error *error)
 {
 	_cleanup_json_ Json *published = json_new(JSON_OBJECT);
@@ -80,8 +91,9 @@ static int change_head(Request *request, FileCall *call, FileAnswer *answer, Err
 		session_delete(session);
 		return -1;
 	}
-	if (one_off_publish(request, session, published, error) < 0)
-		return -1;
+	/* The caller means what happens to a path that it named, but may not know what a directory holds. */
+	if (one_off_publish(request, session, !(call->flags & FILE_RECURSIVE), published, error) < 0)
+		return error->code == ERROR_WOULD_REVERT ? explain_revert(request, call, error) : -1;
 	json_set_integer(request->result, "revision", json_get_integer(published, "revision"));
 	return 0;
 }
