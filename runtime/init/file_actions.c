@@ -43,12 +43,26 @@ static char *without_last_slashes(const char *path)
 	return xstrndup(path, length);
 }
 
-static int make_parents(const char *path)
+/* Adds those that were missing to @made, from the top down. */
+static int make_parents(const char *path, StringList *made)
 {
-	_cleanup_free_ char *trimmed = without_last_slashes(path);
-	_cleanup_free_ char *parent = path_parent(trimmed);
+	_cleanup_free_ char *parent = without_last_slashes(path);
 
-	return make_directories(AT_FDCWD, parent, 0777);
+	for (char *slash = parent + strspn(parent, "/"); (slash = strchr(slash, '/')); *slash++ = '/') {
+		*slash = '\0';
+		if (mkdir(parent, 0777) == 0)
+			strlist_add(made, parent);
+		else if (errno != EEXIST)
+			return -1;
+	}
+	return 0;
+}
+
+/* One that a command has put something into meanwhile stays. */
+static void unmake_parents(const StringList *made)
+{
+	for (size_t i = made->count; i > 0; i--)
+		rmdir(made->items[i - 1]);
 }
 
 static int read_part(const FileCall *call, FileAnswer *answer, Error *error)
@@ -153,12 +167,11 @@ static int make_link(const FileCall *call, Error *error)
 	return symlink(target, call->path) < 0 ? file_call_failure(call, errno, error) : 0;
 }
 
-static int write_content(const FileCall *call, FileAnswer *answer, Error *error)
+static int write_within_parent(const FileCall *call, FileAnswer *answer, Error *error)
 {
 	struct stat status = { 0 };
 
-	if (make_parents(call->path) < 0 ||
-	    (call->flags & (FILE_AS_NEW | FILE_AS_LINK) && unlink(call->path) < 0 && errno != ENOENT))
+	if (call->flags & (FILE_AS_NEW | FILE_AS_LINK) && unlink(call->path) < 0 && errno != ENOENT)
 		return file_call_failure(call, errno, error);
 	answer->file.size = call->content.size;
 	if (call->flags & FILE_AS_LINK)
@@ -176,6 +189,17 @@ static int write_content(const FileCall *call, FileAnswer *answer, Error *error)
 	if (created)
 		unlink(call->path);
 	return -1;
+}
+
+static int write_content(const FileCall *call, FileAnswer *answer, Error *error)
+{
+	_cleanup_(strlist_clear) StringList made = { 0 };
+	int result = make_parents(call->path, &made) < 0 ? file_call_failure(call, errno, error)
+							 : write_within_parent(call, answer, error);
+
+	if (result < 0)
+		unmake_parents(&made);
+	return result;
 }
 
 static int edit(const FileCall *call, FileAnswer *answer, Error *error)
@@ -242,12 +266,14 @@ static int remove_path(const FileCall *call, _unused_ FileAnswer *answer, Error 
 static int rename_path(const FileCall *call, _unused_ FileAnswer *answer, Error *error)
 {
 	unsigned flags = call->flags & FILE_OVERWRITE ? 0 : RENAME_NOREPLACE;
+	_cleanup_(strlist_clear) StringList made = { 0 };
 	struct stat status;
 
-	if (lstat(call->path, &status) == 0 && make_parents(call->other) == 0 &&
+	if (lstat(call->path, &status) == 0 && make_parents(call->other, &made) == 0 &&
 	    renameat2(AT_FDCWD, call->path, AT_FDCWD, call->other, flags) == 0)
 		return 0;
 	file_call_failure(call, errno, error);
+	unmake_parents(&made);
 	if (error->errnum == EEXIST && flags)
 		error_format_hint(error, "give the whole new path, or set overwrite to replace what is there");
 	return -1;
