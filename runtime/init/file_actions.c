@@ -250,8 +250,11 @@ static int remove_path(const FileCall *call, _unused_ FileAnswer *answer, Error 
 {
 	_cleanup_free_ char *path = without_last_slashes(call->path);
 
-	if (text_equal(path_name(path), ".") || text_equal(path_name(path), ".."))
-		return error_set(error, ERROR_USAGE, "cannot remove %.800s: it ends in '.' or '..'", call->path);
+	if (text_equal(path_name(path), ".") || text_equal(path_name(path), "..")) {
+		error_format(error, ERROR_USAGE, "cannot remove %.800s: it ends in '.' or '..'", call->path);
+		return error_hint(
+			error, "name the directory itself; the project's root stays, so remove its entries one by one");
+	}
 	/* A mount, such as the project's root, fails here with another cause, before anything in it is touched. */
 	if (remove(path) == 0 ||
 	    (errno == ENOTEMPTY && call->flags & FILE_RECURSIVE && remove_tree(AT_FDCWD, path) == 0))
@@ -259,6 +262,8 @@ static int remove_path(const FileCall *call, _unused_ FileAnswer *answer, Error 
 	file_call_failure(call, errno, error);
 	if (error->errnum == ENOTEMPTY && !(call->flags & FILE_RECURSIVE))
 		error_format_hint(error, "set recursive to remove it with all that it holds");
+	if (error->errnum == EBUSY)
+		error_format_hint(error, "the project's root and other mounts stay: remove their entries one by one");
 	return -1;
 }
 
@@ -292,6 +297,32 @@ static int locate(const char *path, bool follow, StringList *places)
 	return 0;
 }
 
+/* Looks at the last part of @path that is there. */
+static void hint_at_dangling_link(const char *path, Error *error)
+{
+	_cleanup_free_ char *link = without_last_slashes(path);
+	struct stat status;
+
+	while (lstat(link, &status) < 0)
+		if (!path_strip_last(link))
+			return;
+	_cleanup_free_ char *target = read_link(AT_FDCWD, link);
+	if (target && stat(link, &status) < 0 && errno == ENOENT)
+		error_format_hint(error, "%.300s is a link, and its target, %.300s, is missing in the session", link,
+				  target);
+}
+
+static void hint_at_read_only_file(const char *path, Error *error)
+{
+	struct stat status;
+
+	if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && !(status.st_mode & S_IWUSR))
+		error_format_hint(
+			error,
+			"the file is read-only (mode %04o); if it is meant to change, run 'chmod u+w' on it first",
+			status.st_mode & ALLPERMS);
+}
+
 int file_perform(const FileCall *call, FileAnswer *answer, Error *error)
 {
 	static const struct {
@@ -305,8 +336,13 @@ int file_perform(const FileCall *call, FileAnswer *answer, Error *error)
 	};
 	bool follows = actions[call->action].follows && !(call->flags & FILE_AS_LINK);
 
-	if (actions[call->action].perform(call, answer, error) < 0)
+	if (actions[call->action].perform(call, answer, error) < 0) {
+		if (error->errnum == ENOENT && follows)
+			hint_at_dangling_link(call->path, error);
+		if (error->errnum == EACCES && (call->action == FILE_WRITE || call->action == FILE_EDIT))
+			hint_at_read_only_file(call->path, error);
 		return -1;
+	}
 	if (call->flags & FILE_LOCATE &&
 	    (locate(call->path, follows, &answer->places) < 0 ||
 	     (call->action == FILE_RENAME && locate(call->other, false, &answer->places) < 0)))

@@ -57,13 +57,19 @@ static int walk_path(Walk *walk, const char *path, bool follow, Error *error);
 static int follow_link(Walk *walk, Error *error)
 {
 	_cleanup_(buffer_clear) Buffer target = { 0 };
+	_cleanup_free_ char *link = xstrdup(walk->reached);
 
 	if (++walk->links > LINKS_MAX)
 		return file_call_failure(walk->call, ELOOP, error);
 	if (version_read(&walk->version, PATH_MAX, &target, error) < 0 ||
 	    move_to(walk, path_parent(walk->reached), error) < 0)
 		return -1;
-	return walk_path(walk, buffer_text(&target), true, error);
+	if (walk_path(walk, buffer_text(&target), true, error) == 0)
+		return 0;
+	if (error->errnum == ENOENT && !path_has_part(walk->reached, ".git"))
+		error_format_hint(error, "%.300s is a link, and its target, %.300s, is missing in head", link,
+				  buffer_text(&target));
+	return -1;
 }
 
 static int walk_path(Walk *walk, const char *path, bool follow, Error *error)
