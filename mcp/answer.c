@@ -1,8 +1,10 @@
 #include "mcp/answer.h"
 
 #include <inttypes.h>
+#include <signal.h>
 
 #include "mcp/hints.h"
+#include "mcp/tally.h"
 #include "src/base/text.h"
 
 /* Kept free for the warning that states a cut. */
@@ -67,6 +69,11 @@ static bool advise_on_setback(const Operation *operation, Json *result)
 		return false;
 	else if (json_get_boolean(result, "timed_out"))
 		hint = xstrdup("the command ran out of time: run it again with a larger timeout_ms, or with none");
+	else if (exit_code == 128 + SIGTERM || exit_code == 128 + SIGKILL || exit_code == 128 + SIGINT)
+		hint = xasprintf("signal %" PRId64
+				 " stopped the command: if you sent it, with kill_command or an interrupt, "
+				 "nothing is wrong",
+				 exit_code - 128);
 	else
 		hint = xasprintf("the command exited with %" PRId64
 				 ": look for the cause in its output, and run it again "
@@ -136,6 +143,13 @@ static size_t extent(const Json *member)
 	return member->type == JSON_STRING ? member->length : member->count;
 }
 
+static void add_warning(Json *object, const char *text)
+{
+	Json *warnings = json_get(object, "warnings");
+
+	json_append(warnings ? warnings : json_set(object, "warnings", json_new(JSON_ARRAY)), json_new_string(text));
+}
+
 /* Cuts the largest members of @object down until it fits, and says so in its warnings. */
 static void fit(Json *object)
 {
@@ -155,10 +169,31 @@ static void fit(Json *object)
 		_cleanup_free_ char *note =
 			xasprintf("'%s' was cut to its first %zu of %zu %s", bulk.member->key, extent(bulk.member),
 				  before, is_text ? "bytes: ask for fewer paths, or use file_read" : "items");
-		Json *warnings = json_get(object, "warnings");
-		json_append(warnings ? warnings : json_set(object, "warnings", json_new(JSON_ARRAY)),
-			    json_new_string(note));
+		add_warning(object, note);
 	}
+}
+
+/* Gives the list of changes what the rest leaves, but at least @least, and says where to look for those that are cut.
+ */
+static void shorten_changes(Json *result, size_t least)
+{
+	Json *changes = json_get(result, "changes");
+	size_t size = written_size(result);
+
+	if (!changes || size <= ANSWER_SIZE)
+		return;
+	_cleanup_free_ char *tally = tally_by_directory(changes);
+	_cleanup_json_ Json *escaped = json_new_string(tally);
+	size_t rest = size - written_size(changes) + written_size(escaped) + NOTE_SIZE;
+	size_t before = changes->count;
+
+	cut_list(changes, rest + least < ANSWER_SIZE ? ANSWER_SIZE - rest : least);
+	if (changes->count == before)
+		return;
+	_cleanup_free_ char *note =
+		xasprintf("'changes' was cut to its first %zu of %zu items (%s): ask for a part with paths",
+			  changes->count, before, tally);
+	add_warning(result, note);
 }
 
 /* A listing's cursor is its last name, so its page can end anywhere and lose nothing. */
@@ -224,15 +259,35 @@ Json *answer_result(const ToolSet *tools, const Tool *tool, const Json *params, 
 	bool is_error = advise_on_setback(tool->operation, result);
 	if (tool->operation->id == OPERATION_FILE_LIST && !json_get(params, "limit"))
 		shorten_listing(result);
+	if (tool->operation->id == OPERATION_STATUS)
+		shorten_changes(result, ANSWER_SIZE / 4);
+	/* The patch names its files itself. */
+	if (tool->operation->id == OPERATION_DIFF)
+		shorten_changes(result, CUT_SIZE_MIN);
 	if (!sets_own_size(params, result))
 		fit(result);
 	return wrap(result, is_error);
+}
+
+/* For failures that are worded where it is not known which tool was called. */
+static void advise_on_failure(const Operation *operation, Json *failure)
+{
+	const char *message = json_get_string(failure, "message");
+
+	if (text_after(message, "the request takes "))
+		json_set_string(failure, "hint",
+				operation->id == OPERATION_FILE_WRITE ? "write the content as several smaller files in "
+									"a session, and join them with exec_command"
+								      : "send less in one call");
+	else if (text_after(message, "'edits' has no member "))
+		json_set_string(failure, "hint", "an edit has old_string and new_string, and may have replace_all");
 }
 
 Json *answer_failure(const ToolSet *tools, const Tool *tool, Json *failure)
 {
 	Json *body = json_new(JSON_OBJECT);
 
+	advise_on_failure(tool->operation, failure);
 	json_set(body, "error", failure);
 	adapt(tools, tool, body);
 	fit(body);

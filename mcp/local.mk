@@ -5,6 +5,7 @@ libmcp_a_SOURCES = \
 	mcp/schema.c mcp/schema.h \
 	mcp/server.c mcp/server.h \
 	mcp/stdio.c mcp/stdio.h \
+	mcp/tally.c mcp/tally.h \
 	mcp/task.c mcp/task.h \
 	mcp/tools.c mcp/tools.h
 MCP_LIBS = libmcp.a

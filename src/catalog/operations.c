@@ -164,11 +164,11 @@ const Operation core_operations[] = {
 	{
 		OPERATION_STATUS, "status", GROUP_RUNTIME,
 		.tool = "workspace_session_status",
-		.tool_help = "List a session's changes and conflicts.",
+		.tool_help = "List a session's changes and conflicts; with no session, published work not yet applied.",
 		.summary = "List a session's changes, or what apply would write",
 		.help = "With NAME, lists what publishing that session would bring. Without, lists the published work that "
 			"is not yet in the checkout.",
-		.arguments = ARGUMENTS(SESSION_WORD(.help = "The session.")),
+		.arguments = ARGUMENTS(SESSION_WORD(.help = "The session."), PATH_WORDS(.help = "List the changes at these paths alone.")),
 		.result = FIELDS(
 			{ "session", VALUE_STRING, .optional = true, .help = "The session's name." },
 			{ "revision", VALUE_INTEGER, .help = "Head." },
@@ -181,7 +181,7 @@ const Operation core_operations[] = {
 	{
 		OPERATION_DIFF, "diff", GROUP_RUNTIME,
 		.tool = "workspace_session_diff",
-		.tool_help = "A session's changes as a patch, cut at 19 KB.",
+		.tool_help = "A session's changes as a patch, cut at 19 KB; with no session, published work not yet applied.",
 		.summary = "Show the same changes as a patch",
 		.help = "Prints what 'ephrun status' lists, as a patch that 'git apply' takes.",
 		.arguments = ARGUMENTS(SESSION_WORD(.help = "The session."), PATH_WORDS(.help = "Show these paths alone.")),
@@ -193,10 +193,11 @@ const Operation core_operations[] = {
 	{
 		OPERATION_PUBLISH, "publish", GROUP_RUNTIME, .mutates = true,
 		.tool = "publish_workspace_session",
-		.tool_help = "Merge a session into head, all or nothing, and close it unless keep.",
+		.tool_help = "Merge a session into head, all or nothing, and unless keep, close it. That ends its running commands, whose half-done work is published too.",
 		.summary = "Merge a session's changes into head, all or nothing",
 		.help = "Merges as git does, and is refused where git would stop. Ignored files and .git are left out. The "
-			"session is then closed, and can be restored. The checkout changes only with 'ephrun apply'.",
+			"session is then closed, which ends its commands, and can be restored. The checkout changes only with "
+			"'ephrun apply'.",
 		.arguments = ARGUMENTS(
 			SESSION_WORD(.required = true, .help = "The session."),
 			{ "keep", VALUE_BOOLEAN, .flag = "keep", .help = "Leave the session open and its commands running.",

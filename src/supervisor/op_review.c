@@ -4,6 +4,7 @@
 #include "overlay/merge/renames.h"
 #include "overlay/unapplied.h"
 #include "overlay/unresolved.h"
+#include "src/supervisor/exec/running.h"
 #include "src/supervisor/operations.h"
 #include "src/supervisor/render.h"
 #include "src/supervisor/session.h"
@@ -27,6 +28,9 @@ static int review_session(Request *request, const char *name, Reviewer *reviewer
 			      error) < 0 ||
 	    renames_detect(&capture.changes, error) < 0)
 		return -1;
+	if (request->operation->id == OPERATION_STATUS)
+		running_warn(request, session,
+			     "still runs, so its work may be half done; a publish that closes the session ends it");
 	return reviewer(request, &capture.changes, session, &capture, error);
 }
 
@@ -46,6 +50,28 @@ static int review(Request *request, Reviewer *reviewer, Error *error)
 	    renames_detect(&unapplied.changes, error) < 0)
 		return -1;
 	return reviewer(request, &unapplied.changes, NULL, NULL, error);
+}
+
+static bool changes_touch(const ChangeSet *changes, char **path)
+{
+	const StringList one = { .items = path, .count = 1 };
+
+	ARRAY_FOREACH(change, changes)
+		if (strlist_covers_path(&one, change->path) ||
+		    (change->renamed_from && strlist_covers_path(&one, change->renamed_from)))
+			return true;
+	return false;
+}
+
+/* A mistyped path must not pass for one that is unchanged. */
+static int read_paths(Request *request, const ChangeSet *changes, StringList *paths, Error *error)
+{
+	if (request->sandbox && request_paths(request, "paths", paths, error) < 0)
+		return -1;
+	ARRAY_FOREACH(path, paths)
+		if (!changes_touch(changes, path))
+			caller_warn(&request->caller, "no change lies at or under '%.100s'", **path ? *path : ".");
+	return 0;
 }
 
 static int describe_session(Request *request, const Session *session, Capture *capture, Json *conflicts, Error *error)
@@ -68,10 +94,13 @@ static int describe_session(Request *request, const Session *session, Capture *c
 static int show_status(Request *request, const ChangeSet *changes, const Session *session, Capture *capture,
 		       Error *error)
 {
+	_cleanup_(strlist_clear) StringList paths = { 0 };
 	const Sandbox *sandbox = request->sandbox;
 
+	if (read_paths(request, changes, &paths, error) < 0)
+		return -1;
 	json_set_integer(request->result, "revision", sandbox && !session ? sandbox->stack->state.revision : 0);
-	json_set(request->result, "changes", render_changes(changes, NULL));
+	json_set(request->result, "changes", render_changes(changes, &paths));
 	json_set(request->result, "skipped", json_new(JSON_ARRAY));
 	Json *conflicts = json_set(request->result, "conflicts", json_new(JSON_ARRAY));
 	if (session)
@@ -92,7 +121,7 @@ static int show_diff(Request *request, const ChangeSet *changes, _unused_ const 
 	_cleanup_(strlist_clear) StringList paths = { 0 };
 	_cleanup_(buffer_clear) Buffer patch = { 0 };
 
-	if (request->sandbox && request_paths(request, "paths", &paths, error) < 0)
+	if (read_paths(request, changes, &paths, error) < 0)
 		return -1;
 	if (patch_write(changes, &paths, PATCH_MAX, &patch, error) < 0)
 		return error->code == ERROR_LIMIT

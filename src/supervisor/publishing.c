@@ -1,5 +1,6 @@
 #include "src/supervisor/publishing.h"
 
+#include "src/supervisor/exec/running.h"
 #include "src/supervisor/journal/journal.h"
 #include "src/supervisor/render.h"
 
@@ -119,8 +120,11 @@ int publishing_run(Request *request, Session *session, PublishOptions *options, 
 		note_failure(request, session, error);
 		return error_context(error, "cannot publish %s", session->name);
 	}
-	if (!options->keep)
+	if (!options->keep) {
+		running_warn(request, session,
+			     "was still running and has been ended: what it had written so far is published");
 		session_unlist(session);
+	}
 	warn_of_moved_submodules(request, &publish.capture.skipped);
 	json_set(result, "changes", render_changes(&publish.capture.changes, NULL));
 	json_set(result, "skipped", render_skipped(&publish.capture.skipped));

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
-import { connect, eventually } from "./clients.mjs";
+import { ALL_GROUPS, connect, eventually } from "./clients.mjs";
 
 const replace = (path, old_string, new_string) => ({ path, edits: [{ old_string, new_string }] });
 
@@ -71,6 +71,44 @@ const scenarios = {
 		}
 		assert.equal(listed, 1500);
 		await session.succeeds("publish_workspace_session");
+	},
+
+	async large_review(mcp) {
+		const session = await mcp.session("a");
+		await session.run("mkdir -p big/x big/y small; for f in big/x/{1..400} big/y/{1..300} small/{1..3} top; do echo $f >$f; done");
+		const status = (paths) => session.succeeds("workspace_session_status", paths && { paths });
+		assert.match((await status()).warnings.join(), /70\d under big\/, \d under small\/, 1 elsewhere.*with paths/);
+		assert.match((await status(["big"])).warnings.join(), /40\d under big\/x\/, 30\d under big\/y\//);
+		const part = await status(["small/2", "smal"]);
+		assert.deepEqual(part.changes.map(({ path }) => path), ["small/2"]);
+		assert.deepEqual(part.warnings, ["no change lies at or under 'smal'"]);
+		assert((await session.succeeds("workspace_session_diff")).patch.length > 14000);
+		assert.match((await session.succeeds("workspace_session_diff", { paths: ["smal"] })).warnings.join(), /no change/);
+
+		await session.run(`mkdir long; cd long; seq -f ${"n".repeat(240)}%g 1500 | xargs touch`);
+		const page = await session.succeeds("file_list", { path: "long" });
+		assert(page.next_after && JSON.stringify(page).length < 19000);
+	},
+
+	async ended_commands(mcp) {
+		const session = await mcp.session("a");
+		const wait = (command_session_id) => mcp.fails("write_command_stdin", { command_session_id, yield_time_ms: 30000 });
+		const killed = await session.start("sleep 99");
+		await mcp.succeeds("kill_command", { command_session_id: killed });
+		assert.match((await wait(killed)).hint, /^signal 15 stopped/);
+
+		const id = await session.start("echo half >work.txt; echo ready; read go");
+		await mcp.logged(id, /ready/);
+		assert.match((await session.succeeds("workspace_session_status")).warnings.join(), /^the command a:2 .*read go\) still runs/);
+		assert.match((await session.succeeds("publish_workspace_session")).warnings.join(), /^the command a:2 .* has been ended/);
+		assert.match((await wait(id)).note, /^It was killed.*Publishing/);
+	},
+
+	async directory_out_of_reach() {
+		const mcp = await connect("sdk", ALL_GROUPS);
+		const { error } = await mcp.fails("create_sandbox", { workspace_root: process.env.HOME });
+		assert.match(error.hint, /^choose a directory from list_workspace_directories/);
+		await mcp.close();
 	},
 
 	async process_trees(mcp) {

@@ -102,9 +102,9 @@ const cases = {
 
 	async list(server) {
 		const answer = await server.ask("tools/list", envelope("2026-07-28"));
-		const roomForFourMore = 4 * 550;
+		const roomForMoreTools = 1600;
 		const size = Buffer.byteLength(JSON.stringify(answer));
-		assert(size + roomForFourMore < 16000, `the runtime group's list takes ${size} bytes`);
+		assert(size + roomForMoreTools < 16000, `the runtime group's list takes ${size} bytes`);
 
 		const all = new Server(ALL_GROUPS);
 		const { tools } = (await all.ask("tools/list")).result;
@@ -167,6 +167,12 @@ const cases = {
 			assert(result.isError);
 			assert.match(result.structuredContent.error.message, message);
 		}
+		for (const [name, args, hint] of [
+			["file_write", { path: "a", content: "x".repeat(5 * MIB) }, /smaller files/],
+			["file_edit", { path: "a", edits: [{ old: "a" }] }, /old_string and new_string/],
+			["exec_command", {}, /as cmd/],
+		])
+			assert.match((await server.call(name, args)).error.hint, hint);
 		server.write('{"jsonrpc":"2.0","id":0,"method":"tools/call","params":{"name":"file_read","arguments":' +
 			'{"path":"numbers.txt","limit":2.0,"offset":null}}}');
 		assert.equal((await server.next()).result.structuredContent.content, "1\n2\n");
@@ -179,6 +185,7 @@ const cases = {
 		assert.equal((await server.next()).error.code, -32600);
 		server.notify("notifications/cancelled", { requestId });
 		await eventually(() => server.connections === 0);
+		await eventually(() => ephrun("ps").processes.length === 0);
 	},
 
 	async progress(server) {

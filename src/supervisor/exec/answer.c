@@ -1,5 +1,7 @@
 #include "src/supervisor/exec/answer.h"
 
+#include <signal.h>
+
 #include "src/supervisor/exec/transcript.h"
 
 #define OUTPUT_DEFAULT 16000
@@ -31,10 +33,14 @@ static char *note_on(const Json *command)
 		return xasprintf("Nothing was published. Its work is kept in the session %s: go on there and publish "
 				 "it, or destroy it.",
 				 json_get_string(command, "session"));
-	if (text_equal(outcome, "closed") && json_get_boolean(command, "restorable"))
-		return xstrdup("Its session is closed. Ignored files are never published: to keep build output between "
-			       "commands, run them in one open session.");
-	return NULL;
+	if (!text_equal(outcome, "closed") || !json_get_boolean(command, "restorable") ||
+	    json_get_boolean(command, "timed_out"))
+		return NULL;
+	if (json_get_integer(command, "exit_code") == 128 + SIGKILL)
+		return xstrdup("It was killed, and its session is closed. Publishing or destroying a session ends its "
+			       "commands.");
+	return xstrdup("Its session is closed. Ignored files are never published: to keep build output between "
+		       "commands, run them in one open session.");
 }
 
 static bool session_is_open(const Request *request, int64_t workspace, const Json *command)

@@ -4,6 +4,7 @@
 
 #include "src/base/clock.h"
 #include "src/base/path.h"
+#include "src/base/text.h"
 #include "src/supervisor/exec/answer.h"
 #include "src/supervisor/exec/shell.h"
 #include "src/supervisor/spare.h"
@@ -81,8 +82,27 @@ static CommandWait how_to_wait(const Request *request, int64_t default_yield_ms)
 	};
 }
 
+/* A pager would wait for keys that nobody presses. What the call grants comes later, and so wins. */
+static void turn_pagers_off(const StringList *configured, StringList *granted)
+{
+	static const char *const names[] = { "PAGER", "GIT_PAGER" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		bool chosen = false;
+
+		ARRAY_FOREACH(item, configured) {
+			const char *rest = text_after(*item, names[i]);
+
+			chosen |= rest && (!*rest || *rest == '=');
+		}
+		if (!chosen)
+			strlist_take(granted, xasprintf("%s=cat", names[i]));
+	}
+}
+
 static int read_variables(const Request *request, StringList *granted, Error *error)
 {
+	turn_pagers_off(&request->settings->env, granted);
 	json_get_strings(request->params, "granted_env", granted);
 	JSON_FOREACH(item, json_get(request->params, "env")) {
 		if (!*item->key || strchr(item->key, '='))
@@ -106,7 +126,10 @@ static int read_program(const Request *request, const StringList *granted, Strin
 		shell_argv(line, &variables, argv);
 	else
 		json_get_strings(request->params, "argv", argv);
-	return argv->count > 0 ? 0 : error_set(error, ERROR_USAGE, "exec needs 'cmd' or 'argv'");
+	if (argv->count > 0)
+		return 0;
+	error_set(error, ERROR_USAGE, "exec needs 'cmd' or 'argv'");
+	return error_hint(error, "pass a command line as cmd, such as \"make test\"");
 }
 
 static Session *session_for(Start *start, Error *error)

@@ -96,8 +96,10 @@ static int check(const Request *request, const char *path, const char *kind, con
 		error_set(error, ERROR_FORBIDDEN,
 			  "%s %.300s is out of reach: this server runs in %s, which is no project", kind, name, own);
 	return error_hint(error,
-			  "pass the sandbox_id of a project that is allowed; the user can allow one with 'allow = DIR' "
-			  "under [mcp] in %s, or start the server in it",
+			  "%s; the user can allow one with 'allow = DIR' under [mcp] in %s, or start the server in it",
+			  request->operation->id == OPERATION_SANDBOX_CREATE
+				  ? "choose a directory from list_workspace_directories"
+				  : "pass the sandbox_id of a project that is allowed",
 			  request->supervisor->instance.settings_path);
 }
 
