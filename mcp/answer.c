@@ -14,14 +14,6 @@
 /* Leaves room for a cursor of 255 escaped bytes. */
 #define LISTING_SIZE (ANSWER_SIZE - 2000)
 
-static size_t written_size(const Json *json)
-{
-	_cleanup_(buffer_clear) Buffer text = { 0 };
-
-	json_write(&text, json);
-	return text.size;
-}
-
 static void reword(const ToolSet *tools, const Tool *tool, Json *text)
 {
 	if (!text || text->type != JSON_STRING)
@@ -99,7 +91,7 @@ static void find_bulk(const Json *object, Bulk *bulk)
 			find_bulk(member, bulk);
 		} else if ((member->type == JSON_ARRAY && !text_equal(member->key, "warnings")) ||
 			   (member->type == JSON_STRING && text_equal(member->key, "patch"))) {
-			size_t size = written_size(member);
+			size_t size = json_written_size(member);
 
 			if (size > bulk->size)
 				*bulk = (Bulk){ member, size };
@@ -112,7 +104,7 @@ static void cut_list(Json *list, size_t room)
 	size_t kept = 0;
 
 	for (size_t size = 1; kept < list->count; kept++) {
-		size += written_size(list->items[kept]) + 1;
+		size += json_written_size(list->items[kept]) + 1;
 		if (size > room)
 			break;
 	}
@@ -130,7 +122,7 @@ static void cut_text(Json *text, size_t room)
 		size_t length = end ? (size_t)(end - text->string) + 1 - kept : text->length - kept;
 		const Json line = { .type = JSON_STRING, .string = text->string + kept, .length = length };
 
-		size += written_size(&line) - strlen("\"\"");
+		size += json_written_size(&line) - strlen("\"\"");
 		if (size >= room)
 			break;
 		kept += length;
@@ -153,7 +145,7 @@ static void add_warning(Json *object, const char *text)
 /* Cuts the largest members of @object down until it fits, and says so in its warnings. */
 static void fit(Json *object)
 {
-	for (size_t size; (size = written_size(object)) > ANSWER_SIZE;) {
+	for (size_t size; (size = json_written_size(object)) > ANSWER_SIZE;) {
 		Bulk bulk = { .size = CUT_SIZE_MIN };
 
 		find_bulk(object, &bulk);
@@ -178,13 +170,13 @@ static void fit(Json *object)
 static void shorten_changes(Json *result, size_t least)
 {
 	Json *changes = json_get(result, "changes");
-	size_t size = written_size(result);
+	size_t size = json_written_size(result);
 
 	if (!changes || size <= ANSWER_SIZE)
 		return;
 	_cleanup_free_ char *tally = tally_by_directory(changes);
 	_cleanup_json_ Json *escaped = json_new_string(tally);
-	size_t rest = size - written_size(changes) + written_size(escaped) + NOTE_SIZE;
+	size_t rest = size - json_written_size(changes) + json_written_size(escaped) + NOTE_SIZE;
 	size_t before = changes->count;
 
 	cut_list(changes, rest + least < ANSWER_SIZE ? ANSWER_SIZE - rest : least);
@@ -201,7 +193,7 @@ static void shorten_listing(Json *result)
 {
 	Json *entries = json_get(result, "entries");
 
-	if (!entries || written_size(entries) <= LISTING_SIZE)
+	if (!entries || json_written_size(entries) <= LISTING_SIZE)
 		return;
 	cut_list(entries, LISTING_SIZE);
 	json_set_string(result, "next_after", json_get_string(json_at(entries, entries->count - 1), "name"));

@@ -99,16 +99,9 @@ static void journal_write(Journal *journal, const ChangeSet *changes, const Stri
 	}
 }
 
-static int open_parent(int root, const char *path)
-{
-	_cleanup_free_ char *parent = path_parent(path);
-
-	return open_beneath(root, parent, O_PATH | O_DIRECTORY, 0);
-}
-
 static void remove_staged(int root, const Step *step)
 {
-	_cleanup_close_ int directory = *step->staged ? open_parent(root, step->staged) : -1;
+	_cleanup_close_ int directory = *step->staged ? open_parent_beneath(root, step->staged) : -1;
 
 	if (directory >= 0)
 		unlinkat(directory, path_name(step->staged), 0);
@@ -217,7 +210,7 @@ static int take_away(int root, const Step *step, Error *error)
 	if (step->before.kind == VERSION_ABSENT ||
 	    (step->after.kind != VERSION_ABSENT && was_directory == (step->after.kind == VERSION_DIRECTORY)))
 		return 0;
-	_cleanup_close_ int directory = open_parent(root, step->path);
+	_cleanup_close_ int directory = open_parent_beneath(root, step->path);
 	const char *name = path_name(step->path);
 	struct stat status;
 	if (directory < 0 || fstatat(directory, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
@@ -258,7 +251,7 @@ static int put_in_place(int root, const Step *step, Error *error)
 	if (step->after.kind == VERSION_ABSENT ||
 	    (*step->staged && stat_beneath(root, step->staged, &status) < 0 && errno == ENOENT))
 		return 0;
-	_cleanup_close_ int directory = open_parent(root, step->path);
+	_cleanup_close_ int directory = open_parent_beneath(root, step->path);
 	if (directory < 0)
 		return error_errno(error, "cannot write %s", step->path);
 	if (step->after.kind == VERSION_DIRECTORY)
@@ -267,7 +260,7 @@ static int put_in_place(int root, const Step *step, Error *error)
 	bool exists = fstatat(directory, name, &status, AT_SYMLINK_NOFOLLOW) == 0;
 	if (exists && !is_as_planned(step, &status))
 		return changed_meanwhile(step, error);
-	_cleanup_close_ int from = open_parent(root, step->staged);
+	_cleanup_close_ int from = open_parent_beneath(root, step->staged);
 	const char *staged = path_name(step->staged);
 	/* Not every file system knows the flag. */
 	if (from < 0 || (renameat2(from, staged, directory, name, exists ? 0 : RENAME_NOREPLACE) < 0 &&
@@ -278,7 +271,7 @@ static int put_in_place(int root, const Step *step, Error *error)
 
 static void leave_beside(int root, const Step *step)
 {
-	_cleanup_close_ int from = *step->staged ? open_parent(root, step->staged) : -1;
+	_cleanup_close_ int from = *step->staged ? open_parent_beneath(root, step->staged) : -1;
 	_cleanup_free_ char *name = xasprintf("%.200s~head", path_name(step->path));
 
 	if (from >= 0)

@@ -109,8 +109,7 @@ static int copy_file(Intake *intake, Edit *edit, int directory)
 
 static bool link_file(Intake *intake, Edit *edit, int directory)
 {
-	_cleanup_free_ char *parent = path_parent(edit->path);
-	_cleanup_close_ int from = open_beneath(intake->checkout->fd, parent, O_PATH | O_DIRECTORY, 0);
+	_cleanup_close_ int from = open_parent_beneath(intake->checkout->fd, edit->path);
 	const char *name = path_name(edit->path);
 	struct stat status;
 	int no_file = -1;

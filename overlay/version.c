@@ -67,8 +67,7 @@ static char *link_target(const Version *version, Error *error)
 {
 	if (version->content)
 		return xstrdup(version->content);
-	_cleanup_free_ char *parent = path_parent(version->path);
-	_cleanup_close_ int directory = open_beneath(version->root, parent, O_PATH | O_DIRECTORY, 0);
+	_cleanup_close_ int directory = open_parent_beneath(version->root, version->path);
 	char *target = directory < 0 ? NULL : read_link(directory, path_name(version->path));
 	if (!target)
 		error_errno(error, "cannot read the link %s", version->path);

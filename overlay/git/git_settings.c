@@ -23,22 +23,12 @@ void git_settings_clear(GitSettings *settings)
 	*settings = (GitSettings){ 0 };
 }
 
-static const char *variable(const StringList *environment, const char *name)
-{
-	ARRAY_FOREACH(item, environment) {
-		const char *rest = text_after(*item, name);
-		if (rest && *rest == '=')
-			return rest + 1;
-	}
-	return NULL;
-}
-
 static uint64_t hash_choice(const char *checkout, const StringList *environment)
 {
 	uint64_t hash = hash_text(HASH_START, checkout);
 
 	for (size_t i = 0; i < ARRAY_SIZE(choosing_variables); i++) {
-		const char *value = variable(environment, choosing_variables[i]);
+		const char *value = strlist_find_variable(environment, choosing_variables[i]);
 		hash = hash_text(hash_text(hash, value ? "=" : "unset"), value ? value : "");
 	}
 	return hash;
@@ -70,8 +60,8 @@ static void note_file(void *context, const char *path, _unused_ bool holds_setti
 /* $XDG_CONFIG_HOME/git/@name, or NULL without a home. */
 static char *xdg_path(const StringList *environment, const char *name)
 {
-	const char *base = variable(environment, "XDG_CONFIG_HOME");
-	const char *home = variable(environment, "HOME");
+	const char *base = strlist_find_variable(environment, "XDG_CONFIG_HOME");
+	const char *home = strlist_find_variable(environment, "HOME");
 
 	if (base && *base == '/')
 		return xasprintf("%s/git/%s", base, name);
@@ -80,7 +70,7 @@ static char *xdg_path(const StringList *environment, const char *name)
 
 static int read_global(Config *config, const ConfigScope *scope, const StringList *environment, Error *error)
 {
-	const char *chosen = variable(environment, "GIT_CONFIG_GLOBAL");
+	const char *chosen = strlist_find_variable(environment, "GIT_CONFIG_GLOBAL");
 	_cleanup_free_ char *first = chosen ? NULL : xdg_path(environment, "config");
 	_cleanup_free_ char *second = NULL;
 
@@ -138,7 +128,7 @@ static void load(GitSettings *settings, const char *checkout, const StringList *
 	note_file(settings, dot_git, false);
 	(void)git_locate(checkout, &location, &unread); /* outside a repository, no condition holds */
 	ConfigScope scope = {
-		.home = variable(environment, "HOME"),
+		.home = strlist_find_variable(environment, "HOME"),
 		.git_directory = location.own,
 		.common_directory = location.common,
 		.checkout = checkout,

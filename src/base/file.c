@@ -10,6 +10,8 @@
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 
+#include "src/base/path.h"
+
 /* Deeper than this, remove_tree() moves a directory up instead of holding one more descriptor. */
 #define WALK_DEPTH_MAX 64
 
@@ -75,6 +77,13 @@ int open_regular_beneath(int directory, const char *path, struct stat *status)
 		return -1;
 	}
 	return TAKE_FD(fd);
+}
+
+int open_parent_beneath(int directory, const char *path)
+{
+	_cleanup_free_ char *parent = path_parent(path);
+
+	return open_beneath(directory, parent, O_PATH | O_DIRECTORY, 0);
 }
 
 int stat_beneath(int directory, const char *path, struct stat *status)

@@ -24,6 +24,8 @@ int open_beneath_by_steps(int directory, const char *path, int flags, mode_t mod
 /* The same for reading a regular file; anything else is EINVAL. */
 int open_regular_beneath(int directory, const char *path, struct stat *status);
 
+/* The directory that holds @path, in the same way, for the *at() calls. */
+int open_parent_beneath(int directory, const char *path);
 /* As lstat(), in the same way. Where something on the way is no directory, the path is missing: ENOENT. */
 int stat_beneath(int directory, const char *path, struct stat *status);
 

@@ -83,6 +83,8 @@ Json *json_at(const Json *json, size_t index);
 Json *json_parse(const char *text, size_t size, Error *error);
 /* Appends @json on one line, with no newline. */
 void json_write(Buffer *out, const Json *json);
+/* How many bytes that would append. */
+size_t json_written_size(const Json *json);
 
 /* {"code", "message", "hint"}, and back. */
 Json *json_from_error(const Error *error);

@@ -270,3 +270,11 @@ void json_write(Buffer *out, const Json *json)
 	write_value(generator, json);
 	yajl_gen_free(generator);
 }
+
+size_t json_written_size(const Json *json)
+{
+	_cleanup_(buffer_clear) Buffer text = { 0 };
+
+	json_write(&text, json);
+	return text.size;
+}

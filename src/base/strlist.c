@@ -39,6 +39,16 @@ bool strlist_contains(const StringList *list, const char *text)
 	return false;
 }
 
+const char *strlist_find_variable(const StringList *environment, const char *name)
+{
+	ARRAY_FOREACH(item, environment) {
+		const char *rest = text_after(*item, name);
+		if (rest && *rest == '=')
+			return rest + 1;
+	}
+	return NULL;
+}
+
 uint64_t strlist_hash(uint64_t hash, const StringList *list)
 {
 	ARRAY_FOREACH(item, list)

@@ -17,6 +17,8 @@ void strlist_take(StringList *list, char *text);
 void strlist_add_all(StringList *list, const StringList *other);
 /* A linear search; the list need not be sorted. */
 bool strlist_contains(const StringList *list, const char *text);
+/* In a list of NAME=VALUE, the first value for @name; NULL if there is none. */
+const char *strlist_find_variable(const StringList *environment, const char *name);
 /* Goes on from @hash, as hash_text() does. */
 uint64_t strlist_hash(uint64_t hash, const StringList *list);
 char *strlist_join(const StringList *list, const char *separator);

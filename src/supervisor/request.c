@@ -241,22 +241,12 @@ void request_fail(Request *request, int rpc_code, const Error *error)
 	answer(request, "error", failure);
 }
 
-static const char *find_variable(const StringList *environment, const char *name)
-{
-	ARRAY_FOREACH(item, environment) {
-		const char *rest = text_after(*item, name);
-		if (rest && *rest == '=')
-			return rest + 1;
-	}
-	return NULL;
-}
-
 const char *request_variable(const Request *request, const char *name)
 {
-	const char *value = find_variable(&request->environment, name);
+	const char *value = strlist_find_variable(&request->environment, name);
 
 	if (!value)
-		value = find_variable(&request->supervisor->environment, name);
+		value = strlist_find_variable(&request->supervisor->environment, name);
 	return value ? value : "";
 }
 

@@ -234,14 +234,6 @@ void trace_resume(Trace *trace)
 	end_pause(trace);
 }
 
-static size_t written_size(const Json *json)
-{
-	_cleanup_(buffer_clear) Buffer text = { 0 };
-
-	json_write(&text, json);
-	return text.size;
-}
-
 /* One that is too large loses its large members. */
 static char *write_outcome(const Json *outcome, bool *abridged)
 {
@@ -253,7 +245,7 @@ static char *write_outcome(const Json *outcome, bool *abridged)
 		_cleanup_json_ Json *rest = json_new(JSON_OBJECT);
 
 		JSON_FOREACH(member, outcome)
-			if (written_size(member) <= MEMBER_MAX)
+			if (json_written_size(member) <= MEMBER_MAX)
 				json_set(rest, member->key, json_copy(member));
 		buffer_clear(&text);
 		json_write(&text, rest);

@@ -46,7 +46,6 @@ static void set_if_any(Json *object, const char *key, const char *text)
 static bool take_event(void *context, const Event *event)
 {
 	_cleanup_json_ Json *item = json_new(JSON_OBJECT);
-	_cleanup_(buffer_clear) Buffer text = { 0 };
 	EventPage *page = context;
 
 	json_set_integer(item, "id", event->id);
@@ -58,11 +57,11 @@ static bool take_event(void *context, const Event *event)
 	set_if_any(item, "operation_id", event->operation);
 	set_if_any(item, "code", event->code);
 	set_if_any(item, "detail", event->detail);
-	json_write(&text, item);
-	page->full = json_count(page->events) == page->count_max || text.size >= page->bytes_left;
+	size_t size = json_written_size(item);
+	page->full = json_count(page->events) == page->count_max || size >= page->bytes_left;
 	if (page->full)
 		return false;
-	page->bytes_left -= text.size + 1;
+	page->bytes_left -= size + 1;
 	page->last = event->id;
 	json_append(page->events, TAKE_POINTER(item));
 	return true;

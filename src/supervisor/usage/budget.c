@@ -6,14 +6,13 @@
 
 bool budget_append(Json *array, Json *item, size_t *bytes_left)
 {
-	_cleanup_(buffer_clear) Buffer text = { 0 };
+	size_t size = json_written_size(item);
 
-	json_write(&text, item);
-	if (text.size >= *bytes_left) {
+	if (size >= *bytes_left) {
 		json_free(item);
 		return false;
 	}
-	*bytes_left -= text.size + strlen(",");
+	*bytes_left -= size + strlen(",");
 	json_append(array, item);
 	return true;
 }
