@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/statvfs.h>
 
+#include "overlay/schema.h"
 #include "src/base/file.h"
 
 /* A file that holds disk space until the disk is full, since it takes a few records to free any. */
@@ -57,16 +58,50 @@ static int run_script(Db *db, const char *sql, Error *error)
 	return status == SQLITE_OK ? 0 : db_error(db, status, error);
 }
 
+static int take_step(Db *db, int format, Error *error)
+{
+	_cleanup_free_ char *stamp = xasprintf("PRAGMA user_version = %d", format);
+
+	for (const Migration *migration = migrations; migration->format; migration++) {
+		int64_t applies;
+
+		if (migration->format != format)
+			continue;
+		if (db_get_int(db, "SELECT count(*) FROM sqlite_master WHERE type = 'table' AND name = ?",
+			       DB_VALUES(DB_TEXT(migration->table)), &applies, error) < 0 ||
+		    (applies && run_script(db, migration->sql, error) < 0))
+			return -1;
+	}
+	return run_script(db, stamp, error);
+}
+
 static int create_tables(Db *db, const char *const *schemas, Error *error)
 {
-	_cleanup_free_ char *stamp = xasprintf("PRAGMA user_version = %d; COMMIT", STORE_FORMAT);
-
 	if (run_script(db, "PRAGMA journal_mode = WAL; BEGIN", error) < 0)
 		return -1;
 	for (; *schemas; schemas++)
 		if (run_script(db, *schemas, error) < 0)
 			return -1;
-	return run_script(db, stamp, error);
+	for (int format = STORE_FORMAT_FIRST; format <= STORE_FORMAT; format++)
+		if (take_step(db, format, error) < 0)
+			return -1;
+	return run_script(db, "COMMIT", error);
+}
+
+/*
+ * Each database carries its own format, so a crash between two of them leaves the rest for the next start. A step is
+ * durable, so that store.db, which goes first, keeps an older ephrun away from all that may have followed it.
+ */
+static int migrate(Db *db, int format, Error *error)
+{
+	while (format++ < STORE_FORMAT) {
+		_cleanup_transaction_ Transaction transaction = { 0 };
+
+		if (transaction_begin(&transaction, db, COMMIT_DURABLE, error) < 0 ||
+		    take_step(db, format, error) < 0 || transaction_commit(&transaction, error) < 0)
+			return error_context(error, "cannot bring the store to format %d", format);
+	}
+	return 0;
 }
 
 static int prepare_file(Db *db, const char *const *schemas, Error *error)
@@ -86,7 +121,7 @@ static int prepare_file(Db *db, const char *const *schemas, Error *error)
 			  db->path, (long long)format, STORE_FORMAT);
 		return error_hint(error, "upgrade ephrun, or set EPHRUN_HOME to another directory");
 	}
-	if (format != 0 && format < STORE_FORMAT) {
+	if (format != 0 && format < STORE_FORMAT_FIRST) {
 		sqlite3_db_config(db->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
 		error_set(error, ERROR_UNSUPPORTED, "%s has format %lld, from before ephrun's first release", db->path,
 			  (long long)format);
@@ -100,7 +135,7 @@ static int prepare_file(Db *db, const char *const *schemas, Error *error)
 		       "PRAGMA journal_size_limit = 1048576; PRAGMA temp_store = MEMORY",
 		       error) < 0)
 		return -1;
-	return format == 0 ? create_tables(db, schemas, error) : 0;
+	return format == 0 ? create_tables(db, schemas, error) : migrate(db, (int)format, error);
 }
 
 static Db *try_open(const char *path, const char *const *schemas, Error *error)

@@ -10,9 +10,6 @@
 #include "src/base/error.h"
 #include "src/base/strlist.h"
 
-/* The version of all that is stored: the tables, and the layout of the directories beside them. */
-#define STORE_FORMAT 2
-
 typedef struct Db Db;
 
 typedef struct DbValue {
@@ -32,7 +29,10 @@ typedef struct DbValue {
 #define DB_BLOB(buffer) ((DbValue){ .type = DB_BYTES, .data = buffer_text(buffer), .size = (buffer)->size })
 #define DB_VALUES(...) ((const DbValue[]){ __VA_ARGS__, { .type = DB_END } })
 
-/* A new file gets the tables in @schemas, which ends with NULL. One of a newer format is refused untouched. */
+/*
+ * A new file gets the tables in @schemas, which ends with NULL. It, or one of an older format, is then brought up to
+ * date by schema.h's steps. One of a newer format is refused untouched.
+ */
 Db *db_open(const char *path, const char *const *schemas, Error *error);
 void db_close(Db *db);
 /* Puts all that was committed so far on the disk. */

@@ -1,6 +1,9 @@
 #include "overlay/schema.h"
 
-/* Each table is read and written by the module named above it. Times are milliseconds since 1970. */
+/*
+ * Each table is read and written by the module named above it. Times are milliseconds since 1970.
+ * This text never changes, nor does that of the supervisor's tables: a change is a row of `migrations`, below.
+ */
 const char stack_schema[] =
 	/* stack.c */
 	"CREATE TABLE stack (id INTEGER PRIMARY KEY, revision INTEGER NOT NULL, head TEXT NOT NULL,"
@@ -100,3 +103,9 @@ const char stack_schema[] =
 	"CREATE TABLE revert_marks (workspace INTEGER NOT NULL REFERENCES workspaces ON DELETE CASCADE,"
 	" path TEXT NOT NULL, own INTEGER NOT NULL, size INTEGER NOT NULL, digest INTEGER NOT NULL,"
 	" PRIMARY KEY (workspace, path)) WITHOUT ROWID;";
+
+/* A format that has been released takes no more rows. */
+const Migration migrations[] = {
+	/* Each row reads { 3, "table", "CREATE INDEX ..." }. */
+	{ 0 },
+};
