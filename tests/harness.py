@@ -39,6 +39,7 @@ class Job(NamedTuple):
     once: bool = False  # of several builds, only the first runs it
     variables: Mapping[str, str] = {}
     obstacle: str = ""  # why it cannot start, which fails it
+    reports: bool = False  # its output is shown also when it passes
 
 
 class Result(NamedTuple):
@@ -224,6 +225,8 @@ def run_job(job: Job, account: Optional[Account], keep_failed: bool) -> Result:
     keep = False
     try:
         result = judge(*watch(job, directory, account), directory)
+        if job.reports and result.passed:
+            result = result._replace(text=read_text(directory / "output"))
         keep = keep_failed and result.failed > 0
         return result._replace(seconds=time.monotonic() - started,
                                text=result.text + (f"\nits files are in {directory}" if keep else ""))

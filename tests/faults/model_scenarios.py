@@ -1,0 +1,181 @@
+"""One scenario for each operation that changes the store, and the oracle that judges it after a fault.
+
+    scenario.prepare(instance)
+    try: scenario.act(instance), with the fault; it was acknowledged unless it raises Lost or Refused
+    scenario.verify(instance, acknowledged), with the fault gone
+"""
+
+import shlex
+from typing import Any, Callable, Mapping, NamedTuple, Optional
+
+from model import Answer, Files, Instance, expect
+
+KEY = "the-key"
+Edits = Mapping[str, Optional[str]]
+
+START: Files = {".gitignore": "build/", "lines": "1\n2\n3\n4\n5", "gone": "gone", "turns": "file", "dir/a": "a",
+                "dir/b": "b", "dir/sub/c": "c", "build/out": "out"}
+WORK: Edits = {"lines": "one\n2\n3\n4\n5", "gone": None, "turns": None, "turns/inner": "inner", "new/deep/file": "new",
+               "dir/a": "a2"}
+# It merges with WORK.
+OTHER: Edits = {"lines": "1\n2\n3\n4\nfive", "other": "other"}
+MERGED: Edits = {**WORK, **OTHER, "lines": "one\n2\n3\n4\nfive"}
+LATER: Edits = {"later": "later", "dir/b": None}
+
+
+def edited(*edits: Edits) -> Files:
+    files: dict[str, Optional[str]] = dict(START)
+    for each in edits:
+        files.update(each)
+    return {path: text for path, text in files.items() if text is not None}
+
+
+def script(edits: Edits) -> str:
+    return "; ".join(f"rm {path}" if text is None else
+                     (f"mkdir -p {path.rpartition('/')[0]}; " if "/" in path else "")
+                     + f"echo {shlex.quote(text)} >{path}" for path, text in edits.items())
+
+
+class State(NamedTuple):
+    """All that a user can see."""
+    head: Files = START
+    checkout: Files = START
+    sessions: Mapping[str, Files] = {}
+    closed: tuple[str, ...] = ()
+    publishes: int = 0
+    checkpoints: int = 0  # of the session "s"
+
+
+def observe(instance: Instance) -> State:
+    head = instance.view(None)
+    names = instance.sessions()
+    revisions = instance.call("history")["revisions"]
+    checkpoints = instance.call("checkpoint", session="s", list=True)["checkpoints"] if "s" in names else []
+    return State(head, instance.checkout_files(), {name: instance.view(name) for name in names},
+                 tuple(instance.sessions(closed=True)), sum(each["kind"] == "publish" for each in revisions),
+                 len(checkpoints))
+
+
+def difference(wanted: Any, got: Any, path: str = "") -> list[str]:
+    if isinstance(wanted, State):
+        return difference(wanted._asdict(), got._asdict())
+    if isinstance(wanted, dict) and isinstance(got, dict):
+        return [line for key in sorted({*wanted, *got})
+                for line in difference(wanted.get(key), got.get(key), f"{path} {key}")]
+    return [] if wanted == got else [f"{path}: wanted {wanted!r}, got {got!r}"]
+
+
+def start_command(instance: Instance, session: str) -> None:
+    instance.inside(session, "mkfifo /tmp/bell")
+    answer = instance.call("run", session=session, argv=["cat", "/tmp/bell"], detach=True)
+    (instance.directory / "command").write_text(answer["id"])
+
+
+def finish_command(instance: Instance, session: str) -> None:
+    instance.inside(session, "test -p /tmp/bell; echo rung | timeout 60 tee /tmp/bell")
+    answer = instance.call("wait", command=(instance.directory / "command").read_text(), capture=True)
+    expect((answer.get("exit_code"), answer.get("stdout")) == (0, "rung\n"), f"a command did not go on: {answer}")
+
+
+class Scenario(NamedTuple):
+    name: str
+    steps: list[Callable[[Instance], object]]
+    method: str
+    params: Answer
+    before: State
+    after: State
+    running: Optional[str] = None  # the session in which a command runs throughout
+
+    def prepare(self, instance: Instance) -> None:
+        instance.create_project(START)
+        for step in self.steps:
+            step(instance)
+        if self.running:
+            start_command(instance, self.running)
+
+    def act(self, instance: Instance) -> Answer:
+        if self.method == "run":
+            return {"stdout": instance.run(**self.params)}
+        return instance.call(self.method, idempotency_key=KEY, **self.params)
+
+    def expect_state(self, instance: Instance, when: str, *allowed: State) -> None:
+        state = observe(instance)
+        nearest = min((difference(each, state) for each in allowed), key=len)
+        expect(not nearest, "\n".join([f"{self.name}, {when}:", *nearest]))
+
+    def verify(self, instance: Instance, acknowledged: bool, commands_live: bool = True, look: bool = True) -> None:
+        """Without @look the retry is the first call after the fault. Commands die with their init, or the power."""
+        if acknowledged:
+            self.expect_state(instance, "though acknowledged", self.after)
+        elif look:
+            self.expect_state(instance, "neither whole nor absent", self.before, self.after)
+        first, second = self.act(instance), self.act(instance)
+        expect(first == second, f"{self.name}: one key has two answers: {first} and {second}")
+        self.expect_state(instance, "after a retry", self.after)
+        if self.running and commands_live:
+            finish_command(instance, self.running)
+        instance.check_store()
+
+
+def call(method: str, **params: Any) -> Callable[[Instance], object]:
+    return lambda instance: instance.call(method, **params)
+
+
+def write(session: str, edits: Edits) -> Callable[[Instance], object]:
+    return lambda instance: instance.inside(session, script(edits))
+
+
+def edit(edits: Edits) -> Callable[[Instance], object]:
+    return lambda instance: instance.edit(edits)
+
+
+def commit(instance: Instance) -> None:
+    instance.shell("git add -A; git commit -qm more")
+
+
+def published(session: str, edits: Edits) -> list[Callable[[Instance], object]]:
+    return [write(session, edits), call("publish", session=session)]
+
+
+# mv would copy where rename(2) fails.
+RENAME = ["perl", "-e", "-d 'moved' or rename 'dir', 'moved' or die $!"]
+RENAMED = {path.replace("dir/", "moved/"): text for path, text in edited(WORK).items()}
+WORKED, BOTH = edited(WORK), edited(MERGED)
+# The session "s" holds WORK, and head has gone on to OTHER.
+DIVERGE = [write("s", WORK), *published("p", OTHER)]
+DIVERGED = State(edited(OTHER), sessions={"s": WORKED}, closed=("p",), publishes=1)
+CLOSED = State(BOTH, closed=("p", "s"), publishes=2)
+KEPT = State(BOTH, sessions={"s": WORKED}, closed=("p",), publishes=2)
+ALONE = State(sessions={"s": WORKED})
+FORKED = State(sessions={"s": WORKED, "f": WORKED, "g": WORKED})
+SYNCED = State(BOTH, edited(OTHER), closed=("p",), publishes=1)
+LAYERED = State(edited(OTHER, LATER), sessions={"s": WORKED}, closed=("p", "q"), publishes=2)
+
+SCENARIOS = [
+    Scenario("snapshot", [], "sync", {}, State(), State()),
+    Scenario("sync", [*published("p", WORK), edit(OTHER), commit], "sync", {}, SYNCED, SYNCED),
+    Scenario("publish", DIVERGE, "publish", {"session": "s"}, DIVERGED, CLOSED),
+    Scenario("publish-keep", DIVERGE, "publish", {"session": "s", "keep": True}, DIVERGED, KEPT, "s"),
+    Scenario("publish-check", DIVERGE, "publish", {"session": "s", "check": "test -e other"}, DIVERGED, CLOSED),
+    Scenario("update", [write("s", OTHER), *published("p", WORK)], "update", {"session": "s"},
+             State(WORKED, sessions={"s": edited(OTHER)}, closed=("p",), publishes=1),
+             State(WORKED, sessions={"s": BOTH}, closed=("p",), publishes=1), "s"),
+    Scenario("apply", [*published("p", WORK), edit(OTHER)], "apply", {}, SYNCED, SYNCED._replace(checkout=BOTH)),
+    Scenario("squash", [*DIVERGE, *published("q", LATER)], "squash", {}, LAYERED, LAYERED, "s"),
+    Scenario("gc", [*DIVERGE, call("squash")], "gc", {}, DIVERGED, DIVERGED._replace(closed=()), "s"),
+    Scenario("rename", [write("s", WORK)], "run", {"session": "s", "argv": RENAME}, ALONE,
+             State(sessions={"s": RENAMED}), "s"),
+    Scenario("fork", [write("s", WORK)], "fork", {"session": "s", "forks": ["f", "g"]}, ALONE, FORKED),
+    Scenario("fork-running", [write("s", WORK)], "fork", {"session": "s", "forks": ["f", "g"]}, ALONE, FORKED, "s"),
+    Scenario("checkpoint", [write("s", WORK)], "checkpoint", {"session": "s"}, ALONE, ALONE._replace(checkpoints=1)),
+    Scenario("rollback", [write("s", WORK), call("checkpoint", session="s"), write("s", LATER)], "rollback",
+             {"session": "s"}, State(sessions={"s": edited(WORK, LATER)}, checkpoints=1),
+             ALONE._replace(checkpoints=2)),
+    Scenario("undo", [*published("p", WORK), *published("q", LATER)], "undo", {"revision": 2},
+             State(edited(WORK, LATER), closed=("p", "q"), publishes=2),
+             State(edited(LATER), closed=("p", "q"), publishes=3)),
+    Scenario("discard", [write("s", WORK)], "discard", {"sessions": ["s"]}, ALONE, State(closed=("s",))),
+    Scenario("restore", [write("s", WORK), call("discard", sessions=["s"])], "restore", {"session": "s"},
+             State(closed=("s",)), ALONE),
+]
+BY_NAME = {scenario.name: scenario for scenario in SCENARIOS}
