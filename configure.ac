@@ -37,6 +37,10 @@ AS_IF([test "$enable_sanitizers" = yes],
       [SANITIZER_FLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer"])
 AC_SUBST([SANITIZER_FLAGS])
 
+AC_ARG_ENABLE([fault-points],
+	[AS_HELP_STRING([--enable-fault-points], [let tests stop the programs at named steps; never for a release])])
+AS_IF([test "$enable_fault_points" = yes], [AC_DEFINE([ENABLE_FAULT_POINTS], [1])])
+
 # Loading shared libraries is about half of what the client and init take to start.
 AC_ARG_ENABLE([static-start],
 	[AS_HELP_STRING([--disable-static-start], [link ephrun and ephrun-init dynamically, though they start slower])])

@@ -5,6 +5,7 @@
 #include "overlay/layer.h"
 #include "overlay/stamp.h"
 #include "overlay/unapplied.h"
+#include "src/base/fault.h"
 #include "src/base/path.h"
 
 /* Each stamp says what we wrote. Should the user have been quicker, the next sync then sees their edit. */
@@ -39,6 +40,7 @@ static int record(Stack *stack, Checkout *checkout, const Caller *caller, const 
 	StackState next = stack->state;
 	LayerId layer;
 
+	FAULT_POINT("apply.written");
 	if (unapplied_find(stack, &stack->state, NULL, &unapplied, error) < 0)
 		return -1;
 	/* What was missed, or held back, goes on waiting. */

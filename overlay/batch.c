@@ -10,6 +10,7 @@
 #include "overlay/unapplied.h"
 #include "overlay/units/ledger.h"
 #include "overlay/unresolved.h"
+#include "src/base/fault.h"
 #include "src/base/path.h"
 
 #define BASE_OVERRIDES_MAX 8
@@ -329,6 +330,7 @@ int batch_add(Batch *batch, const Checkout *checkout, const Offer *offer, Error 
 		return -1;
 	if (offer->publish->capture.changes.count > 0 && merge_and_write(&commit, checkout, offer->caller) < 0)
 		return -1;
+	FAULT_POINT("publish.merged");
 	if (!offer->publish->partial)
 		commit.workspace.conflict_layer = 0;
 	if (publish_closes(offer->publish, offer->options))

@@ -10,6 +10,7 @@
 #include "overlay/saved.h"
 #include "overlay/units/ledger.h"
 #include "src/base/clock.h"
+#include "src/base/fault.h"
 #include "src/base/file.h"
 
 /* A set of numbers: of layers, or of sessions. */
@@ -117,6 +118,7 @@ static int expire_sessions(const Stack *stack, const Policy *policy, const Colle
 		    (error->code != ERROR_NO_SPACE || remove_tree(stack->fd, workspace_path(workspace->id).text) < 0 ||
 		     workspace_forget(stack, workspace->id, error) < 0))
 			return -1;
+		FAULT_POINT("gc.session_forgotten");
 		strlist_add(&collected->sessions, workspace->name);
 	}
 	return 0;

@@ -6,6 +6,7 @@
 #include <sys/statvfs.h>
 
 #include "overlay/schema.h"
+#include "src/base/fault.h"
 #include "src/base/file.h"
 
 /* A file that holds disk space until the disk is full, since it takes a few records to free any. */
@@ -327,9 +328,11 @@ int transaction_begin(Transaction *transaction, Db *db, Durability durability, E
 
 int transaction_commit(Transaction *transaction, Error *error)
 {
+	FAULT_POINT("records.committing");
 	int result = db_run(transaction->db, "COMMIT", NULL, error);
 
 	transaction_abort(transaction);
+	FAULT_POINT("records.committed");
 	return result;
 }
 

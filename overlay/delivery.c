@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "overlay/durable.h"
+#include "src/base/fault.h"
 #include "src/base/file.h"
 #include "src/base/path.h"
 
@@ -125,6 +126,7 @@ static int stage(int root, const ChangeSet *changes, const Journal *journal, Err
 		if (version_create(after, directory, path_name(step->staged), &step->after.mtime, &file, error) < 0)
 			return -1;
 		durable_start(&file);
+		FAULT_POINT("delivery.staged");
 		strlist_add(&written, step->staged);
 		strlist_add(&written, parent);
 	}
@@ -237,6 +239,7 @@ static int put_directory(int directory, const Step *step, Error *error)
 
 	if (mkdirat(directory, name, 0700) < 0 && errno != EEXIST)
 		return error_errno(error, "cannot make the directory %s", step->path);
+	FAULT_POINT("delivery.directory_made");
 	_cleanup_close_ int fd = open_beneath(directory, name, O_RDONLY | O_DIRECTORY, 0);
 	if (fd < 0 || fstat(fd, &status) < 0 ||
 	    fchmod(fd, step->after.mode | (status.st_mode & (S_ISGID | S_ISVTX))) < 0)
@@ -302,10 +305,12 @@ static int carry_out(int root, Journal *journal, bool keep_missed, Delivered *de
 		bool kept =
 			keeps_all && step->after.kind == VERSION_ABSENT && stat_beneath(root, step->path, &status) == 0;
 
+		FAULT_POINT("delivery.removing");
 		if (!step->missed && (kept || take_away(root, step, &cause) < 0))
 			miss(step, &cause, delivered);
 	}
 	ARRAY_FOREACH(step, journal) {
+		FAULT_POINT("delivery.placing");
 		if (!step->missed && put_in_place(root, step, &cause) < 0)
 			miss(step, &cause, delivered);
 		if (!step->missed)

@@ -5,6 +5,7 @@
 #include <sys/xattr.h>
 
 #include "overlay/durable.h"
+#include "src/base/fault.h"
 #include "src/base/file.h"
 #include "src/base/path.h"
 
@@ -161,6 +162,7 @@ int layer_put(LayerWriter *writer, const char *path, const Version *version, Lay
 		return error_errno(error, "cannot store the deletion of %s", path);
 	}
 	layer_note(writer, version->size, &file);
+	FAULT_POINT("layer.entry_written");
 	return 0;
 }
 
@@ -202,6 +204,7 @@ int layer_commit(LayerWriter *writer, LayerId *id, Error *error)
 	if (db_run(stack->db, "INSERT OR REPLACE INTO layers VALUES (?, ?)",
 		   DB_VALUES(DB_INT(writer->id), DB_INT(writer->entries + writer->bytes / (64 * KIB))), error) < 0)
 		return -1;
+	FAULT_POINT("layer.finished");
 	*id = writer->id;
 	release(writer);
 	return 0;
@@ -254,5 +257,6 @@ int layer_weight(const Stack *stack, LayerId id, int64_t *weight, Error *error)
 int layer_delete(const Stack *stack, LayerId id, Error *error)
 {
 	stack_trash(stack, layer_path(id).text);
+	FAULT_POINT("gc.layer_trashed");
 	return db_run(stack->db, "DELETE FROM layers WHERE id = ?", DB_VALUES(DB_INT(id)), error);
 }

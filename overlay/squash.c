@@ -2,6 +2,7 @@
 
 #include "overlay/events.h"
 #include "overlay/layer.h"
+#include "src/base/fault.h"
 
 #define DEPTH_WANTED 8
 #define DEPTH_URGENT 48
@@ -78,6 +79,7 @@ int squash_commit(Stack *stack, const LayerList *squashed, size_t count, LayerId
 	_cleanup_free_ char *detail = xasprintf("joined %zu layers", count);
 	StackState next = stack->state;
 
+	FAULT_POINT("squash.written");
 	squash_replace(&next.head, squashed, count, id);
 	squash_replace(&next.seen, squashed, count, id);
 	if (transaction_begin(&transaction, stack->db, COMMIT_ATOMIC, error) < 0 ||

@@ -5,6 +5,7 @@
 
 #include "overlay/git/own_layer.h"
 #include "overlay/schema.h"
+#include "src/base/fault.h"
 #include "src/base/file.h"
 #include "src/base/path.h"
 
@@ -279,6 +280,7 @@ void stack_empty_trash(const Stack *stack)
 	stack_list(stack, "trash", &names, &ignored);
 	ARRAY_FOREACH(name, &names) {
 		_cleanup_free_ char *path = path_join("trash", *name);
+		FAULT_POINT("gc.deleting");
 		remove_tree(stack->fd, path);
 	}
 }

@@ -15,6 +15,7 @@
 #include "overlay/sync_git.h"
 #include "overlay/unapplied.h"
 #include "overlay/units/takeover.h"
+#include "src/base/fault.h"
 #include "src/base/path.h"
 
 typedef struct Sync {
@@ -90,6 +91,7 @@ static int read_edits(Sync *sync)
 		    0 ||
 	    layers_push(&sync->next.seen, layer, sync->error) < 0)
 		return -1;
+	FAULT_POINT("sync.copied");
 	if (!sync->seen || layer == 0)
 		return 0;
 	ARRAY_FOREACH(edit, &sync->edits)
@@ -354,6 +356,7 @@ static int sync_suspects(Sync *sync, Suspects *suspects)
 	if (squash_if_deep(stack, sync->error) < 0 || IN_PHASE(sync->caller, "scan", scan(sync, suspects)) < 0 ||
 	    (suspects->git && IN_PHASE(sync->caller, "git", sync_git(stack, checkout, sync->caller, sync->error)) < 0))
 		return -1;
+	FAULT_POINT("sync.scanned");
 	if (stack->state.revision > 0) {
 		if (sync->edits.count == 0)
 			return 0;

@@ -2,6 +2,7 @@
 
 #include "overlay/git/git_layer.h"
 #include "overlay/layer.h"
+#include "src/base/fault.h"
 #include "src/base/path.h"
 
 /* The git layer would bring back a directory that unapplied work has removed, so those repositories stay out. */
@@ -42,6 +43,7 @@ static int write_layer(Stack *stack, const Checkout *checkout, const GitSource *
 		previous = path_join(stack->directory, layer_path(stack->state.git_layer).text);
 	if (!directory || git_layer_write(source, tree, previous, directory, &warnings, error) < 0)
 		return -1;
+	FAULT_POINT("sync.git_copied");
 	ARRAY_FOREACH(warning, &warnings)
 		caller_warn(caller, "%s", *warning);
 	return layer_commit(&writer, id, error);

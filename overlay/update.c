@@ -12,6 +12,7 @@
 #include "overlay/units/refresh.h"
 #include "overlay/unresolved.h"
 #include "src/base/clock.h"
+#include "src/base/fault.h"
 #include "src/base/file.h"
 #include "src/base/path.h"
 
@@ -297,6 +298,7 @@ int update_finish(const Stack *stack, const Workspace *workspace, int project, c
 
 	if (open <= 0)
 		return open;
+	FAULT_POINT("update.written");
 	/* The base says that the session has these, so without a conflict its publish would undo head's change. */
 	ARRAY_FOREACH(path, &delivered.missed)
 		conflict_list_add(&missed, *path, CONFLICT_INTERRUPTED);
@@ -376,6 +378,7 @@ int update_workspace(Stack *stack, const Checkout *checkout, Workspace *workspac
 		   IN_PHASE(caller, "merge", plan_merge(&update)) < 0) {
 		return -1;
 	}
+	FAULT_POINT("update.planned");
 	update.last.former.origin = workspace->origin;
 	ARRAY_FOREACH(change, &update.plan)
 		if (!strlist_has_path(&update.ignored, change->path))

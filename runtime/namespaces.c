@@ -14,6 +14,7 @@
 #include "runtime/child.h"
 #include "runtime/diagnosis.h"
 #include "runtime/wire.h"
+#include "src/base/fault.h"
 #include "src/base/file.h"
 #include "src/base/text.h"
 
@@ -100,7 +101,7 @@ static int become_init(void *argument)
 {
 	Launch *launch = argument;
 	char *const argv[] = { "ephrun-init", NULL };
-	char *const environment[] = { NULL };
+	char *const environment[] = { fault_variable(), NULL };
 
 	if (write_id_maps(&launch->maps) < 0 || keep_capabilities_across_exec() < 0)
 		return give_up(launch);

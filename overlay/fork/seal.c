@@ -6,6 +6,7 @@
 #include "overlay/durable.h"
 #include "overlay/fork/pile.h"
 #include "overlay/layer.h"
+#include "src/base/fault.h"
 #include "src/base/path.h"
 
 /* A link in layers/N whose text is the session's id, a colon, and the sealed layers that N is to lie on. */
@@ -104,6 +105,7 @@ int seal_by_rename(Stack *stack, Workspace *workspace, Error *error)
 		remove_tree(stack->fd, layer_path(id).text);
 		return -1;
 	}
+	FAULT_POINT("seal.renamed");
 	if (record_seal(stack, workspace, id, error) == 0)
 		return 0;
 	if (renameat2(stack->fd, upper, stack->fd, tree.text, RENAME_EXCHANGE) == 0)

@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 
 #include "src/base/clock.h"
+#include "src/base/fault.h"
 #include "src/base/file.h"
 #include "src/base/text.h"
 
@@ -165,6 +166,7 @@ int git_command_status(const GitHost *host, const char *const *arguments, int in
 		return refusal == ENOENT ? error_hint(error, "install git, then run 'ephrun shutdown' and try again")
 					 : -1;
 	}
+	FAULT_POINT_OF("git.started", pid);
 	close_fd(&child_out);
 	close_fd(&child_err);
 	int result = collect(out, err, output ? output : &unwanted, &complaint, error);

@@ -10,6 +10,7 @@
 #include "runtime/init/measure.h"
 #include "runtime/init/rebuild.h"
 #include "src/base/clock.h"
+#include "src/base/fault.h"
 #include "src/base/file.h"
 
 #define FREEZE_TIMEOUT_MS (20 * SECOND_MS)
@@ -389,6 +390,7 @@ void control_advance(Init *init, Loop *loop)
 		Error error;
 		int result = init->frozen || bounds_need_freezer(init) ? try_freeze(init, &error) : try_pause(init);
 
+		FAULT_POINT("init.freezing");
 		if (result < 0)
 			thaw(init);
 		if (result == 0) {

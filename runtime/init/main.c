@@ -16,6 +16,7 @@
 #include "runtime/init/rebuild.h"
 #include "runtime/init/root.h"
 #include "src/base/clock.h"
+#include "src/base/fault.h"
 #include "src/base/file.h"
 
 /* How often an init without a supervisor looks whether one could still find it. */
@@ -68,6 +69,7 @@ static int set_up(Init *init, Message *request, Error *error)
 	init->project = root_build(&plan, &init->bare_project, &view, error);
 	if (init->project < 0)
 		return -1;
+	FAULT_POINT("init.mounted");
 	visitors_open(&init->visitors, &init->notices);
 	/* Before the filter, under which init would wait for its own leave to rename. */
 	if (rebuild_recover(init->directory) < 0)

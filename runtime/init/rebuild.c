@@ -11,6 +11,7 @@
 #include <sys/xattr.h>
 
 #include "runtime/init/stage.h"
+#include "src/base/fault.h"
 #include "src/base/file.h"
 #include "src/base/path.h"
 
@@ -38,6 +39,7 @@ static int copy_up(int parent, const char *name, const char *path, unsigned dept
 		return fail_with(EXDEV);
 	if (utimensat(parent, name, times, AT_SYMLINK_NOFOLLOW) < 0)
 		return errno == ENOENT ? 0 : -1;
+	FAULT_POINT_OF("rename.copied_up", getpid());
 	if (!S_ISDIR(status.st_mode))
 		return 0;
 	times[1] = status.st_mtim;
@@ -89,6 +91,7 @@ static int move_tree(int from_parent, const char *from, int to_parent, const cha
 		if (list_directory(source, &names) < 0)
 			return -1;
 		ARRAY_FOREACH(name, &names) {
+			FAULT_POINT_OF("rename.moving", getpid());
 			if (renameat(source, *name, target, *name) == 0 || errno == ENOENT)
 				continue;
 			if ((errno != EXDEV && errno != ENOTEMPTY) ||
@@ -136,6 +139,7 @@ static int carry_out(int session, int parent, const char *name, const char *sibl
 	int result = move_tree(parent, name, parent, sibling, 0);
 
 	if (result == 0) {
+		FAULT_POINT_OF("rename.moved", getpid());
 		restore_directories(parent, sibling, notes);
 		result = renameat(parent, sibling, parent, name);
 	}
@@ -144,6 +148,7 @@ static int carry_out(int session, int parent, const char *name, const char *sibl
 			return -1;
 		restore_directories(parent, name, notes);
 	}
+	FAULT_POINT_OF("rename.in_place", getpid());
 	return unlinkat(session, SESSION_JOURNAL, 0) < 0 ? -1 : result;
 }
 
@@ -170,6 +175,7 @@ int rebuild_directory(int session, const char *path, bool durable)
 	size_t head = journal.size;
 	if (parent < 0 || write_journal(session, &journal, false) < 0)
 		return -1;
+	FAULT_POINT_OF("rename.journalled", getpid());
 	/* Only trying tells for sure whether there is anything to do. */
 	if (renameat2(parent, name, parent, sibling, RENAME_NOREPLACE) == 0)
 		return renameat(parent, sibling, parent, name) < 0 ? -1 : unlinkat(session, SESSION_JOURNAL, 0);

@@ -5,6 +5,7 @@ libbase_a_SOURCES = \
 	src/base/clock.h \
 	src/base/door.h \
 	src/base/error.c src/base/error.h \
+	src/base/fault.c src/base/fault.h \
 	src/base/file.c src/base/file.h \
 	src/base/format/format.c src/base/format/format.h \
 	src/base/format/jsonc.c \

@@ -1,6 +1,7 @@
 /* Carries one operation through, and decides what a lost connection means for it. */
 #include "src/client/call.h"
 
+#include "src/base/fault.h"
 #include "src/base/file.h"
 #include "src/base/text.h"
 #include "src/catalog/protocol.h"
@@ -36,8 +37,10 @@ static void send_request(Call *call)
 		client_close(&call->client);
 		if (client_connect(&call->client, call->instance, &error) < 0)
 			break;
-		if (client_send(&call->client, call->operation, call->params, call->stream, &error) >= 0)
+		if (client_send(&call->client, call->operation, call->params, call->stream, &error) >= 0) {
+			FAULT_POINT("client.sent");
 			return;
+		}
 	} while (error.code == ERROR_UNAVAILABLE && call->attempts < ATTEMPTS_MAX);
 	call_fail(call, &error);
 }

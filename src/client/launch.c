@@ -6,6 +6,7 @@
 #include <sys/file.h>
 #include <sys/wait.h>
 
+#include "src/base/fault.h"
 #include "src/base/file.h"
 #include "src/base/json.h"
 #include "src/base/path.h"
@@ -135,6 +136,7 @@ static int start_supervisor(Error *error)
 	if (spawned < 0)
 		return -1;
 
+	FAULT_POINT("client.launching");
 	bool answered = read_line(ready, &line);
 	/* The supervisor goes on in a child of this process. */
 	TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));

@@ -2,6 +2,7 @@
 
 #include <sys/socket.h>
 
+#include "src/base/fault.h"
 #include "src/base/file.h"
 #include "src/catalog/protocol.h"
 #include "src/supervisor/inside.h"
@@ -149,6 +150,7 @@ static int perform(Request *request, Error *error)
 		return error_hint(error, "look at what it was to change, and if need be call again with a new key");
 	}
 	if (!earlier) {
+		FAULT_POINT("call.beginning");
 		request_enter_trace(request);
 		return route->handler(request, error);
 	}

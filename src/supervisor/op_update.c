@@ -2,6 +2,7 @@
 
 #include "overlay/fork/lineage.h"
 #include "overlay/update_abort.h"
+#include "src/base/fault.h"
 #include "src/base/file.h"
 #include "src/supervisor/binds.h"
 #include "src/supervisor/branching.h"
@@ -78,6 +79,7 @@ static int update(Request *request, Session *session, const Resolution *resoluti
 	int behind = merge_head(request, session, &capture, &options, result, error);
 	if (behind != 0)
 		return behind;
+	FAULT_POINT("update.fetching");
 	branching_follow(request, session, project);
 	fetch_branches(request, &capture);
 	return binds_drop_lost(request, session, project, &result->changes, error);

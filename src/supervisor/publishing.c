@@ -1,5 +1,6 @@
 #include "src/supervisor/publishing.h"
 
+#include "src/base/fault.h"
 #include "src/supervisor/command.h"
 #include "src/supervisor/exec/running.h"
 #include "src/supervisor/fork/still.h"
@@ -85,6 +86,7 @@ static int commit_at_once(Request *request, Session *session, const Offer *offer
 	if (batch_begin(&batch, sandbox->stack, error) < 0 || batch_add(&batch, sandbox->checkout, offer, error) < 0 ||
 	    IN_PHASE(&request->caller, "commit", batch_commit(&batch, sandbox->checkout, NULL, error)) < 0)
 		return -1;
+	FAULT_POINT("publish.head_moved");
 	session->workspace = batch.items[0].workspace;
 	verdict->revision = batch.revision;
 	return 1;
@@ -123,6 +125,7 @@ static int commit_checked(Request *request, Session *session, const Offer *offer
 
 	keeping.keep = true;
 	queued.options = &keeping;
+	FAULT_POINT("publish.sealed");
 	if (queue_publish(request, session, &queued, checks, verdict, error) < 0)
 		return -1;
 	if (publish_closes(offer->publish, offer->options) &&
@@ -145,6 +148,7 @@ static int offer_once(Request *request, Session *session, const Offer *offer, co
 	    publish_prepare(stack, &session->workspace, offer->options, &request->caller, publish, error) < 0 ||
 	    publish_seal_units(stack, publish, &request->caller, error) < 0)
 		return -1;
+	FAULT_POINT("publish.captured");
 	bool checked = checks.count > 0 && publish->capture.changes.count > 0;
 	int done = checked ? 0 : commit_at_once(request, session, offer, verdict, error);
 	if (done > 0 && publish_closes(publish, offer->options)) {

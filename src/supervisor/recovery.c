@@ -4,6 +4,7 @@
 
 #include "overlay/fork/seal.h"
 #include "runtime/image/store.h"
+#include "src/base/fault.h"
 #include "src/base/stream.h"
 #include "src/supervisor/command.h"
 #include "src/supervisor/journal/journal.h"
@@ -53,6 +54,7 @@ static void take_over(Sandbox *sandbox, const Workspace *workspace, const Terms 
 		if (!record->ended && !is_alive(runtime, record->number))
 			command_lose(session, record->number, EXIT_SIGNAL_BASE + SIGKILL);
 	}
+	FAULT_POINT("recovery.reconnected");
 	if (runtime && session_set_runtime(session, runtime, true, &error) < 0)
 		supervisor_log("%s", error.message);
 	if (session_is_hidden(session) || (workspace->ephemeral && records.count == 0))
@@ -118,6 +120,7 @@ int recovery_load(Sandbox *sandbox, Error *error)
 	    workspace_load_all(sandbox->stack, false, &open, error) < 0 ||
 	    workspace_load_all(sandbox->stack, true, &closed, error) < 0)
 		return -1;
+	FAULT_POINT("recovery.opened");
 	sandbox->stack->on_event = journal_on_event;
 	sandbox->stack->event_context = sandbox->supervisor;
 	if (take_over_all(sandbox, &open, error) < 0)
@@ -126,6 +129,7 @@ int recovery_load(Sandbox *sandbox, Error *error)
 	ARRAY_FOREACH(workspace, &closed)
 		if (workspace->disk_bytes < 0)
 			finish_closing(sandbox, workspace);
+	FAULT_POINT("recovery.loaded");
 	sandbox->loaded = true;
 	sandbox_want_tidy(sandbox, TIDY_COLLECT);
 	return 0;

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "src/base/clock.h"
+#include "src/base/fault.h"
 #include "src/base/file.h"
 #include "src/base/path.h"
 #include "src/catalog/protocol.h"
@@ -214,7 +215,9 @@ void request_succeed(Request *request)
 	if (request->operation->mutates)
 		json_set_string(request->result, "operation_id", request->operation_id.text);
 	ledger_count(request->supervisor->ledger, request->operation, false);
+	FAULT_POINT("call.done");
 	conclude(request, true, request->result);
+	FAULT_POINT("call.answering");
 	answer(request, "result", TAKE_POINTER(request->result));
 }
 

@@ -3,6 +3,7 @@
 #include "overlay/delivery.h"
 #include "overlay/update.h"
 #include "src/base/clock.h"
+#include "src/base/fault.h"
 #include "src/base/file.h"
 #include "src/base/path.h"
 #include "src/supervisor/command.h"
@@ -263,6 +264,7 @@ static void take_off_list(Session *session)
 
 void session_unlist(Session *session)
 {
+	FAULT_POINT("session.closed");
 	take_off_list(session);
 	session_retire(session);
 	sandbox_want_tidy(session->sandbox, TIDY_FLUSH | TIDY_COLLECT);
@@ -298,6 +300,7 @@ void session_delete(Session *session)
 	if (!session->ephemeral && !session->closed)
 		journal_note(sandbox,
 			     &(Event){ .name = "session.closed", .session = session->name, .detail = "deleted" });
+	FAULT_POINT("session.forgotten");
 	take_off_list(session);
 	launch_retire(sandbox, runtime, session->id);
 	sandbox_want_tidy(sandbox, TIDY_FLUSH);
@@ -349,6 +352,7 @@ int session_freeze(Session **frozen, Session *session, Error *error)
 	if (runtime_freeze(session->runtime, error) < 0)
 		return -1;
 	*frozen = session;
+	FAULT_POINT("session.frozen");
 	return 0;
 }
 

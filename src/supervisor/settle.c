@@ -1,5 +1,6 @@
 #include "src/supervisor/settle.h"
 
+#include "src/base/fault.h"
 #include "src/catalog/protocol.h"
 #include "src/supervisor/command.h"
 #include "src/supervisor/facility.h"
@@ -236,6 +237,7 @@ static void settle(void *argument)
 		json_set(outcome, "warnings", json_new_strings(&request->warnings));
 	if (!settlement.deletes)
 		record_outcome(&settlement);
+	FAULT_POINT("command.settled");
 	command_unlist(command);
 	if (prepare_answers(&settlement) && settlement.deletes &&
 	    session_close(request, session, CLOSED_SPENT, &error) == 0) {

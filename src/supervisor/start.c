@@ -1,6 +1,7 @@
 #include "src/supervisor/start.h"
 
 #include "overlay/history.h"
+#include "src/base/fault.h"
 #include "src/base/stream.h"
 #include "src/supervisor/branching.h"
 #include "src/supervisor/command.h"
@@ -245,6 +246,7 @@ int start_command(const Start *start, Session *session, CommandSpec *spec, const
 			settles || session->terms.disk_bytes > 0);
 	strlist_add_all(&variables, &request->settings->env);
 	strlist_add_all(&variables, granted);
+	FAULT_POINT("command.starting");
 	if (spawn(request, session, *spec, &variables, error) == 0)
 		return 0;
 	command_lose(session, record.number, EXIT_EPHRUN_FAILED);

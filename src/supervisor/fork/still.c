@@ -6,6 +6,7 @@
 #include "overlay/fork/lineage.h"
 #include "overlay/fork/pile.h"
 #include "overlay/fork/seal.h"
+#include "src/base/fault.h"
 #include "src/supervisor/command.h"
 #include "src/supervisor/queue/queue.h"
 
@@ -127,6 +128,7 @@ static int stop_if_idle(Request *request, Session *session, bool must_stop, Erro
 	int project = runtime_open_project(session->runtime, &ignored);
 	/* Init is told before the rename, so not even our death can leave it a way to write there. */
 	session_retire(session);
+	FAULT_POINT("seal.stopped");
 	restart_later(request, session, project);
 	return 1;
 }
@@ -150,6 +152,7 @@ static int copy(Session *session, Workspace *still, Error *error)
 
 	if (session_freeze(&frozen, session, error) < 0 || seal_by_copy(stack, still, &still->sealed, error) < 0)
 		return -1;
+	FAULT_POINT("seal.copied");
 	session_thaw(&frozen);
 	return seal_make_durable(stack, still->sealed.items[0], error) < 0 ? -1
 									   : seal_join_if_deep(stack, still, error);

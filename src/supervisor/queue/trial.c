@@ -2,6 +2,7 @@
 
 #include "overlay/warm.h"
 #include "src/base/clock.h"
+#include "src/base/fault.h"
 #include "src/supervisor/command.h"
 #include "src/supervisor/journal/journal.h"
 #include "src/supervisor/start.h"
@@ -82,6 +83,7 @@ static int run_one(Trial *trial, Start *start, Session *session, const TicketLis
 	if (start_command(start, session, &spec, &(StringList){ 0 }, AFTER_AWAITED, error) < 0)
 		return -1;
 	pthread_mutex_unlock(&session->lock);
+	FAULT_POINT("publish.checking");
 	while (result == 0 && !command_await(session, spec.number, LOOK_UP_MS, &trial->end))
 		result = check_wanted(members, error);
 	pthread_mutex_lock(&session->lock);

@@ -1,0 +1,33 @@
+/*
+ * Named steps at which a test can stop a program, to kill it or another; see tests/faults/points.py. They exist only
+ * after `configure --enable-fault-points`, and do nothing unless EPHRUN_FAULT_BOARD names the test's file.
+ */
+#pragma once
+
+#include <stddef.h>
+#include <sys/types.h>
+
+#ifdef ENABLE_FAULT_POINTS
+
+/* By this the test finds every name in the programs. */
+#define FAULT_MARK "fault-point:"
+
+void fault_reach(const char *marked_name, pid_t helper);
+/* NAME=VALUE for a program that is started with no environment; or NULL. */
+char *fault_variable(void);
+
+/* Here the test can also have the process @helper killed, before that has time to finish. */
+#define FAULT_POINT_OF(name, helper) fault_reach(FAULT_MARK name, helper)
+
+#else
+
+#define FAULT_POINT_OF(name, helper) ((void)0)
+
+static inline char *fault_variable(void)
+{
+	return NULL;
+}
+
+#endif
+
+#define FAULT_POINT(name) FAULT_POINT_OF(name, 0)
