@@ -60,6 +60,10 @@ libstack_a_SOURCES = \
 	overlay/unresolved.c overlay/unresolved.h \
 	overlay/update.c overlay/update.h \
 	overlay/update_abort.c overlay/update_abort.h \
+	overlay/verify/content.c \
+	overlay/verify/findings.c overlay/verify/findings.h \
+	overlay/verify/strays.c overlay/verify/strays.h \
+	overlay/verify/verify.c overlay/verify/verify.h \
 	overlay/warm.c overlay/warm.h \
 	overlay/written.h \
 	overlay/watcher.c overlay/watcher.h \

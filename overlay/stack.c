@@ -6,6 +6,7 @@
 #include "overlay/git/own_layer.h"
 #include "overlay/schema.h"
 #include "src/base/fault.h"
+#include "overlay/verify/strays.h"
 #include "src/base/file.h"
 #include "src/base/path.h"
 
@@ -178,7 +179,8 @@ static int load(Stack *stack, const char *const *more_schemas, Error *error)
 	strlist_add(&schemas, stack_schema);
 	for (; more_schemas && *more_schemas; more_schemas++)
 		strlist_add(&schemas, *more_schemas);
-	if (make_layout(stack, error) < 0 || (access(path, F_OK) < 0 && begin_afresh(stack, path, error) < 0))
+	if (db_check_format(path, error) < 0 || make_layout(stack, error) < 0 ||
+	    (access(path, F_OK) < 0 && begin_afresh(stack, path, error) < 0))
 		return -1;
 	stack->db = db_open(path, (const char *const *)schemas.items, error);
 	if (!stack->db || load_state(stack, error) < 0 ||
@@ -229,6 +231,7 @@ int stack_commit(Stack *stack, Transaction *transaction, const StackState *state
 		   error) < 0 ||
 	    transaction_commit(transaction, error) < 0)
 		return -1;
+	strays_mark_published(stack, state);
 	stack->state = *state;
 	return 0;
 }

@@ -4,6 +4,7 @@
 
 #include "overlay/delivery.h"
 #include "overlay/history.h"
+#include "overlay/verify/strays.h"
 #include "src/base/clock.h"
 #include "src/base/file.h"
 #include "src/base/path.h"
@@ -106,6 +107,7 @@ int workspace_save_size(const Stack *stack, const Workspace *workspace, uint64_t
 
 int workspace_forget(const Stack *stack, int64_t id, Error *error)
 {
+	strays_mark_forgotten(stack, id);
 	if (db_run(stack->db, "DELETE FROM workspaces WHERE id = ?", DB_VALUES(DB_INT(id)), error) < 0)
 		return -1;
 	return delivery_forget(stack, id, error);

@@ -3,6 +3,16 @@
 
 /* clang-format off */
 
+static const Field finding_fields[] = {
+	{ "sandbox_id", VALUE_STRING, .optional = true, .help = "The sandbox that it belongs to." },
+	{ "checkout", VALUE_STRING, .optional = true, .help = "That sandbox's project." },
+	{ "path", VALUE_STRING, .help = "Where it is, or was." },
+	{ "message", VALUE_STRING, .help = "What it is, and what is affected." },
+	{ "hint", VALUE_STRING, .optional = true, .help = "The cure." },
+	{ "bytes", VALUE_INTEGER, .optional = true, .help = "Its size on the disk." },
+	END,
+};
+
 const Operation system_operations[] = {
 	{
 		OPERATION_GC, "gc", GROUP_MANAGEMENT, .mutates = true,
@@ -48,10 +58,13 @@ const Operation system_operations[] = {
 	},
 	{
 		OPERATION_DOCTOR, "doctor", GROUP_OBSERVABILITY, .global = true,
-		.summary = "Check that this machine can run sessions",
+		.summary = "Check that this machine can run sessions, or verify the store",
 		.help = "Tries each kernel feature for real, and gives the cure for each that fails.",
+		.arguments = ARGUMENTS(
+			{ "store", VALUE_BOOLEAN, .flag = "store",
+			  .help = "Verify the store instead, and clear its debris. Sessions may go on meanwhile." }),
 		.result = FIELDS(
-			{ "ok", VALUE_BOOLEAN, .help = "Every required check passed." },
+			{ "ok", VALUE_BOOLEAN, .help = "Every required check passed; with store, nothing is damaged." },
 			{ "supervisor", VALUE_OBJECT, .help = "The one that answered.", .fields = FIELDS(
 				{ "pid", VALUE_INTEGER, .help = "Its process id." },
 				{ "version", VALUE_STRING, .help = "Its release." },
@@ -63,6 +76,13 @@ const Operation system_operations[] = {
 				{ "required", VALUE_BOOLEAN, .help = "No session starts without it." },
 				{ "detail", VALUE_STRING, .help = "What was seen." },
 				{ "hint", VALUE_STRING, .help = "The cure." }), "In the order tried."),
+			{ "store", VALUE_OBJECT, .optional = true, .help = "With store.", .fields = FIELDS(
+				{ "format", VALUE_INTEGER, .help = "The version of its format." },
+				{ "sandboxes", VALUE_INTEGER, .help = "How many were verified." },
+				OBJECTS("damage", finding_fields, "What is missing, or not as recorded."),
+				OBJECTS("kept", finding_fields, "What has no record, and may be someone's work."),
+				OBJECTS("cleared", finding_fields, "Debris that is now gone."),
+				{ "cleared_bytes", VALUE_INTEGER, .help = "The size of that." }) },
 			WARNINGS),
 	},
 	{

@@ -217,6 +217,37 @@ static void tell_check(Page *out, const Json *check)
 		page_line(out, STYLE_YELLOW, "         hint: %s", field_text(check, "hint"));
 }
 
+static void tell_findings(Page *out, const Json *findings, Style style, const char *label)
+{
+	JSON_FOREACH(finding, findings) {
+		page_add(out, style, "%-9s", label);
+		page_line(out, STYLE_PLAIN, "%s: %s", field_text(finding, "path"), field_text(finding, "message"));
+		if (*field_text(finding, "checkout"))
+			page_line(out, STYLE_PLAIN, "         in the sandbox %s, of %s",
+				  field_text(finding, "sandbox_id"), field_text(finding, "checkout"));
+		if (*field_text(finding, "hint"))
+			page_line(out, STYLE_YELLOW, "         hint: %s", field_text(finding, "hint"));
+	}
+}
+
+static void tell_store(Page *out, const Json *store)
+{
+	int64_t sandboxes = json_get_integer(store, "sandboxes");
+	size_t cleared = json_count(json_get(store, "cleared"));
+	size_t damage = json_count(json_get(store, "damage"));
+
+	tell_findings(out, json_get(store, "damage"), STYLE_RED, "DAMAGED");
+	tell_findings(out, json_get(store, "kept"), STYLE_YELLOW, "kept");
+	if (cleared > 0)
+		page_line(out, STYLE_PLAIN, "Cleared %zu piece%s of debris, %s.", cleared, plural(cleared),
+			  format_size((uint64_t)json_get_integer(store, "cleared_bytes")).text);
+	if (damage > 0)
+		page_line(out, STYLE_BOLD, "The store is damaged in %zu place%s.", damage, plural(damage));
+	else
+		page_line(out, STYLE_PLAIN, "The store is sound: %" PRId64 " sandbox%s verified.", sandboxes,
+			  sandboxes == 1 ? "" : "es");
+}
+
 void report_doctor(Report *report, const Json *result)
 {
 	const Json *supervisor = json_get(result, "supervisor");
@@ -227,6 +258,10 @@ void report_doctor(Report *report, const Json *result)
 	page_line(out, STYLE_PLAIN, "Socket:     %s", field_text(supervisor, "socket"));
 	page_line(out, STYLE_PLAIN, "State:      %s", field_text(supervisor, "state_directory"));
 	page_end_line(out);
+	if (json_get(result, "store")) {
+		tell_store(out, json_get(result, "store"));
+		return;
+	}
 	JSON_FOREACH(check, json_get(result, "checks"))
 		tell_check(out, check);
 	page_end_line(out);

@@ -40,6 +40,8 @@ ephrund_SOURCES = \
 	src/supervisor/spare.c src/supervisor/spare.h \
 	src/supervisor/start.c src/supervisor/start.h \
 	src/supervisor/target.c src/supervisor/target.h \
+	src/supervisor/store/doctor.c src/supervisor/store/doctor.h \
+	src/supervisor/store/label.c src/supervisor/store/label.h \
 	src/supervisor/supervisor.c src/supervisor/supervisor.h \
 	src/supervisor/terms.c src/supervisor/terms.h \
 	src/supervisor/tidy.c src/supervisor/tidy.h \

@@ -179,7 +179,8 @@ static int serve(Supervisor *supervisor, Listener *listener, int *ready, Error *
 	const Instance *instance = &supervisor->instance;
 
 	if (listener_inherit(listener, error) < 0 || instance_locate(&supervisor->instance, error) < 0 ||
-	    prepare_state_directory(instance, error) < 0 || (*ready >= 0 && go_into_background(instance, error) < 0))
+	    registry_check_format(instance, error) < 0 || prepare_state_directory(instance, error) < 0 ||
+	    (*ready >= 0 && go_into_background(instance, error) < 0))
 		return -1;
 	int result = listener_lock(listener, instance, error);
 	if (result == 0 && *ready < 0)

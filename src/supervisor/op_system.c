@@ -13,6 +13,7 @@
 #include "src/supervisor/registry.h"
 #include "src/supervisor/session.h"
 #include "src/supervisor/spare.h"
+#include "src/supervisor/store/doctor.h"
 #include "src/supervisor/tidy.h"
 
 int op_gc(Request *request, Error *error)
@@ -176,6 +177,10 @@ int op_doctor(Request *request, Error *error)
 	json_set_string(supervisor, "socket", instance->socket_path);
 	json_set_string(supervisor, "state_directory", instance->state_directory);
 	json_set(request->result, "checks", json_new(JSON_ARRAY));
+	if (json_get_boolean(request->params, "store")) {
+		doctor_examine_store(request);
+		return 0;
+	}
 
 	_cleanup_settings_ Settings *settings = settings_load(instance->settings_path, NULL, error);
 	if (settings)

@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "overlay/fork/seal.h"
+#include "overlay/verify/strays.h"
 #include "runtime/image/store.h"
 #include "src/base/fault.h"
 #include "src/base/stream.h"
@@ -101,6 +102,20 @@ static void finish_closing(Sandbox *sandbox, const Workspace *workspace)
 	free(records.items);
 }
 
+/* Nobody could reach the processes of such a session again. */
+static int set_strays_aside(Sandbox *sandbox, Error *error)
+{
+	_cleanup_(strlist_clear) StringList moved = { 0 };
+	int result = strays_set_aside(sandbox->stack, &moved, error);
+	Error ignored;
+
+	ARRAY_FOREACH(path, &moved) {
+		supervisor_log("%s has no record, and is kept in case it is someone's work", *path);
+		launch_retire(sandbox, runtime_reconnect(*path, &ignored), 0);
+	}
+	return result;
+}
+
 int recovery_load(Sandbox *sandbox, Error *error)
 {
 	_cleanup_(workspace_list_clear) WorkspaceList open = { 0 };
@@ -116,7 +131,7 @@ int recovery_load(Sandbox *sandbox, Error *error)
 	_cleanup_free_ char *directory = sandbox_directory(sandbox);
 	if (!sandbox->stack)
 		sandbox->stack = stack_open(directory, schemas, error);
-	if (!sandbox->stack || seal_recover(sandbox->stack, error) < 0 ||
+	if (!sandbox->stack || seal_recover(sandbox->stack, error) < 0 || set_strays_aside(sandbox, error) < 0 ||
 	    workspace_load_all(sandbox->stack, false, &open, error) < 0 ||
 	    workspace_load_all(sandbox->stack, true, &closed, error) < 0)
 		return -1;
@@ -130,6 +145,7 @@ int recovery_load(Sandbox *sandbox, Error *error)
 		if (workspace->disk_bytes < 0)
 			finish_closing(sandbox, workspace);
 	FAULT_POINT("recovery.loaded");
+	registry_label(sandbox);
 	sandbox->loaded = true;
 	sandbox_want_tidy(sandbox, TIDY_COLLECT);
 	return 0;

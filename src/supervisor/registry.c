@@ -4,6 +4,7 @@
 #include "src/base/file.h"
 #include "src/base/path.h"
 #include "src/supervisor/idempotency.h"
+#include "src/supervisor/store/label.h"
 
 #define DEFAULT_TENANT "default"
 /* Each takes an inotify instance, of which a user has 128 by default. */
@@ -45,6 +46,64 @@ static int load(Registry *registry, Error *error)
 	return query_check(&query, error);
 }
 
+bool registry_was_removed(Registry *registry, const char *id)
+{
+	int64_t count;
+	Error ignored;
+
+	return db_get_int(registry->db, "SELECT count(*) FROM removed WHERE id = ?", DB_VALUES(DB_TEXT(id)), &count,
+			  &ignored) == 0 &&
+	       count > 0;
+}
+
+static int compare_age(const void *left, const void *right)
+{
+	const Sandbox *a = *(Sandbox *const *)left;
+	const Sandbox *b = *(Sandbox *const *)right;
+
+	return (a->created_ms > b->created_ms) - (a->created_ms < b->created_ms);
+}
+
+/* Lists the sandboxes that store.db does not know, as when it was lost or put back from an older backup. */
+static void adopt_unlisted(Registry *registry)
+{
+	_cleanup_free_ char *path = path_join(registry->supervisor->instance.state_directory, "sandboxes");
+	_cleanup_close_ int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	_cleanup_(strlist_clear) StringList ids = { 0 };
+	_cleanup_(sandbox_list_clear) SandboxList found = { 0 };
+	Error error;
+
+	if (fd >= 0)
+		list_directory(fd, &ids);
+	ARRAY_FOREACH(id, &ids) {
+		_cleanup_(sandbox_unrefp) Sandbox *listed = registry_find_id(registry, *id, &error);
+		Sandbox *sandbox =
+			listed || registry_was_removed(registry, *id) ? NULL : label_read(registry->supervisor, *id);
+
+		if (sandbox)
+			*ARRAY_PUSH(&found) = sandbox;
+	}
+	array_sort(found.items, found.count, sizeof(Sandbox *), compare_age);
+	ARRAY_FOREACH(item, &found) {
+		Sandbox *sandbox = *ARRAY_PUSH(&registry->sandboxes) = sandbox_ref(*item);
+		int result = db_run(registry->db, "INSERT INTO sandboxes VALUES (?, ?, ?, ?, ?, ?)",
+				    DB_VALUES(DB_TEXT(sandbox->id), DB_TEXT(sandbox->path), DB_TEXT(sandbox->tenant),
+					      DB_INT(sandbox->created_ms), DB_INT(sandbox->ready),
+					      DB_TEXT(sandbox->image ? sandbox->image : "")),
+				    &error);
+
+		supervisor_log("the sandbox %s, of %s, was not in store.db: %s", sandbox->id, sandbox->path,
+			       result == 0 ? "it is listed again" : error.message);
+	}
+}
+
+int registry_check_format(const Instance *instance, Error *error)
+{
+	_cleanup_free_ char *path = path_join(instance->state_directory, "store.db");
+
+	return db_check_format(path, error);
+}
+
 Registry *registry_open(Supervisor *supervisor, Error *error)
 {
 	_cleanup_free_ char *path = path_join(supervisor->instance.state_directory, "store.db");
@@ -52,8 +111,12 @@ Registry *registry_open(Supervisor *supervisor, Error *error)
 
 	*registry = (Registry){ .supervisor = supervisor, .lock = PTHREAD_MUTEX_INITIALIZER };
 	registry->db = db_open(path, (const char *const[]){ schema, idempotency_schema, NULL }, error);
-	if (registry->db && load(registry, error) == 0)
+	if (registry->db && load(registry, error) == 0) {
+		adopt_unlisted(registry);
 		return registry;
+	}
+	if (error->errnum == EUCLEAN)
+		error_format_hint(error, CURE_REGISTRY);
 	registry_close(registry);
 	return NULL;
 }
@@ -233,6 +296,15 @@ int registry_resolve(Registry *registry, const char *directory, const char *home
 	return 0;
 }
 
+void registry_label(Sandbox *sandbox)
+{
+	Error error;
+
+	/* It is only a copy, and each supervisor tries again. */
+	if (sandbox->stack && label_write(sandbox, &error) < 0 && !sandbox->removed)
+		supervisor_log("%s", error.message);
+}
+
 int registry_mark_ready(Registry *registry, Sandbox *sandbox, Error *error)
 {
 	_cleanup_transaction_ Transaction transaction = { 0 };
@@ -243,6 +315,7 @@ int registry_mark_ready(Registry *registry, Sandbox *sandbox, Error *error)
 	    transaction_commit(&transaction, error) < 0)
 		return -1;
 	sandbox->ready = true;
+	registry_label(sandbox);
 	return 0;
 }
 
@@ -255,8 +328,10 @@ int registry_set_image(Registry *registry, Sandbox *sandbox, const char *image, 
 		   DB_VALUES(DB_TEXT(image), DB_TEXT(sandbox->id)), error) < 0 ||
 	    transaction_commit(&transaction, error) < 0)
 		return -1;
-	HOLD(&sandbox->lock);
+	pthread_mutex_lock(&sandbox->lock);
 	replace_string(&sandbox->image, *image ? xstrdup(image) : NULL);
+	pthread_mutex_unlock(&sandbox->lock);
+	registry_label(sandbox);
 	return 0;
 }
 

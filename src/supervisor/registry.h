@@ -3,6 +3,11 @@
 
 #include "src/supervisor/sandbox.h"
 
+#define CURE_REGISTRY                                                                                              \
+	"with no supervisor running, move store.db, store.db-wal and store.db-shm away: the list of sandboxes is " \
+	"then "                                                                                                    \
+	"made again from their directories"
+
 typedef struct SandboxList {
 	Sandbox **items;
 	size_t count;
@@ -17,6 +22,8 @@ typedef enum Reach {
 
 void sandbox_list_clear(SandboxList *sandboxes);
 
+/* Refuses a store of another format, and touches nothing. */
+int registry_check_format(const Instance *instance, Error *error);
 Registry *registry_open(Supervisor *supervisor, Error *error);
 void registry_close(Registry *registry);
 Db *registry_db(const Registry *registry);
@@ -39,10 +46,14 @@ Sandbox *registry_add(Registry *registry, const char *root, size_t wanted, Error
 /* The root of the project that registry_resolve() would give @directory a sandbox of; NULL if it can have none. */
 char *registry_find_root(Registry *registry, const char *directory, const char *home, Reach reach, Error *error);
 
+/* Under its stack's lock: brings the copy of its record in its own directory up to date. */
+void registry_label(Sandbox *sandbox);
 int registry_mark_ready(Registry *registry, Sandbox *sandbox, Error *error);
 /* Under its stack's lock. @image is "" for none. */
 int registry_set_image(Registry *registry, Sandbox *sandbox, const char *image, Error *error);
 /* Deletes the record, after which its directory is debris. */
 int registry_remove(Registry *registry, Sandbox *sandbox, Error *error);
-/* Deletes the directories that no record names. Slow. */
+/* Whether that is so of the directory of @id. */
+bool registry_was_removed(Registry *registry, const char *id);
+/* Deletes those directories. Slow. */
 void registry_clear_debris(Registry *registry);

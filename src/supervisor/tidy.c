@@ -116,6 +116,13 @@ static int tidy_due(Sandbox *sandbox, unsigned tasks, Error *error)
 	return result;
 }
 
+int tidy_now(Sandbox *sandbox, Error *error)
+{
+	HOLD(&sandbox->tidy_lock);
+
+	return sandbox->removed ? 0 : tidy_due(sandbox, TIDY_FLUSH | TIDY_COLLECT, error);
+}
+
 static void tend(void *argument)
 {
 	_cleanup_(sandbox_unrefp) Sandbox *sandbox = argument;

@@ -6,6 +6,8 @@
 
 /* For the loop, at each tick: adds a job for each sandbox that has anything due. True if more ticks are wanted. */
 bool tidy_tick(Supervisor *supervisor);
+/* Does now what a tick would. */
+int tidy_now(Sandbox *sandbox, Error *error);
 /* Joins all of head's layers into one, now. */
 int tidy_squash_head(Sandbox *sandbox, Error *error);
 /* Does it all now, and deletes the sessions that were closed until @closed_before_ms. */

@@ -1,0 +1,7 @@
+/* `doctor --store`: verifies every sandbox and image, and clears what is debris. */
+#pragma once
+
+#include "src/supervisor/request.h"
+
+/* Fills in the result's `store`, and its `ok`. */
+void doctor_examine_store(Request *request);
