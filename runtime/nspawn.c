@@ -1,5 +1,6 @@
 #include "runtime/nspawn.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <strings.h>
@@ -379,7 +380,7 @@ static void format_amount(Buffer *out, rlim_t amount)
 		buffer_printf(out, "%" PRIu64, (uint64_t)amount);
 }
 
-/* A space ends each bare value, so that a backslash there continues no line. */
+/* A space ends each bare value, so that a backslash there continues no line. A slash keeps a path's own. */
 static void format_list(Buffer *out, const Key *key, const StringList *list)
 {
 	ARRAY_FOREACH(item, list) {
@@ -388,6 +389,8 @@ static void format_list(Buffer *out, const Key *key, const StringList *list)
 		buffer_printf(out, "%s=", key->name);
 		if (key->kind <= KIND_VARIABLES)
 			syntax_append_word(out, *item);
+		else if (key->kind == KIND_PATHS && isspace((unsigned char)(*item)[strlen(*item) - 1]))
+			buffer_printf(out, "%s/", *item);
 		else
 			buffer_printf(out, "%s ", *item);
 		buffer_append_char(out, '\n');

@@ -112,6 +112,8 @@ static void extend_sequence(Screen *screen, char byte, Buffer *drawing)
 
 void screen_scan(Screen *screen, const char *data, size_t size, Buffer *drawing)
 {
+	if (size == 0)
+		return;
 	for (const char *end = data + size; data < end; data++) {
 		if (screen->state == SCAN_TEXT && !drawing) {
 			const char *escape = memchr(data, *ESC, (size_t)(end - data));

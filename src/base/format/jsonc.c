@@ -5,7 +5,8 @@
 #include "src/base/format/format.h"
 #include "src/base/text.h"
 
-#define SPACE " \t\r\n"
+/* All that yajl takes for it, which is two more than JSON has. */
+#define SPACE " \t\r\n\v\f"
 
 /* Offsets of one `"key": value`. */
 typedef struct Member {
@@ -111,6 +112,10 @@ static Json *jsonc_read(const Buffer *text, Error *error)
 {
 	_cleanup_free_ char *bare = without_comments(text);
 
+	if (strlen(bare) != text->size) {
+		error_format(error, ERROR_SETTINGS, "it holds NUL bytes, as a file in UTF-16 does");
+		return NULL;
+	}
 	if (format_is_blank(bare, text->size))
 		return json_new(JSON_OBJECT);
 	blank_trailing_commas(bare);

@@ -10,7 +10,7 @@ static Json *toml_read(const Buffer *text, Error *error)
 {
 	_cleanup_(toml_clear) Toml toml = { 0 };
 
-	return toml_parse(&toml, buffer_text(text), error) < 0 ? NULL : TAKE_POINTER(toml.root);
+	return toml_parse(&toml, text, error) < 0 ? NULL : TAKE_POINTER(toml.root);
 }
 
 static size_t shared_keys(const TomlStatement *statement, const char *const *path)
@@ -105,7 +105,7 @@ static int toml_set(Buffer *text, const char *const *path, const Json *value, Er
 
 	while (path[depth])
 		depth++;
-	if (toml_parse(&toml, buffer_text(text), error) < 0)
+	if (toml_parse(&toml, text, error) < 0)
 		return -1;
 	ARRAY_FOREACH(statement, &toml) {
 		size_t shared = shared_keys(statement, path);

@@ -265,16 +265,17 @@ static bool parse_statements(Toml *toml, const char *text, const char **at)
 		skip_to_line_end(at);
 		statement->end = (size_t)(*at - text);
 	} while (take_newline(at));
-	return **at == '\0';
+	return true;
 }
 
-int toml_parse(Toml *toml, const char *text, Error *error)
+int toml_parse(Toml *toml, const Buffer *content, Error *error)
 {
+	const char *text = buffer_text(content);
 	const char *at = text;
 	size_t line = 1;
 
 	*toml = (Toml){ .root = json_new(JSON_OBJECT) };
-	if (parse_statements(toml, text, &at))
+	if (parse_statements(toml, text, &at) && at == text + content->size)
 		return 0;
 	for (; text < at; text++)
 		line += *text == '\n';

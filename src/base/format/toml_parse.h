@@ -22,5 +22,5 @@ typedef struct Toml {
 	size_t capacity;
 } Toml;
 
-int toml_parse(Toml *toml, const char *text, Error *error);
+int toml_parse(Toml *toml, const Buffer *content, Error *error);
 void toml_clear(Toml *toml);

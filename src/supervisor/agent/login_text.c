@@ -38,6 +38,11 @@ Json *login_text_read(const char *path, const Buffer *text, Error *error)
 		error_set(error, ERROR_FAILED, "it is no JSON object");
 		return NULL;
 	}
+	/* Writing it again would drop all that follows. */
+	if (separator && strlen(buffer_text(text)) != text->size) {
+		error_set(error, ERROR_FAILED, "it holds NUL bytes, as a file in UTF-16 does");
+		return NULL;
+	}
 	for (const char *line = buffer_text(text); separator && *line; line = next_line(line)) {
 		_cleanup_free_ char *value = NULL;
 		_cleanup_free_ char *name = read_pair(line, separator, &value);
