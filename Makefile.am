@@ -48,4 +48,5 @@ include src/supervisor/repair/local.mk
 include src/supervisor/provenance/local.mk
 include src/supervisor/fork/local.mk
 include src/supervisor/export/local.mk
+include tests/fuzz/local.mk
 include tests/local.mk

@@ -1,0 +1,37 @@
+FUZZ_SOURCES = \
+	tests/fuzz/dns.c \
+	tests/fuzz/formats.c \
+	tests/fuzz/fuzz.c tests/fuzz/fuzz.h \
+	tests/fuzz/git.c \
+	tests/fuzz/http.c \
+	tests/fuzz/mcp.c \
+	tests/fuzz/nspawn.c \
+	tests/fuzz/rules.c \
+	tests/fuzz/screen.c \
+	tests/fuzz/settings.c \
+	tests/fuzz/socket.c \
+	src/supervisor/agent/login_text.c \
+	src/supervisor/agent/place.c \
+	src/supervisor/agent/profile.c \
+	src/supervisor/connection.c \
+	src/supervisor/settings.c \
+	src/supervisor/terms.c
+FUZZ_LIBS = built_in_profiles.$(OBJEXT) libmcp.a libclient.a libstack.a libgitstate.a libmerge.a libtree.a \
+	libruntime.a libnetns.a libcatalog.a libbase.a $(SQLITE_LIBS) $(GIT2_LIBS) $(SODIUM_LIBS) $(SYSTEMD_LIBS) \
+	$(INIH_LIBS) $(YAJL_LIBS)
+
+UNIT_TESTS += tests/unit/fuzz_test
+tests_unit_fuzz_test_SOURCES = tests/unit/fuzz_test.c $(FUZZ_SOURCES)
+tests_unit_fuzz_test_LDADD = $(FUZZ_LIBS) $(CHECK_LIBS)
+
+# It needs clang; tests/fuzz/run builds it.
+EXTRA_PROGRAMS = tests/fuzz/fuzzer
+tests_fuzz_fuzzer_SOURCES = tests/fuzz/fuzzer.c $(FUZZ_SOURCES)
+tests_fuzz_fuzzer_LDADD = $(FUZZ_LIBS)
+tests_fuzz_fuzzer_LDFLAGS = $(AM_LDFLAGS) -fsanitize=fuzzer
+CLEANFILES += $(EXTRA_PROGRAMS)
+
+EXTRA_DIST += tests/fuzz/run \
+	tests/fuzz/dns.inputs tests/fuzz/formats.inputs tests/fuzz/git.inputs tests/fuzz/http.inputs \
+	tests/fuzz/mcp.inputs tests/fuzz/nspawn.inputs tests/fuzz/rules.inputs tests/fuzz/screen.inputs \
+	tests/fuzz/settings.inputs tests/fuzz/socket.inputs
