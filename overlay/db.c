@@ -264,20 +264,28 @@ void db_close(Db *db)
 	free(db);
 }
 
+int db_flush_log(Db *db, Error *error)
+{
+	_cleanup_free_ char *path = xasprintf("%s-wal", db->path);
+	/* SQLite holds no POSIX lock on the log that closing could drop. */
+	_cleanup_close_ int log = open(path, O_RDONLY | O_CLOEXEC);
+
+	if (log < 0)
+		return 0;
+	return fdatasync(log) < 0 ? error_errno(error, "cannot write %s", path) : 1;
+}
+
 int db_flush(Db *db, Error *error)
 {
-	_cleanup_free_ char *log_path = xasprintf("%s-wal", db->path);
-	_cleanup_close_ int log = open(log_path, O_RDONLY | O_CLOEXEC);
-
 	hold_reserve(db);
-	/* The long wait comes first, without the lock. SQLite holds no POSIX lock on the log that closing could drop.
-	 */
-	if (log >= 0 && fdatasync(log) < 0)
-		return error_errno(error, "cannot write %s", log_path);
+	/* The long wait comes first, without the lock. */
+	int logged = db_flush_log(db, error);
+	if (logged < 0)
+		return -1;
 	pthread_mutex_lock(&db->lock);
 	int status = sqlite3_wal_checkpoint_v2(db->handle, NULL, SQLITE_CHECKPOINT_PASSIVE, NULL, NULL);
 	/* A full disk can stop the checkpoint, and the log is safe without it. Freeing space must still be possible. */
-	int result = status == SQLITE_OK || log >= 0 ? 0 : db_error(db, status, error);
+	int result = status == SQLITE_OK || logged ? 0 : db_error(db, status, error);
 	pthread_mutex_unlock(&db->lock);
 	return result;
 }

@@ -44,6 +44,8 @@ int db_verify(const Db *db, Error *error);
 void db_close(Db *db);
 /* Puts all that was committed so far on the disk. */
 int db_flush(Db *db, Error *error);
+/* Only the part of that which holds up no other user of @db. It is enough if it gives 1. */
+int db_flush_log(Db *db, Error *error);
 
 typedef struct Query {
 	Db *db;

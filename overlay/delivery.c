@@ -108,6 +108,22 @@ static void remove_staged(int root, const Step *step)
 		unlinkat(directory, path_name(step->staged), 0);
 }
 
+/* The journal goes last. A staged file that a power cut brought back without it would pass for the user's own. */
+static int abandon(const Stack *stack, int64_t owner, int root, const Journal *journal, Error *error)
+{
+	_cleanup_(strlist_clear) StringList directories = { 0 };
+
+	ARRAY_FOREACH(step, journal) {
+		remove_staged(root, step);
+		if (*step->staged)
+			strlist_take(&directories, path_parent(step->staged));
+	}
+	strlist_sort_paths(&directories);
+	if (durable_wait(root, &directories) < 0)
+		return error_errno(error, "cannot take away the files of an unfinished write");
+	return delivery_forget(stack, owner, error);
+}
+
 static int stage(int root, const ChangeSet *changes, const Journal *journal, Error *error)
 {
 	_cleanup_(strlist_clear) StringList written = { 0 };
@@ -150,9 +166,7 @@ int delivery_stage(const Stack *stack, int64_t owner, int root, const ChangeSet 
 		return -1;
 	if (stage(root, changes, &journal, error) == 0)
 		return 0;
-	ARRAY_FOREACH(step, &journal)
-		remove_staged(root, step);
-	delivery_forget(stack, owner, &ignored);
+	abandon(stack, owner, root, &journal, &ignored);
 	return -1;
 }
 
@@ -320,6 +334,8 @@ static int carry_out(int root, Journal *journal, bool keep_missed, Delivered *de
 		else
 			remove_staged(root, step);
 		strlist_take(&directories, path_parent(step->path));
+		if (step->after.kind == VERSION_DIRECTORY)
+			strlist_add(&directories, step->path);
 	}
 	strlist_sort_paths(&delivered->missed);
 	strlist_sort_paths(&directories);
@@ -348,7 +364,5 @@ int delivery_finish(const Stack *stack, int64_t owner, int root, bool keep_misse
 		return found;
 	if (journal.ready)
 		return carry_out(root, &journal, keep_missed, delivered, error) < 0 ? -1 : 1;
-	ARRAY_FOREACH(step, &journal)
-		remove_staged(root, step);
-	return delivery_forget(stack, owner, error);
+	return abandon(stack, owner, root, &journal, error);
 }

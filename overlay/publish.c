@@ -2,11 +2,13 @@
 
 #include "overlay/branch.h"
 #include "overlay/choice.h"
+#include "overlay/durable.h"
 #include "overlay/git/own_layer.h"
 #include "overlay/layer.h"
 #include "overlay/merge/renames.h"
 #include "overlay/revert.h"
 #include "overlay/unresolved.h"
+#include "src/base/file.h"
 #include "src/base/path.h"
 
 void publish_clear(Publish *publish)
@@ -106,6 +108,31 @@ int publish_prepare(const Stack *stack, const Workspace *workspace, const Publis
 		return -1;
 	return IN_PHASE(caller, "find reverts",
 			revert_find(stack, workspace, capture, &publish->suspects, &publish->own, error));
+}
+
+int publish_flush_session(const Stack *stack, const Workspace *workspace, const Publish *publish, Error *error)
+{
+	_cleanup_(written_clear) Written written = { 0 };
+	_cleanup_(strlist_clear) StringList paths = { 0 };
+
+	if (workspace->ephemeral || publish->capture.changes.count == 0)
+		return 0;
+	if (workspace_open_written(stack, workspace, &written, error) < 0)
+		return -1;
+	changes_list_paths(&publish->capture.changes, &paths);
+	strlist_add_ancestors(&paths);
+	strlist_add(&paths, "");
+	ARRAY_FOREACH(root, &written) {
+		for (size_t i = 0; i < paths.count && paths.count <= DURABLE_ONE_BY_ONE_MAX; i++) {
+			struct stat status;
+			int file = open_regular_beneath(*root, paths.items[i], &status);
+
+			durable_start(&file);
+		}
+		if (durable_wait(*root, &paths) < 0)
+			return error_errno(error, "cannot write the files of %s to the disk", workspace->name);
+	}
+	return 0;
 }
 
 int publish_seal_units(Stack *stack, Publish *publish, const Caller *caller, Error *error)

@@ -52,6 +52,11 @@ static inline bool publish_closes(const Publish *publish, const PublishOptions *
 
 int publish_prepare(const Stack *stack, const Workspace *workspace, const PublishOptions *options, const Caller *caller,
 		    Publish *publish, Error *error);
+/*
+ * For a session that goes on, whose merge base is about to hold its changes. If a power cut then emptied its own
+ * copies, that would count as its next change.
+ */
+int publish_flush_session(const Stack *stack, const Workspace *workspace, const Publish *publish, Error *error);
 /* Copies the dependency directories out of the session. It comes next, and needs no lock on the stack. */
 int publish_seal_units(Stack *stack, Publish *publish, const Caller *caller, Error *error);
 /* Copies the changes out of the session, which may then go on while they wait. Needs no lock on the stack. */

@@ -23,6 +23,7 @@ static int save(int root, const Change *change, Error *error)
 
 int saved_write(const Stack *stack, const ChangeSet *changes, const StringList *paths, char **directory, Error *error)
 {
+	_cleanup_(strlist_clear) StringList parents = { 0 };
 	_cleanup_close_ int root = -1;
 
 	ARRAY_FOREACH(change, changes) {
@@ -37,7 +38,10 @@ int saved_write(const Stack *stack, const ChangeSet *changes, const StringList *
 		if (save(root, change, error) < 0)
 			return -1;
 	}
-	return root >= 0 && durable_wait_tree(root) < 0 ? error_errno(error, "cannot write %s", *directory) : 0;
+	strlist_add(&parents, "saved");
+	if (root >= 0 && (durable_wait_tree(root) < 0 || durable_wait(stack->fd, &parents) < 0))
+		return error_errno(error, "cannot write %s", *directory);
+	return 0;
 }
 
 int saved_expire(const Stack *stack, int64_t before_ms, Error *error)

@@ -150,6 +150,9 @@ static int offer_once(Request *request, Session *session, const Offer *offer, co
 		return -1;
 	FAULT_POINT("publish.captured");
 	bool checked = checks.count > 0 && publish->capture.changes.count > 0;
+	if ((checked || !publish_closes(publish, offer->options)) &&
+	    IN_PHASE(&request->caller, "flush", publish_flush_session(stack, &session->workspace, publish, error)) < 0)
+		return -1;
 	int done = checked ? 0 : commit_at_once(request, session, offer, verdict, error);
 	if (done > 0 && publish_closes(publish, offer->options)) {
 		warn_of_closing(request, session);

@@ -9,6 +9,7 @@
 #include "src/supervisor/image/root.h"
 #include "src/supervisor/session_terms.h"
 #include "src/supervisor/spare.h"
+#include "src/supervisor/tidy.h"
 
 #define SESSIONS_MAX 4096
 
@@ -153,6 +154,8 @@ Session *start_session(Start *start, Error *error)
 		session_release(session);
 		return NULL;
 	}
+	if (start->created && !session->ephemeral)
+		tidy_flush_at_once(session->sandbox);
 	return session;
 }
 

@@ -123,6 +123,20 @@ int tidy_now(Sandbox *sandbox, Error *error)
 	return sandbox->removed ? 0 : tidy_due(sandbox, TIDY_FLUSH | TIDY_COLLECT, error);
 }
 
+static void flush(void *argument)
+{
+	_cleanup_(sandbox_unrefp) Sandbox *sandbox = argument;
+	Error error;
+
+	if (db_flush_log(sandbox->stack->db, &error) < 0)
+		supervisor_log("%s", error.message);
+}
+
+void tidy_flush_at_once(Sandbox *sandbox)
+{
+	jobs_add(sandbox->supervisor->jobs, JOB_INTERNAL, flush, sandbox_ref(sandbox));
+}
+
 static void tend(void *argument)
 {
 	_cleanup_(sandbox_unrefp) Sandbox *sandbox = argument;

@@ -8,6 +8,8 @@
 bool tidy_tick(Supervisor *supervisor);
 /* Does now what a tick would. */
 int tidy_now(Sandbox *sandbox, Error *error);
+/* For the record of a new session: without it, a power cut would make debris of files that the session has synced. */
+void tidy_flush_at_once(Sandbox *sandbox);
 /* Joins all of head's layers into one, now. */
 int tidy_squash_head(Sandbox *sandbox, Error *error);
 /* Does it all now, and deletes the sessions that were closed until @closed_before_ms. */

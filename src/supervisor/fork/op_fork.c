@@ -14,6 +14,7 @@
 #include "src/supervisor/render.h"
 #include "src/supervisor/session_terms.h"
 #include "src/supervisor/start.h"
+#include "src/supervisor/tidy.h"
 
 #define EVENT_FORKED "session.forked"
 
@@ -82,6 +83,7 @@ static int add_forks(Request *request, Session *source, const Workspace *still, 
 	}
 	if (transaction_commit(&transaction, error) < 0)
 		return -1;
+	tidy_flush_at_once(request->sandbox);
 	source->workspace = next;
 	ARRAY_FOREACH(fork, &forks)
 		session_release(session_add(request->sandbox, fork, &source->terms));

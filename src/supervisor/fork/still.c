@@ -141,7 +141,11 @@ static int seal(Session *session, Error *error)
 	if (seal_join_if_deep(stack, &joined, error) < 0 ||
 	    (joined.sealed.count != session->workspace.sealed.count && workspace_save(stack, &joined, error) < 0))
 		return -1;
+	bool has_joined = joined.sealed.count != session->workspace.sealed.count;
 	session->workspace = joined;
+	/* After a power cut, a sealed layer is given back only to a record that names the layers beneath it. */
+	if (has_joined && db_flush(stack->db, error) < 0)
+		return -1;
 	return seal_by_rename(stack, &session->workspace, error);
 }
 
