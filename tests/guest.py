@@ -36,7 +36,7 @@ def under(root: Path, path: Path) -> Path:
 
 def add_libraries(root: Path) -> None:
     """The guest is the same Debian as the host, so it can use the host's copies of the libraries that it lacks."""
-    programs = [path for path in under(root, PREFIX).rglob("ephrun*") if path.is_file() and os.access(path, os.X_OK)]
+    programs = [path for path in under(root, PREFIX).rglob("*") if path.is_file() and os.access(path, os.X_OK)]
     linked = subprocess.run(["ldd", *programs], text=True, capture_output=True).stdout
     for library in set(re.findall(r"=> (/\S+)", linked)):
         target = under(root, Path(library).parent.resolve() / Path(library).name)

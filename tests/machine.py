@@ -14,12 +14,14 @@ from typing import Iterator, NamedTuple
 QEMU = "qemu-system-x86_64"
 MEMORY = "2G"
 KERNEL_ARGUMENTS = [
-    "root=/dev/nvme0n1", "rw", "rootwait", "console=ttyS0", "quiet", "panic=-1", "systemd.show_status=error",
+    "root=/dev/nvme0n1", "rootwait", "console=ttyS0", "quiet", "panic=-1",
     # Emulation pays dearly for these defences and self-tests.
     "mitigations=off", "norandmaps", "nokaslr", "init_on_alloc=0", "cryptomgr.notests", "audit=0",
     # The host may leave the guest without a processor for long.
     "nowatchdog", "no_timer_check", "tsc=reliable", "rcupdate.rcu_cpu_stall_suppress=1", "nvme_core.io_timeout=600",
-    "init=/bin/sh", "--", "-ec",
+]
+SYSTEMD_ARGUMENTS = [
+    "rw", "systemd.show_status=error", "init=/bin/sh", "--", "-ec",
     '"mkdir -p /dev; mount -t devtmpfs dev /dev; until test -b /dev/nvme0n2; do sleep 0.1; done; '
     'tar -xf /dev/nvme0n2 --skip-old-files; exec /sbin/init"',
 ]
@@ -51,6 +53,13 @@ def option_value(path: Path) -> str:
     return str(path).replace(",", ",,")
 
 
+def command(fixtures: Path, memory: str, arguments: list[str]) -> list[str]:
+    """QEMU with the kernel, and with the console on its standard output. It ends when its parent does."""
+    return ["setpriv", "--pdeathsig", "KILL", QEMU, "-nodefaults", "-no-user-config", "-no-reboot", *accelerator(),
+            "-display", "none", "-nic", "none", "-m", memory, "-serial", "stdio",
+            "-kernel", str(fixtures / "guest/vmlinuz"), "-append", " ".join(KERNEL_ARGUMENTS + arguments)]
+
+
 @contextlib.contextmanager
 def boot(fixtures: Path, files: Path, scratch: Path) -> Iterator[Machine]:
     """Runs the guest, with the tree @files added to its root, until it powers off or the block is left."""
@@ -58,15 +67,12 @@ def boot(fixtures: Path, files: Path, scratch: Path) -> Iterator[Machine]:
     subprocess.run(["tar", "-cf", scratch / "files.tar", "--owner=0", "--group=0", "-C", files, "."], check=True)
     output.touch()
     disks = {1: fixtures / "guest/disk.img", 2: scratch / "files.tar"}
-    command = ["setpriv", "--pdeathsig", "KILL", QEMU, "-nodefaults", "-no-user-config", "-no-reboot", *accelerator(),
-               "-display", "none", "-nic", "none", "-m", MEMORY, "-serial", "stdio", "-serial", f"file:{output}",
-               "-kernel", str(fixtures / "guest/vmlinuz"), "-append", " ".join(KERNEL_ARGUMENTS),
-               "-device", "nvme,serial=disks"]
+    qemu = [*command(fixtures, MEMORY, SYSTEMD_ARGUMENTS), "-serial", f"file:{output}", "-device", "nvme,serial=disks"]
     for number, path in disks.items():
-        command += ["-drive", f"file={option_value(path)},format=raw,if=none,id=disk{number},snapshot=on",
-                    "-device", f"nvme-ns,drive=disk{number},nsid={number}"]
+        qemu += ["-drive", f"file={option_value(path)},format=raw,if=none,id=disk{number},snapshot=on",
+                 "-device", f"nvme-ns,drive=disk{number},nsid={number}"]
     with console.open("wb") as log:
-        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log,
+        process = subprocess.Popen(qemu, stdin=subprocess.DEVNULL, stdout=log, stderr=log,
                                    env={**os.environ, "TMPDIR": str(scratch)})
     try:
         yield Machine(process, console, output)

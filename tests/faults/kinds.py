@@ -15,4 +15,5 @@ class Kind(NamedTuple):
 
 KINDS = [
     Kind("plain"),
+    Kind("power", once=True),
 ]
