@@ -78,7 +78,7 @@ def parse_listing(text: str) -> Listing:
 def differences(place: str, wanted: Optional[Tree], got: Optional[Listing], loose: Optional[str] = None) -> list[str]:
     """The directory @loose may hold anything."""
     if wanted is None or got is None:
-        return [] if wanted is got else [f"{place} is {'gone' if got is None else 'still open'}"]
+        return [] if wanted is None and got is None else [f"{place} is {'gone' if got is None else 'still open'}"]
     summaries = {path: file.summary() for path, file in wanted.items()}
     return [f"{place}: {path}: wanted {summaries.get(path)}, got {got.get(path)}" for path in sorted({*wanted, *got})
             if summaries.get(path) != got.get(path) and path.partition("/")[0] != loose]
@@ -171,7 +171,8 @@ def run(guest: bare.Guest, boots: Iterable[list[Maker]], seed: int) -> None:
     outcomes: dict[str, collections.Counter[str]] = collections.defaultdict(collections.Counter)
     flushes: dict[str, int] = {}
     last: Optional[Cut] = None
-    for number, makers in enumerate([*boots, []]):
+    no_steps: list[Maker] = []
+    for number, makers in enumerate([*boots, no_steps]):
         with power_disk.powered(guest.home, random.Random(chance.random())) as disk, \
                 guest.start(disk.blockdev(), [disk.far_end.fileno()]) as shell:
             boot = Boot(shell, disk, flushes)
