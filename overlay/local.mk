@@ -73,4 +73,4 @@ UNIT_TESTS += tests/unit/stack_test
 tests_unit_stack_test_SOURCES = tests/unit/stack_test.c tests/unit/stack_fixture.h
 tests_unit_stack_test_LDADD = libstack.a libgitstate.a libmerge.a libtree.a libbase.a \
 	$(SQLITE_LIBS) $(GIT2_LIBS) $(SODIUM_LIBS) $(CHECK_LIBS)
-EXTRA_DIST += docs/dependencies.md
+EXTRA_DIST += docs/dependencies.md docs/operations.md

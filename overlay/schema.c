@@ -106,6 +106,5 @@ const char stack_schema[] =
 
 /* A format that has been released takes no more rows. */
 const Migration migrations[] = {
-	/* Each row reads { 3, "table", "CREATE INDEX ..." }. */
 	{ 0 },
 };

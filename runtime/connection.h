@@ -16,6 +16,7 @@ struct Runtime {
 	int kept; /* for the owner, or -1 */
 	int cgroup; /* or -1 */
 	bool was_paused;
+	bool foreign; /* of another WIRE_VERSION; `notices` is then a copy of `pidfd` */
 	void (*visit)(void *context, int fd);
 	void *visit_context;
 	pthread_mutex_t lock; /* for the two below */

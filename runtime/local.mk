@@ -49,6 +49,7 @@ ephrun_init_SOURCES = \
 	runtime/init/home.c \
 	runtime/init/image.c runtime/init/image.h \
 	runtime/init/job.c runtime/init/job.h \
+	runtime/init/last_words.c runtime/init/last_words.h \
 	runtime/init/loop.c runtime/init/loop.h \
 	runtime/init/main.c \
 	runtime/init/measure.c runtime/init/measure.h \

@@ -1,5 +1,8 @@
 /* What the supervisor asks of a running init. */
+#include <signal.h>
+
 #include "runtime/connection.h"
+#include "runtime/reaper.h"
 #include "src/base/file.h"
 #include "src/base/stream.h"
 #include "src/base/text.h"
@@ -91,6 +94,11 @@ int runtime_signal(Runtime *runtime, uint32_t number, int signal, Error *error)
 {
 	Message request = { .type = REQUEST_SIGNAL };
 
+	if (runtime->foreign && number == 0 && signal == SIGKILL) {
+		pidfd_kill(runtime->pidfd);
+		wait_readable(runtime->pidfd, monotonic_ms() + ANSWER_TIMEOUT_MS);
+		return 0;
+	}
 	buffer_put_u32(&request.body, number);
 	buffer_put_u32(&request.body, (uint32_t)signal);
 	return ask(runtime, &request, NULL, error);

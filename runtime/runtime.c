@@ -16,12 +16,14 @@
 #include "runtime/reaper.h"
 #include "src/base/file.h"
 #include "src/base/path.h"
+#include "src/base/text.h"
 
 /* These two are long, since a start may finish a large rename and an unmount syncs the file system. */
 #define START_TIMEOUT_MS (10 * MINUTE_MS)
 #define DEATH_TIMEOUT_MS (2 * MINUTE_MS)
 #define STOP_GRACE_MS SECOND_MS
 #define LOCK_RETRY_US 500
+#define LAST_WORDS_MAX 1000
 
 DEFINE_CLEANUP(Runtime *, runtime_free)
 
@@ -60,8 +62,21 @@ static int init_is_gone(Error *error)
 	return error_hint(error, "try again: the session keeps its files, and starts anew on its next use");
 }
 
+int runtime_check_version(const Runtime *runtime, Error *error)
+{
+	if (!runtime->foreign)
+		return 0;
+	error_format(error, ERROR_UNSUPPORTED,
+		     "the session was started by a version of ephrun that this one cannot talk to (process %d)",
+		     runtime->pid);
+	return error_hint(error, "its commands go on; when they are done, stop it with 'ephrun kill --signal KILL "
+				 "SESSION', which keeps its files");
+}
+
 static int exchange(Runtime *runtime, Message *request, int64_t deadline_ms, Message *answer, Error *error)
 {
+	if (runtime->foreign)
+		return runtime_check_version(runtime, error);
 	request->serial = ++runtime->serial;
 	if (message_send(runtime->requests, request) < 0) {
 		if (errno == E2BIG)
@@ -228,6 +243,20 @@ static int no_init(const char *directory, Error *error)
 	return error_set(error, ERROR_NOT_FOUND, "no session is running in %s", directory);
 }
 
+/* All that we will hear of it is its end. */
+static int watch_foreign(Runtime *runtime, const char *directory, Error *error)
+{
+	_cleanup_close_ int fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	runtime->foreign = true;
+	close_fd(&runtime->requests);
+	close_fd(&runtime->notices);
+	runtime->notices = fcntl(runtime->pidfd, F_DUPFD_CLOEXEC, 0);
+	if (fd < 0 || runtime->notices < 0)
+		return error_errno(error, "cannot watch the session in %s", directory);
+	return reaper_watch(runtime->pid, runtime->pidfd, fd, error);
+}
+
 static int resume(Runtime *runtime, const char *directory, Error *error)
 {
 	_cleanup_(message_clear) Message answer = { 0 };
@@ -252,6 +281,9 @@ static int resume(Runtime *runtime, const char *directory, Error *error)
 	buffer_put_u32(&request.body, WIRE_VERSION);
 	if (runtime_call(runtime, &request, ANSWER_TIMEOUT_MS, &answer, error) < 0) {
 		struct pollfd hang_up = { .fd = runtime->requests };
+
+		if (error->code == ERROR_UNSUPPORTED)
+			return watch_foreign(runtime, directory, error);
 		return error->code == ERROR_UNAVAILABLE && poll(&hang_up, 1, 0) > 0 ? no_init(directory, error) : -1;
 	}
 	_cleanup_close_ int locked = message_take_fd(&answer, 0);
@@ -318,7 +350,6 @@ static void take_visitor(Runtime *runtime, Message *notice)
 	if (runtime->visit && getsockopt(fd, SOL_SOCKET, SO_TYPE, &type, &size) == 0 && type == SOCK_STREAM &&
 	    fcntl(fd, F_SETFL, O_NONBLOCK) == 0)
 		runtime->visit(runtime->visit_context, TAKE_FD(fd));
-	message_clear(notice);
 }
 
 int runtime_next_event(Runtime *runtime, CommandEnd *end)
@@ -326,12 +357,17 @@ int runtime_next_event(Runtime *runtime, CommandEnd *end)
 	_cleanup_(message_clear) Message notice = { 0 };
 	int received;
 
-	while ((received = message_receive(runtime->notices, &notice)) > 0 && notice.type == NOTICE_VISITOR)
-		take_visitor(runtime, &notice);
+	if (runtime->foreign)
+		return poll(&(struct pollfd){ .fd = runtime->pidfd, .events = POLLIN }, 1, 0) > 0 ? -1 : 0;
+	while ((received = message_receive(runtime->notices, &notice)) > 0 && notice.type != NOTICE_ENDED) {
+		if (notice.type == NOTICE_VISITOR)
+			take_visitor(runtime, &notice);
+		message_clear(&notice);
+	}
 	if (received < 0 && errno == EAGAIN)
 		return 0;
 	Reader reader = message_reader(&notice);
-	return received > 0 && notice.type == NOTICE_ENDED && wire_get_end(&reader, end) ? 1 : -1;
+	return received > 0 && wire_get_end(&reader, end) ? 1 : -1;
 }
 
 void runtime_acknowledge(Runtime *runtime, uint32_t number)
@@ -348,4 +384,19 @@ bool runtime_needs_recovery(const char *directory)
 	_cleanup_free_ char *path = path_join(directory, SESSION_JOURNAL);
 
 	return access(path, F_OK) == 0;
+}
+
+char *runtime_last_words(const char *directory)
+{
+	_cleanup_free_ char *path = path_join(directory, SESSION_INIT_LOG);
+	_cleanup_close_ int fd = open(path, O_RDONLY | O_CLOEXEC);
+	_cleanup_(buffer_clear) Buffer words = { 0 };
+	char tail[LAST_WORDS_MAX + 1] = { 0 };
+
+	if (fd < 0 || pread(fd, tail, LAST_WORDS_MAX, MAX(lseek(fd, 0, SEEK_END) - LAST_WORDS_MAX, 0)) <= 0)
+		return NULL;
+	if (text_ends_with(tail, "\n"))
+		tail[strlen(tail) - 1] = 0;
+	text_append_escaped(&words, tail);
+	return buffer_take(&words);
 }

@@ -144,6 +144,10 @@ void runtime_prepare_process(void);
 Runtime *runtime_start(const RuntimeSpec *spec, Error *error);
 /* ERROR_NOT_FOUND if no init is alive there. Init then reports, as events, the ends that were not acknowledged. */
 Runtime *runtime_reconnect(const char *directory, Error *error);
+/* Fails for an init that is too old or too new to be asked anything. It can still be stopped, and sent SIGKILL. */
+int runtime_check_version(const Runtime *runtime, Error *error);
+/* The end of what the last init in @directory wrote to its stderr, on one line; or NULL. */
+char *runtime_last_words(const char *directory);
 /* Kills init and all in the session. With @wait, returns once they are gone and the directory can be mounted again. */
 void runtime_stop(Runtime *runtime, bool wait);
 /* Lets go of the connection; init lives on, unless it never ran a command. */

@@ -205,7 +205,7 @@ int wire_get_session(Reader *reader, SessionPlan *plan, Error *error)
 
 	if (reader_u32(reader) != WIRE_VERSION) {
 		error_format(error, ERROR_UNSUPPORTED, "ephrun-init is not of the same version as the supervisor");
-		return error_hint(error, "run 'ephrun shutdown' and try again");
+		return error_hint(error, "run 'ephrun shutdown --hand-over' and try again");
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(session_texts); i++)
 		*(const char **)((char *)plan + session_texts[i]) = reader_string(reader);

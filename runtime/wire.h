@@ -9,7 +9,14 @@
 #include "runtime/runtime.h"
 #include "src/base/socket.h"
 
-/* An init outlives upgrades: raise this when a message changes its meaning. */
+/*
+ * An init outlives upgrades, so within a version a number keeps its meaning and a message its fields. New types go at
+ * the end of their group: init refuses a request that it does not know, and either side skips such a notice. New
+ * fields go at the end of a message, and the reader must do without them. Any other change raises the version.
+ *
+ * In every version, REQUEST_RESUME begins with the version, and an init of another one answers ERROR_UNSUPPORTED and
+ * goes on as it was. It can then only be killed.
+ */
 #define WIRE_VERSION 1
 #define WIRE_MESSAGE_MAX (8 * MIB)
 /* Where a new init finds its first connection. */
@@ -18,6 +25,8 @@
 /* Names in the session's directory. */
 #define SESSION_SOCKET "socket"
 #define SESSION_JOURNAL "rename-journal"
+#define SESSION_INIT_LOG "init.log"
+#define SESSION_INIT_LOG_MAX (64 * KIB)
 
 typedef enum MessageType {
 	MESSAGE_DONE = 1, /* what the request gives */

@@ -30,7 +30,10 @@ enum {
 	GATEWAY_FD_END,
 };
 
-/* A gateway outlives upgrades, so a number keeps its meaning: add new ones at the end. */
+/*
+ * A gateway outlives upgrades, so a number keeps its meaning and its arguments: add new ones at the end. A gateway
+ * answers one that it does not know with ERROR_UNSUPPORTED, and goes on under the rules that it has.
+ */
 typedef enum GatewayRequest {
 	/*
 	 * u32 1 if connections are to be led here; u32 1 if public addresses are open; u32 count, and that many rules.

@@ -8,6 +8,7 @@
 #include "src/base/file.h"
 #include "src/base/path.h"
 
+#define SHELF_FORMAT 1
 #define RECORD_MAX (16 * MIB)
 
 static Json *read_object(const Shelf *shelf, const char *path, Error *error)
@@ -36,6 +37,18 @@ static int write_durably(int directory, const char *path, const Json *json)
 	return fd < 0 || write_all(fd, text.data, text.size) < 0 ? -1 : fsync(fd);
 }
 
+static int check_format(const Shelf *shelf, Error *error)
+{
+	_cleanup_(buffer_clear) Buffer text = { 0 };
+
+	if (shelf->fd < 0 || read_file(shelf->fd, "format", KIB, &text) < 0 ||
+	    strtol(buffer_text(&text), NULL, 10) <= SHELF_FORMAT)
+		return 0;
+	error_set(error, ERROR_UNSUPPORTED, "%s has format %ld, from a newer ephrun; this one knows format %d",
+		  shelf->path, strtol(buffer_text(&text), NULL, 10), SHELF_FORMAT);
+	return error_hint(error, "upgrade ephrun, or set EPHRUN_HOME to another directory");
+}
+
 int shelf_open(Shelf *shelf, const char *state, bool create, Error *error)
 {
 	shelf->path = path_join(state, "images");
@@ -44,6 +57,8 @@ int shelf_open(Shelf *shelf, const char *state, bool create, Error *error)
 	shelf->fd = open(shelf->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (shelf->fd < 0 ? create || errno != ENOENT : TEMP_FAILURE_RETRY(flock(shelf->fd, LOCK_EX)) < 0)
 		return error_errno(error, "cannot open %s", shelf->path);
+	if (check_format(shelf, error) < 0)
+		return -1;
 	if (create && (make_directories(shelf->fd, "trees", 0700) < 0 || make_directories(shelf->fd, "work", 0700) < 0))
 		return error_errno(error, "cannot write in %s", shelf->path);
 	if (shelf->fd < 0 || (faccessat(shelf->fd, "names.json", F_OK, 0) < 0 && errno == ENOENT))

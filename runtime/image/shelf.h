@@ -1,6 +1,7 @@
 /*
  * The store on disk, for the files of this directory.
  *
+ *   images/format               the version of this layout; without the file, 1
  *   images/names.json           each name, and the id that it points at; replaced as a whole
  *   images/trees/ID/root        the tree
  *   images/trees/ID/image.json  its source, size and configuration

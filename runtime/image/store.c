@@ -118,7 +118,10 @@ int image_hold(const char *state, const char *reference, const char *holder, Ima
 	_cleanup_free_ char *holds = path_parent(link);
 	/* Or an image that is much used would gather a link for every session that ever was. */
 	count_holders(&shelf, found.id);
-	if (symlinkat(holder, shelf.fd, link) < 0 ? errno != EEXIST : shelf_sync(&shelf, holds) < 0)
+	/* Relative where it can be, so that the hold lasts through a move of the whole store. */
+	const char *within = path_below(holder, state);
+	_cleanup_free_ char *target = within ? path_join("../../../..", within) : xstrdup(holder);
+	if (symlinkat(target, shelf.fd, link) < 0 ? errno != EEXIST : shelf_sync(&shelf, holds) < 0)
 		return error_errno(error, "cannot hold the image '%.300s'", reference);
 	*image = TAKE_STRUCT(found);
 	return 0;
@@ -146,7 +149,9 @@ static void list_garbage(const Shelf *shelf, StringList *paths)
 	_cleanup_(strlist_clear) StringList names = { 0 };
 	_cleanup_close_ int work = open_beneath(shelf->fd, "work", O_RDONLY | O_DIRECTORY, 0);
 
-	shelf_list_ids(shelf, &ids);
+	/* With the names lost, every image would pass for unwanted. */
+	if (faccessat(shelf->fd, "names.json", F_OK, 0) == 0)
+		shelf_list_ids(shelf, &ids);
 	ARRAY_FOREACH(id, &ids)
 		if (!is_wanted(shelf, *id))
 			strlist_take(paths, xasprintf("trees/%s", *id));

@@ -12,6 +12,7 @@
 #include "runtime/init/control.h"
 #include "runtime/init/file_agent.h"
 #include "runtime/init/image.h"
+#include "runtime/init/last_words.h"
 #include "runtime/init/ownership.h"
 #include "runtime/init/rebuild.h"
 #include "runtime/init/root.h"
@@ -117,6 +118,7 @@ static void on_signals(void *object)
 		    !renamer_claim_child(&init->renamer, pid, status) &&
 		    !file_agent_claim_child(&init->file_agent, pid, status))
 			commands_child_changed(&init->commands, pid, status);
+	last_words_trim();
 }
 
 static bool has_purpose(const Init *init)
@@ -169,6 +171,8 @@ int main(void)
 	}
 	if (start(&init) < 0)
 		_exit(EXIT_FAILURE);
+	/* After the answer, so that no start waits for it. Until here, a failure was in that answer. */
+	last_words_open(init.directory);
 	malloc_trim(0);
 	serve(&init);
 	_exit(EXIT_SUCCESS);

@@ -89,7 +89,13 @@ const Operation system_operations[] = {
 		OPERATION_SHUTDOWN, "shutdown", GROUP_MANAGEMENT, .mutates = true, .global = true,
 		.summary = "Stop the supervisor and every session's processes",
 		.help = "Sessions keep their files, and start again on their next use.",
-		.result = FIELDS({ "stopped", VALUE_INTEGER, .help = "How many sessions had processes." }, MUTATED),
+		.arguments = ARGUMENTS(
+			{ "hand_over", VALUE_BOOLEAN, .flag = "hand-over",
+			  .help = "Stop no session, and start the supervisor that is installed now, as after an upgrade." }),
+		.result = FIELDS(
+			{ "stopped", VALUE_INTEGER, .help = "How many sessions had processes." },
+			{ "handed_over", VALUE_BOOLEAN, .optional = true, .help = "The sessions go on." },
+			MUTATED),
 	},
 	END,
 };

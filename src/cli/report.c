@@ -128,6 +128,8 @@ static void report_shutdown(Report *report, const Json *result)
 {
 	uint64_t stopped = (uint64_t)json_get_integer(result, "stopped");
 
+	if (json_get_boolean(result, "handed_over"))
+		page_line(&report->out, STYLE_PLAIN, "A new supervisor has taken over; sessions go on.");
 	if (stopped > 0)
 		page_line(&report->out, STYLE_PLAIN, "Stopped %" PRIu64 " session%s; no files were lost.", stopped,
 			  plural(stopped));

@@ -5,6 +5,7 @@
 #include "src/base/file.h"
 #include "src/base/text.h"
 #include "src/catalog/protocol.h"
+#include "src/client/hand_over.h"
 
 #define ATTEMPTS_MAX 4
 
@@ -143,7 +144,9 @@ void call_finish(Call *call)
 
 	while (!call_is_over(call))
 		call_step(call);
-	if (call->operation->id == OPERATION_SHUTDOWN && call->result && call->client.fd >= 0)
+	if (call->operation->id == OPERATION_SHUTDOWN && json_get_boolean(call->params, "hand_over"))
+		hand_over_finish(call);
+	else if (call->operation->id == OPERATION_SHUTDOWN && call->result && call->client.fd >= 0)
 		while (client_read(&call->client, &closed) == 0)
 			continue;
 }

@@ -9,6 +9,8 @@
 #include "src/catalog/protocol.h"
 #include "src/client/launch.h"
 
+#define HINT_HAND_OVER \
+	"the supervisor is of another version; 'ephrun shutdown --hand-over' replaces it, and sessions go on"
 #define READ_SIZE_MIN (4 * KIB)
 #define READ_SIZE_MAX (256 * KIB)
 
@@ -91,8 +93,16 @@ static Json *take_failure(Json *rpc_error)
 	const char *message = json_get_string(rpc_error, "message");
 	Error error;
 
-	if (json_get_string(json_get(rpc_error, "data"), "code"))
-		return json_detach(rpc_error, "data");
+	if (json_get_string(json_get(rpc_error, "data"), "code")) {
+		Json *failure = json_detach(rpc_error, "data");
+
+		/* A client asks only for what its own catalog has, so the two are of different versions. */
+		if (json_get_integer(rpc_error, "code") == RPC_METHOD_NOT_FOUND ||
+		    (json_get_integer(rpc_error, "code") == RPC_INVALID_PARAMS && message &&
+		     strstr(message, "has no argument")))
+			json_set_string(failure, "hint", HINT_HAND_OVER);
+		return failure;
+	}
 	error_set(&error, ERROR_FAILED, "the supervisor refused the request: %s", message ? message : "no cause given");
 	return json_from_error(&error);
 }

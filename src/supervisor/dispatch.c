@@ -214,7 +214,8 @@ static int read_message(Request *request, const Buffer *line, Error *error)
 	request->operation = strlen(method->string) == method->length ? catalog_find(method->string) : NULL;
 	if (!route_of(request->operation)) {
 		error_set(error, ERROR_USAGE, "there is no operation '%.100s'", method->string);
-		error_hint(error, "if ephrun was upgraded, run 'ephrun shutdown' so that the new supervisor starts");
+		error_hint(error,
+			   "if ephrun was upgraded, run 'ephrun shutdown --hand-over' to start the new supervisor");
 		return RPC_METHOD_NOT_FOUND;
 	}
 	request->params = json_detach(message, "params");

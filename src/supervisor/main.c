@@ -18,6 +18,9 @@
 #include "src/supervisor/session.h"
 #include "src/supervisor/spare.h"
 
+/* A longer log is set aside as the supervisor starts. */
+#define LOG_SIZE_MAX MIB
+
 static const char usage[] =
 	"usage: ephrund [" SUPERVISOR_READY_OPTION " FD]\n"
 	"\n"
@@ -46,6 +49,11 @@ static int prepare_state_directory(const Instance *instance, Error *error)
 static int go_into_background(const Instance *instance, Error *error)
 {
 	_cleanup_free_ char *log_path = path_join(instance->state_directory, "supervisor.log");
+	_cleanup_free_ char *former_path = xasprintf("%s.old", log_path);
+	struct stat status;
+
+	if (stat(log_path, &status) == 0 && status.st_size > (off_t)LOG_SIZE_MAX)
+		rename(log_path, former_path);
 	_cleanup_close_ int log = open(log_path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
 
 	/* It was meant for the client that started us. */

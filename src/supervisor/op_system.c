@@ -164,6 +164,15 @@ static void add_failed_check(Request *request, const char *name, const Error *er
 	add_check(request, &probe);
 }
 
+static void warn_if_replaced(Request *request)
+{
+	_cleanup_free_ char *program = read_link(AT_FDCWD, "/proc/self/exe");
+
+	if (program && text_ends_with(program, " (deleted)"))
+		caller_warn(&request->caller, "ephrun was installed anew since this supervisor started; "
+					      "'ephrun shutdown --hand-over' replaces it, and sessions go on");
+}
+
 int op_doctor(Request *request, Error *error)
 {
 	const Instance *instance = &request->supervisor->instance;
@@ -177,6 +186,7 @@ int op_doctor(Request *request, Error *error)
 	json_set_string(supervisor, "socket", instance->socket_path);
 	json_set_string(supervisor, "state_directory", instance->state_directory);
 	json_set(request->result, "checks", json_new(JSON_ARRAY));
+	warn_if_replaced(request);
 	if (json_get_boolean(request->params, "store")) {
 		doctor_examine_store(request);
 		return 0;
@@ -209,9 +219,14 @@ int op_shutdown(Request *request, Error *error)
 	Supervisor *supervisor = request->supervisor;
 	size_t stopped = 0;
 
-	supervisor->stopping = true;
-	supervisor_wake(supervisor);
-	registry_list(supervisor->registry, &sandboxes);
+	/* As on SIGTERM, the work in hand is finished rather than refused. */
+	if (json_get_boolean(request->params, "hand_over")) {
+		json_set_boolean(request->result, "handed_over", true);
+	} else {
+		supervisor->stopping = true;
+		supervisor_wake(supervisor);
+		registry_list(supervisor->registry, &sandboxes);
+	}
 	ARRAY_FOREACH(sandbox, &sandboxes)
 		if (recovery_load(*sandbox, error) == 0)
 			stopped += stop_sessions(*sandbox, false);

@@ -35,7 +35,9 @@ static bool is_alive(Runtime *runtime, uint32_t number)
 	bool known = false;
 	Error ignored;
 
-	return runtime && runtime_knows_command(runtime, number, &known, &ignored) == 0 && known;
+	/* The commands of an init that cannot be asked count as running for as long as it does. */
+	return runtime && (runtime_check_version(runtime, &ignored) < 0 ||
+			   (runtime_knows_command(runtime, number, &known, &ignored) == 0 && known));
 }
 
 static void take_over(Sandbox *sandbox, const Workspace *workspace, const Terms *terms)

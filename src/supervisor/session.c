@@ -195,7 +195,11 @@ void session_reap(Session *session)
 		journal_note(session->sandbox, &(Event){ .name = "limit.ttl", .session = session->name });
 		return;
 	}
-	journal_note(session->sandbox, &(Event){ .name = "session.lost", .session = session->name });
+	_cleanup_free_ char *directory = launch_directory(session->sandbox, session->id);
+	_cleanup_free_ char *words = runtime_last_words(directory);
+	if (words)
+		supervisor_log("the init of the session %s died, and had said: %s", session->name, words);
+	journal_note(session->sandbox, &(Event){ .name = "session.lost", .session = session->name, .detail = words });
 	HOLD(&session->sandbox->lock);
 	session->init_died = true;
 }
@@ -214,6 +218,8 @@ static int finish_update(Request *request, Session *session, Error *error)
 int session_start(Request *request, Session *session, Error *error)
 {
 	session_reap(session);
+	if (session->runtime && runtime_check_version(session->runtime, error) < 0)
+		return error_context(error, "cannot use %s", session->name);
 	if (!session->runtime) {
 		_cleanup_(launch_clear) Launch launch = launch_for(request, &session->terms);
 		Runtime *runtime = IN_PHASE(&request->caller, "launch",

@@ -153,6 +153,22 @@ static void clear_debris(Request *request, Sandbox *sandbox, Findings *findings)
 	}
 }
 
+static void warn_of_foreign_sessions(Request *request, Sandbox *sandbox)
+{
+	_cleanup_(session_list_clear) SessionList sessions = { 0 };
+	Error error;
+
+	session_list(sandbox, &sessions);
+	ARRAY_FOREACH(item, &sessions) {
+		Session *session = *item;
+		HOLD(&sandbox->lock);
+
+		if (session->runtime && runtime_check_version(session->runtime, &error) < 0)
+			caller_warn(&request->caller, "%s, in %s: %s; %s", session->name, sandbox->path, error.message,
+				    error.hint);
+	}
+}
+
 static void keep(Findings *findings, const char *directory, const char *path, const char *what)
 {
 	Finding *finding = findings_add(findings, FINDING_KEPT, directory, path, CURE_KEPT, "%s", what);
@@ -175,6 +191,7 @@ static void examine_sandbox(Request *request, Sandbox *sandbox, Findings *findin
 	/* Damaged records are no guide to what is debris. */
 	if (findings->count == 0 && sandbox->loaded)
 		clear_debris(request, sandbox, findings);
+	warn_of_foreign_sessions(request, sandbox);
 	list_entries(directory, STRAYS_DIRECTORY, &strays);
 	ARRAY_FOREACH(path, &strays)
 		keep(findings, directory, *path,
@@ -219,7 +236,7 @@ static void examine_images(const char *state, Findings *findings)
 		return;
 	}
 	ARRAY_FOREACH(fault, &faults)
-		findings_add(findings, FINDING_DAMAGE, state, "images", cure, "%s", *fault);
+		findings_add(findings, FINDING_DAMAGE, state, "images", NULL, "%s", *fault);
 	ARRAY_FOREACH(listed, &images) {
 		const Image *image = &listed->image;
 		_cleanup_free_ char *path = xasprintf("images/trees/%s/root", image->id);

@@ -1,0 +1,15 @@
+# shellcheck shell=bash
+# For cases that look into the store, or change it behind the supervisor's back.
+
+# sandbox_of [DIRECTORY]: where the sandbox of that checkout is stored.
+sandbox_of() {
+	echo "$EPHRUN_HOME/sandboxes/$(query ".sandboxes[] | select(.checkout == \"${1:-$PWD}\") | .id" sandbox ls)"
+}
+# holder_of FILE: the directory of the session that has written it.
+holder_of() {
+	local paths=("$EPHRUN_HOME"/sandboxes/*/sessions/*/upper/"$1")
+	echo "${paths[0]%/upper/*}"
+}
+is_sound() { prints '0 0' query '.store | (.damage, .kept) | length' doctor --store; }
+# Names, contents and times.
+stored_state() { (cd "$1" && find . -name work -prune -o -printf '%p %s %T@\n' -type f -exec sha256sum {} + | sort); }
