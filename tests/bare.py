@@ -13,10 +13,10 @@ import time
 from pathlib import Path
 from typing import Iterator, NamedTuple, Sequence
 
-import guest
 import machine
 
-INIT = Path("/usr/local/sbin/bare-init")
+PREFIX = Path("/usr/local")
+INIT = PREFIX / "sbin/bare-init"
 USER_ID = 1000
 SILENCE_SECONDS = 300
 # QEMU cannot save a machine that has NVMe, nor does its NVMe honour a write that must pass the cache.
@@ -54,10 +54,10 @@ def make_root(original: Path, programs: Sequence[Path], image: Path) -> None:
     files = image.with_suffix(".files")
     for source, directory in [*((program, "bin") for program in programs),
                               (Path(__file__).parent / "vm" / INIT.name, "sbin")]:
-        target = guest.under(files, guest.PREFIX / directory)
+        target = machine.under(files, PREFIX / directory)
         target.mkdir(parents=True, exist_ok=True)
         shutil.copy(source, target)
-    guest.add_libraries(files)
+    machine.add_libraries(files, PREFIX)
     subprocess.run(["cp", "--sparse=always", "--reflink=auto", "--no-preserve=mode", original, image], check=True)
     # debugfs leaves what is there already as it is.
     debugfs(image, ["mkdir dev", *(f'cd "/{path.parent.relative_to(files)}"\nwrite "{path}" "{path.name}"'

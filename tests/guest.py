@@ -7,7 +7,6 @@ import contextlib
 import json
 import multiprocessing
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -19,6 +18,7 @@ from typing import Iterator
 import harness
 import machine
 from harness import Job, Result
+from machine import under
 
 # Places in the guest.
 PREFIX = Path("/usr/local")
@@ -28,20 +28,6 @@ UNIT = Path("/etc/systemd/system/ephrun-tests.service")
 
 CASE_SECONDS = 600
 SESSION_VARIABLES = ["USER", "LOGNAME", "XDG_RUNTIME_DIR", "XDG_SESSION_ID", "DBUS_SESSION_BUS_ADDRESS"]
-
-
-def under(root: Path, path: Path) -> Path:
-    return root / path.relative_to("/")
-
-
-def add_libraries(root: Path) -> None:
-    """The guest is the same Debian as the host, so it can use the host's copies of the libraries that it lacks."""
-    programs = [path for path in under(root, PREFIX).rglob("*") if path.is_file() and os.access(path, os.X_OK)]
-    linked = subprocess.run(["ldd", *programs], text=True, capture_output=True).stdout
-    for library in set(re.findall(r"=> (/\S+)", linked)):
-        target = under(root, Path(library).parent.resolve() / Path(library).name)
-        target.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(library, target)
 
 
 def add_jobs(root: Path, sources: Path, jobs: list[Job]) -> None:
@@ -87,7 +73,7 @@ def collect(running: machine.Machine, jobs: list[Job]) -> Iterator[tuple[str, Re
 @contextlib.contextmanager
 def start(fixtures: Path, root: Path, sources: Path, jobs: list[Job]) -> Iterator[Iterator[tuple[str, Result]]]:
     """Gives the results, to be waited for later. ephrun is installed in @root, and the guest's files go beside it."""
-    add_libraries(root)
+    machine.add_libraries(root, PREFIX)
     add_jobs(root, sources, jobs)
     with machine.boot(fixtures, root, root.parent) as running:
         yield collect(running, jobs)

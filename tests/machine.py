@@ -6,6 +6,7 @@ whose new files are added to the root before systemd starts. Text comes out thro
 
 import contextlib
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -47,6 +48,20 @@ def accelerator() -> list[str]:
     if {"vmx", "svm"} & set(Path("/proc/cpuinfo").read_text().split()) and os.access("/dev/kvm", os.R_OK | os.W_OK):
         return ["-accel", "kvm", "-accel", "tcg", "-cpu", "max"]
     return ["-accel", "tcg", "-cpu", "qemu64,+rdrand"]
+
+
+def under(root: Path, path: Path) -> Path:
+    return root / path.relative_to("/")
+
+
+def add_libraries(root: Path, prefix: Path) -> None:
+    """The guest is the same Debian as the host, so it can use the host's copies of the libraries that it lacks."""
+    programs = [path for path in under(root, prefix).rglob("*") if path.is_file() and os.access(path, os.X_OK)]
+    linked = subprocess.run(["ldd", *programs], text=True, capture_output=True).stdout
+    for library in set(re.findall(r"=> (/\S+)", linked)):
+        target = under(root, Path(library).parent.resolve() / Path(library).name)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(library, target)
 
 
 def option_value(path: Path) -> str:
