@@ -54,13 +54,13 @@ class Cut(NamedTuple):
 
 
 def schedule(cuts: int, only: Optional[str]) -> Iterator[list[Maker]]:
-    """That many cuts of publishes and applies, with a cut of something else after every fourth."""
+    """That many cuts of publishes and applies, and for every four of them a cut of something else."""
     if only:
         yield from [next(makers for makers in PUBLISHES_AND_APPLIES + OTHERS if makers[-1].__name__ == only)] * cuts
         return
     for number in range(cuts):
         yield PUBLISHES_AND_APPLIES[number % len(PUBLISHES_AND_APPLIES)]
-        if number % 4 == 3:
+        if number % 4 == 2:
             yield OTHERS[number // 4 % len(OTHERS)]
 
 
