@@ -1,13 +1,12 @@
 #include "netns/gateway/confine.h"
 
 #include <linux/landlock.h>
-#include <seccomp.h>
+#include <linux/seccomp.h>
 #include <sys/capability.h>
-#include <sys/ioctl.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
 #include <sys/syscall.h>
 
+#include "netns/gateway/filter.h"
 #include "src/base/file.h"
 
 /* All that the first version of Landlock can withhold. */
@@ -24,28 +23,7 @@ static const char *const readable_paths[] = {
 #endif
 };
 
-/* Others fail with ENOSYS. Much of this is for the modules that getaddrinfo() loads. */
-static const char *const allowed_calls[] = {
-	/* Descriptors and files. */
-	"read", "write", "readv", "writev", "pread64", "pwrite64", "lseek", "_llseek", "close", "dup", "fcntl", "fcntl64",
-	"pipe2", "splice", "open", "openat", "access", "faccessat", "faccessat2", "stat", "stat64", "fstat", "fstat64",
-	"newfstatat", "fstatat64", "statx", "readlink", "readlinkat",
-	/* Sockets. */
-	"socketcall", "bind", "listen", "accept4", "connect", "shutdown", "getsockname", "getpeername", "getsockopt",
-	"setsockopt", "send", "sendto", "sendmsg", "sendmmsg", "recv", "recvfrom", "recvmsg",
-	/* Waiting. */
-	"poll", "ppoll", "ppoll_time64", "select", "pselect6", "epoll_create1", "epoll_ctl", "epoll_wait", "epoll_pwait",
-	"futex", "futex_time64", "sched_yield", "clock_gettime", "clock_gettime64", "gettimeofday", "restart_syscall",
-	/* Memory and threads. */
-	"brk", "mmap", "mmap2", "munmap", "mremap", "mprotect", "madvise", "clone", "set_robust_list", "rseq",
-	"sched_getaffinity", "sigaltstack", "rt_sigaction", "rt_sigprocmask", "rt_sigreturn", "exit", "exit_group",
-	/* Facts. */
-	"getpid", "gettid", "getuid", "getuid32", "geteuid", "geteuid32", "uname", "getrandom", "ugetrlimit",
-};
-
 /* clang-format on */
-
-static const int socket_families[] = { AF_UNIX, AF_INET, AF_INET6, AF_NETLINK };
 
 static int drop_capabilities(void)
 {
@@ -80,28 +58,7 @@ static int hide_files(void)
 
 static int filter_calls(void)
 {
-	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(ENOSYS));
-	int result = filter ? seccomp_attr_set(filter, SCMP_FLTATR_CTL_SSB, 1) : -ENOMEM;
-
-	for (size_t i = 0; i < ARRAY_SIZE(allowed_calls) && result == 0; i++) {
-		int call = seccomp_syscall_resolve_name(allowed_calls[i]);
-
-		if (call != __NR_SCMP_ERROR)
-			result = seccomp_rule_add(filter, SCMP_ACT_ALLOW, call, 0);
-	}
-	for (size_t i = 0; i < ARRAY_SIZE(socket_families) && result == 0; i++)
-		result = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(socket), 1,
-					  SCMP_A0(SCMP_CMP_EQ, (scmp_datum_t)socket_families[i], 0));
-	if (result == 0)
-		result =
-			seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(ioctl), 1, SCMP_A1(SCMP_CMP_EQ, FIONREAD, 0));
-	if (result == 0)
-		result = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(prlimit64), 1, SCMP_A0(SCMP_CMP_EQ, 0, 0));
-	if (result == 0)
-		result = seccomp_load(filter);
-	seccomp_release(filter);
-	errno = -result;
-	return result < 0 ? -1 : 0;
+	return (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_SPEC_ALLOW, &gateway_filter);
 }
 
 int confine_gateway(Error *error)

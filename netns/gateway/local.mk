@@ -4,6 +4,14 @@ libnetns_a_SOURCES += \
 	netns/gateway/dns.c netns/gateway/dns.h \
 	netns/gateway/protocol.h
 
+noinst_PROGRAMS += netns/gateway/filter-compiler
+netns_gateway_filter_compiler_SOURCES = netns/gateway/filter_compiler.c
+netns_gateway_filter_compiler_LDADD = $(SECCOMP_LIBS)
+
+CLEANFILES += netns/gateway/filter.c
+netns/gateway/filter.c: netns/gateway/filter-compiler$(EXEEXT)
+	$(AM_V_GEN)netns/gateway/filter-compiler$(EXEEXT) >$@.new && mv $@.new $@
+
 pkglibexec_PROGRAMS += ephrun-gateway
 ephrun_gateway_SOURCES = \
 	netns/gateway/confine.c netns/gateway/confine.h \
@@ -11,6 +19,7 @@ ephrun_gateway_SOURCES = \
 	netns/gateway/dial.c netns/gateway/dial.h \
 	netns/gateway/egress.c netns/gateway/egress.h \
 	netns/gateway/exchange.c netns/gateway/exchange.h \
+	netns/gateway/filter.h \
 	netns/gateway/forward.c netns/gateway/forward.h \
 	netns/gateway/inside.c netns/gateway/inside.h \
 	netns/gateway/lookup.c netns/gateway/lookup.h \
@@ -25,7 +34,8 @@ ephrun_gateway_SOURCES = \
 	netns/gateway/resolver.c netns/gateway/resolver.h \
 	netns/gateway/stand_in.c netns/gateway/stand_in.h \
 	netns/gateway/tunnel.c netns/gateway/tunnel.h
-ephrun_gateway_LDADD = libnetns.a libbase.a $(MNL_LIBS) $(SECCOMP_LIBS) $(CAP_LIBS)
+nodist_ephrun_gateway_SOURCES = netns/gateway/filter.c
+ephrun_gateway_LDADD = libnetns.a libbase.a $(MNL_LIBS) $(CAP_LIBS)
 
 UNIT_TESTS += tests/unit/gateway_test
 tests_unit_gateway_test_LDADD = libnetns.a $(BASE_TEST_LIBS)

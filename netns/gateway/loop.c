@@ -5,6 +5,7 @@
 
 #include "src/base/clock.h"
 #include "src/base/file.h"
+#include "src/base/rest.h"
 
 #define ACCEPT_RETRY_MS 100
 
@@ -27,8 +28,16 @@ static Watch *next_to_expire(void)
 	return first;
 }
 
+static void on_rest(_unused_ void *object, _unused_ uint32_t events)
+{
+	rest_give_back_memory();
+}
+
 void loop_run(void)
 {
+	static Watch rest;
+
+	watch_init(&rest, -1, on_rest, NULL);
 	for (;;) {
 		Watch *watch = next_to_expire();
 		int timeout = watch ? (int)MAX(watch->deadline_ms - monotonic_ms(), 0) : -1;
@@ -38,6 +47,7 @@ void loop_run(void)
 			watch_expire_in(watch, 0);
 			watch->handler(watch->object, 0);
 		} else if (epoll_wait(poller, &event, 1, timeout) == 1) {
+			watch_expire_in(&rest, REST_AFTER_MS);
 			watch = event.data.ptr;
 			watch->handler(watch->object, event.events);
 		}

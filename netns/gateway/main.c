@@ -2,6 +2,7 @@
  * ephrun-gateway: all that passes between one session's network and the host's. It sits outside the session, holds
  * sockets on both sides, outlives the supervisor and ends with the session's init.
  */
+#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/resource.h>
@@ -29,6 +30,8 @@ static int prepare_process(Error *error)
 		return error_errno(error, "cannot leave the supervisor");
 	if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+	/* Each lookup has a thread, whose arena would stay for good. */
+	mallopt(M_ARENA_MAX, 1);
 	signal(SIGPIPE, SIG_IGN);
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);

@@ -1,6 +1,7 @@
 #include "runtime/init/bounds.h"
 
 #include <signal.h>
+#include <sys/timerfd.h>
 
 #include "src/base/clock.h"
 #include "src/base/file.h"
@@ -8,8 +9,6 @@
 #define OOM_SCORE_ADJUSTMENT "500"
 #define FREEZE_FILE CGROUP_COMMANDS "/cgroup.freeze"
 #define EXPIRY_GRACE_MS (2 * SECOND_MS)
-/* The loop's clock stands still while the machine sleeps, and the time to live does not. */
-#define EXPIRY_CHECK_MS MINUTE_MS
 
 #define FOREACH_COMMAND(command, init) \
 	for (Command *command = TAILQ_FIRST(&(init)->commands.list); command; command = TAILQ_NEXT(command, link))
@@ -60,9 +59,17 @@ void bounds_unpause(Init *init)
 		freezer_thaw(&init->freezer);
 }
 
-void bounds_set_expiry(Init *init, int64_t expires_ms)
+/* By a timer of its own: the loop's clock stands still while the machine sleeps, and the time to live does not. */
+int bounds_set_expiry(Init *init, int64_t expires_ms, Error *error)
 {
-	init->expiry = (Expiry){ .at_ms = expires_ms };
+	const struct itimerspec when = { .it_value = { expires_ms / SECOND_MS, expires_ms % SECOND_MS * 1000000 } };
+	_cleanup_close_ int timer = expires_ms != 0 ? timerfd_create(CLOCK_REALTIME, TFD_CLOEXEC) : -1;
+
+	if (expires_ms != 0 && (timer < 0 || timerfd_settime(timer, TFD_TIMER_ABSTIME, &when, NULL) < 0))
+		return error_errno(error, "cannot set a timer for the session's time to live");
+	close_fd(&init->expiry.timer);
+	init->expiry = (Expiry){ .at_ms = expires_ms, .timer = TAKE_FD(timer) };
+	return 0;
 }
 
 static void blame(Init *init, Limit limit)
@@ -107,10 +114,8 @@ bool bounds_advance(Init *init, Loop *loop)
 	if (expiry->at_ms == 0 || init->frozen)
 		return false;
 	if (!expiry->begun) {
-		int64_t left_ms = expiry->at_ms - wall_ms();
-
-		if (left_ms > 0) {
-			loop_wake_at(loop, monotonic_ms() + MIN(left_ms, EXPIRY_CHECK_MS));
+		if (poll(&(struct pollfd){ .fd = expiry->timer, .events = POLLIN }, 1, 0) <= 0) {
+			loop_watch(loop, &expiry->timer, POLLIN, NULL, NULL);
 			return false;
 		}
 		begin_expiry(init);

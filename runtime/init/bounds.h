@@ -13,7 +13,7 @@ bool bounds_is_still(const Init *init);
 bool bounds_need_freezer(const Init *init);
 void bounds_unpause(Init *init);
 
-void bounds_set_expiry(Init *init, int64_t expires_ms);
+int bounds_set_expiry(Init *init, int64_t expires_ms, Error *error);
 void bounds_kill_for(Init *init, Limit limit);
 /* Winds the session down once its time is up, and says when to look again. True when init should leave. */
 bool bounds_advance(Init *init, Loop *loop);

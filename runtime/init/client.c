@@ -88,14 +88,13 @@ bool client_has_room(const Client *client)
 	return client->fd < 0 || (client->queue.size == 0 && poll_now(client, POLLOUT));
 }
 
-int client_receive(Client *client, StreamPacket *type, Reader *payload)
+int client_receive(Client *client, char packet[CLIENT_PACKET_MAX], StreamPacket *type, Reader *payload)
 {
-	static char packet[1 + STREAM_PAYLOAD_MAX];
-	ssize_t size = recv(client->fd, packet, sizeof(packet), MSG_DONTWAIT);
+	ssize_t size = recv(client->fd, packet, CLIENT_PACKET_MAX, MSG_DONTWAIT);
 
 	/* A client that left with output unread causes this once, ahead of its STREAM_DETACH. */
 	if (size < 0 && errno == ECONNRESET)
-		size = recv(client->fd, packet, sizeof(packet), MSG_DONTWAIT);
+		size = recv(client->fd, packet, CLIENT_PACKET_MAX, MSG_DONTWAIT);
 	if (size < 0)
 		return errno == EAGAIN ? 0 : -1;
 	if (size == 0) {
@@ -110,6 +109,7 @@ int client_receive(Client *client, StreamPacket *type, Reader *payload)
 
 void client_finish(Client *client, const CommandEnd *end, bool was_refused, size_t unread)
 {
+	_cleanup_free_ char *packet = xmalloc(CLIENT_PACKET_MAX);
 	StreamPacket type;
 	Reader payload;
 
@@ -117,7 +117,7 @@ void client_finish(Client *client, const CommandEnd *end, bool was_refused, size
 		return;
 	/* Closing with packets unread would give the client ECONNRESET ahead of its output. */
 	shutdown(client->fd, SHUT_RD);
-	while (client_receive(client, &type, &payload) > 0)
+	while (client_receive(client, packet, &type, &payload) > 0)
 		unread += type == STREAM_INPUT ? payload.size : 0;
 	uint32_t words[] = { (uint32_t)end->exit_code, (uint32_t)end->signal, end->timed_out, (uint32_t)unread,
 			     end->limits_hit != 0 || was_refused };

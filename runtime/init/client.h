@@ -7,6 +7,8 @@
 #include "src/base/buffer.h"
 #include "src/base/stream.h"
 
+#define CLIENT_PACKET_MAX (1 + STREAM_PAYLOAD_MAX)
+
 typedef struct Client {
 	LIST_ENTRY(Client) link;
 	struct Command *command;
@@ -29,7 +31,7 @@ void client_send_output(Client *client, bool is_error, const char *data, size_t 
 void client_flush(Client *client);
 /* Whether all was handed over, and one more small packet is sure to fit. */
 bool client_has_room(const Client *client);
-/* 1: a packet, whose payload holds until the next call; 0: none now; -1: the client has hung up. */
-int client_receive(Client *client, StreamPacket *type, Reader *payload);
+/* 1: a packet, whose payload lies in @packet; 0: none now; -1: the client has hung up. */
+int client_receive(Client *client, char packet[CLIENT_PACKET_MAX], StreamPacket *type, Reader *payload);
 /* Sends STREAM_EXIT and hangs up. Input that is still on its way is added to @unread. */
 void client_finish(Client *client, const CommandEnd *end, bool was_refused, size_t unread);

@@ -252,10 +252,9 @@ static int end_pause(Init *init, _unused_ Call *call, _unused_ Error *error)
 	return 0;
 }
 
-static int set_expiry(Init *init, Call *call, _unused_ Error *error)
+static int set_expiry(Init *init, Call *call, Error *error)
 {
-	bounds_set_expiry(init, (int64_t)reader_u64(&call->arguments));
-	return 0;
+	return bounds_set_expiry(init, (int64_t)reader_u64(&call->arguments), error);
 }
 
 static int kill_for(Init *init, Call *call, Error *error)

@@ -8,6 +8,7 @@
 
 typedef struct Expiry {
 	int64_t at_ms; /* by wall_ms(); 0 for never */
+	int timer; /* for that moment, or -1 */
 	bool begun; /* the processes have been asked to end */
 	int64_t kill_ms; /* by monotonic_ms(), until they have been killed */
 } Expiry;

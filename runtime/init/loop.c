@@ -4,6 +4,7 @@
 
 #include "src/base/clock.h"
 #include "src/base/memory.h"
+#include "src/base/rest.h"
 
 void loop_watch(Loop *loop, const int *fd, short events, WatchHandler *handler, void *object)
 {
@@ -24,7 +25,14 @@ void loop_wait(Loop *loop)
 
 	for (size_t i = 0; i < loop->count; i++)
 		fds[i] = (struct pollfd){ .fd = *loop->items[i].fd, .events = loop->items[i].events };
-	poll(fds, loop->count, loop->wake_ms ? (int)MIN(MAX(left, 0), INT_MAX) : -1);
+	int timeout = loop->wake_ms ? (int)MIN(MAX(left, 0), INT_MAX) : -1;
+	bool may_rest = !loop->rested && (timeout < 0 || timeout > REST_AFTER_MS);
+	if (poll(fds, loop->count, may_rest ? REST_AFTER_MS : timeout) != 0) {
+		loop->rested = false;
+	} else if (may_rest) {
+		rest_give_back_memory();
+		loop->rested = true;
+	}
 	for (size_t i = 0; i < loop->count; i++) {
 		const Watch *watch = &loop->items[i];
 		if (fds[i].revents && watch->handler && *watch->fd == fds[i].fd)

@@ -22,6 +22,7 @@ typedef struct Loop {
 	size_t count;
 	size_t capacity;
 	int64_t wake_ms; /* 0 for never */
+	bool rested; /* it has given memory back, and nothing has happened since */
 } Loop;
 
 /* @handler is not called if *@fd is -1, or has changed by its turn. It may be NULL, to do no more than wake. */

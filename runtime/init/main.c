@@ -1,6 +1,5 @@
 /* ephrun-init: PID 1 of a session. It builds the root, gives up its power, and then runs commands and reaps. */
 #include <limits.h>
-#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/signalfd.h>
@@ -163,6 +162,7 @@ int main(void)
 		.requests = WIRE_INIT_FD,
 		.notices = -1,
 		.door = -1,
+		.expiry.timer = -1,
 	};
 
 	if (getpid() != 1 || fcntl(WIRE_INIT_FD, F_SETFD, FD_CLOEXEC) < 0) {
@@ -173,7 +173,6 @@ int main(void)
 		_exit(EXIT_FAILURE);
 	/* After the answer, so that no start waits for it. Until here, a failure was in that answer. */
 	last_words_open(init.directory);
-	malloc_trim(0);
 	serve(&init);
 	_exit(EXIT_SUCCESS);
 }

@@ -76,9 +76,9 @@ void relay_output(Command *command, bool is_error, const char *data, size_t size
 
 static size_t read_output(Command *command, bool is_error, size_t limit)
 {
-	static char block[STREAM_PAYLOAD_MAX];
+	_cleanup_free_ char *block = xmalloc(STREAM_PAYLOAD_MAX);
 	int *fd = &command->job.output[is_error];
-	ssize_t size = read(*fd, block, MIN(limit, sizeof(block)));
+	ssize_t size = read(*fd, block, MIN(limit, STREAM_PAYLOAD_MAX));
 
 	if (size > 0)
 		relay_output(command, is_error, block, (size_t)size);
@@ -242,12 +242,13 @@ static void obey(Client *client, StreamPacket type, Reader *payload)
 
 static void on_client(void *object)
 {
+	_cleanup_free_ char *packet = xmalloc(CLIENT_PACKET_MAX);
 	Client *client = object;
 	StreamPacket type;
 	Reader payload;
 
 	client_flush(client);
-	int received = client_receive(client, &type, &payload);
+	int received = client_receive(client, packet, &type, &payload);
 	if (received > 0)
 		obey(client, type, &payload);
 	else if (received < 0)

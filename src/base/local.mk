@@ -15,6 +15,7 @@ libbase_a_SOURCES = \
 	src/base/macro.h \
 	src/base/memory.c src/base/memory.h \
 	src/base/path.c src/base/path.h \
+	src/base/rest.c src/base/rest.h \
 	src/base/screen.c src/base/screen.h \
 	src/base/socket.c src/base/socket.h \
 	src/base/stream.h \
