@@ -9,6 +9,7 @@
 #include "src/supervisor/queue/queue.h"
 #include "src/supervisor/render.h"
 #include "src/supervisor/repair/automatic.h"
+#include "src/supervisor/spare.h"
 
 static void explain_conflicts(Request *request, const Session *session, const Publish *publish, Error *error)
 {
@@ -239,5 +240,7 @@ int publishing_run(Request *request, Session *session, PublishOptions *options, 
 		json_set(result, "check", verdict.check);
 	if (publish.capture.changes.count > 0)
 		automatic_apply(request, result);
+	if (publish.capture.changes.count > 0 && session->closed)
+		spare_follow_head(request->sandbox);
 	return 0;
 }

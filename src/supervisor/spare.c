@@ -81,17 +81,14 @@ static Spare *take_fitting(Sandbox *sandbox, const Workspace *workspace, const L
 }
 
 /* Moves to @stale those of this kind that no longer fit, and plans new ones. */
-static void restock(Sandbox *sandbox, const Workspace *workspace, const Launch *launch, SpareList *stale)
+static void restock(Sandbox *sandbox, const Workspace *workspace, const Launch *launch, size_t wanted, SpareList *stale)
 {
-	int64_t now = monotonic_ms();
-	size_t wanted = now - sandbox->last_start_ms < BURST_MS ? BURST_SPARES : 1;
 	bool own_branch = workspace->git_layer != sandbox->stack->state.git_layer;
 	size_t fitting = 0;
 
 	/* The user may change a tree between two runs, and an overlay that is mounted does not follow. */
 	if (launch->terms.rootfs)
 		wanted = 0;
-	sandbox->last_start_ms = now;
 	for (size_t i = sandbox->spares.count; i-- > 0;) {
 		const Spare *spare = sandbox->spares.items[i];
 
@@ -108,7 +105,7 @@ static void restock(Sandbox *sandbox, const Workspace *workspace, const Launch *
 			.workspace = *workspace,
 			.own_branch = own_branch,
 			.launch = launch_copy(launch),
-			.planned_ms = now,
+			.planned_ms = sandbox->last_start_ms,
 		};
 		spare->workspace.id = ++sandbox->stack->last_workspace;
 		*ARRAY_PUSH(&sandbox->spares) = spare;
@@ -123,7 +120,8 @@ Runtime *spare_take(Sandbox *sandbox, Workspace *workspace, const Launch *launch
 
 	pthread_mutex_lock(&sandbox->lock);
 	Spare *spare = take_fitting(sandbox, workspace, launch);
-	restock(sandbox, workspace, launch, &spent);
+	int64_t former_ms = TAKE(sandbox->last_start_ms, monotonic_ms());
+	restock(sandbox, workspace, launch, sandbox->last_start_ms - former_ms < BURST_MS ? BURST_SPARES : 1, &spent);
 	pthread_mutex_unlock(&sandbox->lock);
 	if (spare) {
 		runtime = TAKE_POINTER(spare->runtime);
@@ -173,6 +171,37 @@ void spare_build(Sandbox *sandbox)
 	ARRAY_FOREACH(spare, &sandbox->spares)
 		if ((*spare)->state == SPARE_PLANNED)
 			jobs_add(sandbox->supervisor->jobs, JOB_INTERNAL, build, sandbox_ref(sandbox));
+}
+
+/* A branch of its own has to be prepared anew for each head, which takes a caller. */
+static void plan_on_head(Sandbox *sandbox, SpareList *stale)
+{
+	HOLD(&sandbox->stack_lock);
+	Workspace workspace = workspace_on_head(sandbox->stack, &sandbox->checkout->git_head);
+
+	pthread_mutex_lock(&sandbox->lock);
+	const Spare *latest = sandbox->spares.count > 0 ? sandbox->spares.items[sandbox->spares.count - 1] : NULL;
+	if (latest && !latest->own_branch) {
+		workspace.ephemeral = latest->workspace.ephemeral;
+		restock(sandbox, &workspace, &latest->launch, 1, stale);
+	}
+	pthread_mutex_unlock(&sandbox->lock);
+}
+
+static void follow_head(void *argument)
+{
+	_cleanup_(sandbox_unrefp) Sandbox *sandbox = argument;
+	SpareList stale = { 0 };
+
+	plan_on_head(sandbox, &stale);
+	free_all(sandbox, &stale);
+	build(sandbox_ref(sandbox));
+}
+
+void spare_follow_head(Sandbox *sandbox)
+{
+	if (sandbox->spare_count > 0)
+		jobs_add(sandbox->supervisor->jobs, JOB_INTERNAL, follow_head, sandbox_ref(sandbox));
 }
 
 void spare_list(Sandbox *sandbox, WorkspaceList *workspaces)

@@ -12,6 +12,8 @@
  */
 Runtime *spare_take(Sandbox *sandbox, Workspace *workspace, const Launch *launch);
 void spare_build(Sandbox *sandbox);
+/* Head has moved, and a start is likely: has a job put one on the new head in the place of the latest. */
+void spare_follow_head(Sandbox *sandbox);
 
 /* Appends the workspaces of the spares, whose layers and directories are in use. */
 void spare_list(Sandbox *sandbox, WorkspaceList *workspaces);

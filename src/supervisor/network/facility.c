@@ -77,6 +77,18 @@ static int plan(const Site *site, Blueprint *blueprint, _unused_ Error *error)
 	return 0;
 }
 
+/* So that a spare has it running, and its packet filter too. The session sends the rules again, and hears any fault. */
+static int start_gateway_ahead(const Site *site, Runtime *runtime, Error *error)
+{
+	Error ignored;
+
+	if (network_start_gateway(runtime, site->directory, -1, error) < 0)
+		return -1;
+	if (site->launch->settings->transparent)
+		network_send_rules(site->directory, &site->launch->terms, &ignored);
+	return 0;
+}
+
 static int equip(const Site *site, Runtime *runtime, Error *error)
 {
 	if (site->launch->terms.network == NETWORK_HOST)
@@ -84,6 +96,8 @@ static int equip(const Site *site, Runtime *runtime, Error *error)
 	_cleanup_close_ int netlink = runtime_open_netlink(runtime, error);
 	if (netlink < 0 || loopback_bring_up(netlink, error) < 0)
 		return -1;
+	if (network_reaches_out(&site->launch->terms))
+		return start_gateway_ahead(site, runtime, error);
 	int resolver = network_open_resolver(runtime, error);
 	runtime_swap_kept_fd(runtime, resolver);
 	return resolver < 0 ? -1 : 0;

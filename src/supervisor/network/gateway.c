@@ -171,10 +171,10 @@ int network_connect(Session *session, bool found, Error *error)
 {
 	session->network = xmalloc(sizeof(Network));
 	*session->network = (Network){ .resolver = runtime_swap_kept_fd(session->runtime, -1), .watch = -1 };
-	if (found) {
+	if (found || network_reaches_out(&session->terms)) {
 		_cleanup_free_ char *directory = launch_directory(session->sandbox, session->id);
 
-		session->network->proxies.inherited = true;
+		session->network->proxies.inherited = found;
 		session->network->has_log = true;
 		watch_gateway(session, directory, error);
 	}
