@@ -1,6 +1,7 @@
 #include "overlay/overlap.h"
 
 #include "overlay/fork/lineage.h"
+#include "src/base/file.h"
 #include "src/base/path.h"
 
 static void list_files(const ChangeSet *changes, StringList *paths)
@@ -25,6 +26,31 @@ int footprint_take(const Stack *stack, int64_t workspace, const Policy *policy, 
 
 	footprint->policy = policy;
 	return found <= 0 ? found : take_changes(stack, footprint, error);
+}
+
+/* Far cheaper than a capture, which reads git's settings and the ignore rules first. */
+static bool is_untouched(const Stack *stack, const Workspace *workspace)
+{
+	if (workspace->sealed.count > 0 || workspace->base_overrides > 0 ||
+	    workspace->base_revision != workspace->mounted_revision)
+		return false;
+	_cleanup_free_ char *path = path_join(workspace_path(workspace->id).text, WORKSPACE_UPPER);
+	_cleanup_close_ int upper = open_beneath(stack->fd, path, O_RDONLY | O_DIRECTORY, 0);
+	_cleanup_(strlist_clear) StringList names = { 0 };
+
+	return upper >= 0 && list_directory(upper, &names) == 0 &&
+	       (names.count == 0 || (names.count == 1 && text_equal(names.items[0], ".git")));
+}
+
+int footprint_take_if_any(const Stack *stack, int64_t workspace, const Policy *policy, Footprint *footprint,
+			  Error *error)
+{
+	int found = workspace_load(stack, workspace, &footprint->workspace, error);
+
+	footprint->policy = policy;
+	if (found <= 0)
+		return found;
+	return is_untouched(stack, &footprint->workspace) ? 0 : take_changes(stack, footprint, error);
 }
 
 void footprint_clear(Footprint *footprint)

@@ -17,6 +17,9 @@ typedef struct Footprint {
 
 /* 0 if the session has no record. */
 int footprint_take(const Stack *stack, int64_t workspace, const Policy *policy, Footprint *footprint, Error *error);
+/* Also 0 if it has plainly written nothing. */
+int footprint_take_if_any(const Stack *stack, int64_t workspace, const Policy *policy, Footprint *footprint,
+			  Error *error);
 void footprint_clear(Footprint *footprint);
 
 typedef struct Overlap {

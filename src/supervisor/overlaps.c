@@ -69,8 +69,9 @@ static bool take_footprint(const Survey *survey, Session *session, Footprint *fo
 
 	/* First, so that a use which ends meanwhile is not missed. */
 	tracks->fresh = true;
-	bool taken = footprint_take(survey->sandbox->stack, session->id,
-				    survey->settings ? &survey->settings->policy : &none, footprint, &ignored) > 0;
+	bool taken =
+		footprint_take_if_any(survey->sandbox->stack, session->id,
+				      survey->settings ? &survey->settings->policy : &none, footprint, &ignored) > 0;
 	HOLD(&survey->sandbox->lock);
 	strlist_clear(&tracks->paths);
 	strlist_add_all(&tracks->paths, &footprint->paths);
@@ -226,24 +227,60 @@ void overlaps_tell(Session *session, OverlapDetail detail, Json *object)
 		json_set(object, "overlaps", TAKE_POINTER(items));
 }
 
-static bool claim_sweep(const Survey *survey, Session *session)
+/* The paths that head has changed since a revision. Most sessions were last swept at the same one. */
+typedef struct HeadChanges {
+	Revision after;
+	StringList paths; /* sorted */
+} HeadChanges;
+
+static void head_changes_clear(HeadChanges *changes)
+{
+	strlist_clear(&changes->paths);
+}
+
+/* A directory counts, since head may have renamed it. */
+static bool head_has_crossed(const Survey *survey, Session *session, Revision after, HeadChanges *changes)
+{
+	_cleanup_(strlist_clear) StringList paths = { 0 };
+	Error ignored;
+
+	pthread_mutex_lock(&survey->sandbox->lock);
+	strlist_add_all(&paths, &session->tracks.paths);
+	pthread_mutex_unlock(&survey->sandbox->lock);
+	if (paths.count == 0)
+		return false;
+	if (changes->paths.count == 0 || changes->after != after) {
+		strlist_clear(&changes->paths);
+		changes->after = after;
+		history_list_paths(survey->sandbox->stack, after, survey->revision, &changes->paths, &ignored);
+		strlist_sort_paths(&changes->paths);
+	}
+	strlist_add_ancestors(&paths);
+	ARRAY_FOREACH(path, &paths)
+		if (strlist_has_path(&changes->paths, *path))
+			return true;
+	return false;
+}
+
+static bool claim_sweep(const Survey *survey, Session *session, HeadChanges *changes)
 {
 	/* A command that has ended is not yet a use that has ended. */
 	bool used = is_out_of_date(survey, session);
-	HOLD(&survey->sandbox->lock);
 	Tracks *tracks = &session->tracks;
-	bool due = used || !tracks->swept || (tracks->swept_revision != survey->revision && tracks->paths.count > 0);
 
-	tracks->swept = true;
-	tracks->swept_revision = survey->revision;
-	return due;
+	pthread_mutex_lock(&survey->sandbox->lock);
+	bool swept = atomic_exchange(&tracks->swept, true);
+	Revision after = TAKE(tracks->swept_revision, survey->revision);
+	pthread_mutex_unlock(&survey->sandbox->lock);
+	return used || !swept || (after != survey->revision && head_has_crossed(survey, session, after, changes));
 }
 
 void overlaps_sweep(Sandbox *sandbox)
 {
 	_cleanup_(survey_clear) Survey survey = survey_begin(sandbox, OVERLAPS_BRIEF);
+	_cleanup_(head_changes_clear) HeadChanges changes = { 0 };
 
 	ARRAY_FOREACH(session, &survey.sessions)
-		if (claim_sweep(&survey, *session))
+		if (claim_sweep(&survey, *session, &changes))
 			json_free(find_overlaps(&survey, *session));
 }
