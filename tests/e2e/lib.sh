@@ -112,6 +112,9 @@ query() { ephrun "${@:2}" --json | jq -r "$1"; }
 changes() { query '[.changes[] | select(.type != "directory") | .kind + " " + .path] | join(",")' status "$@"; }
 sessions() { query '[.sessions[].name] | sort | join(" ")' ls "$@"; }
 supervisor_pid() { query .supervisor.pid doctor; }
+# Their process ids. A gateway is nobody's child, and is known by its log.
+gateways() { { find /proc/[0-9]*/fd/7 -lname "$EPHRUN_HOME/*/blocked" 2>/dev/null || true; } | cut -d / -f 3; }
+has_gateways() { [[ $(gateways | wc -l) == "$1" ]]; }
 has_logged() { [[ $(ephrun logs "$1") == *"$2"* ]]; }
 # runs SESSION PROGRAM: the session has such a process.
 runs() { [[ $(query '.processes[].command_line' ps "$1" | cut -d ' ' -f 1) == *"$2"* ]]; }
