@@ -155,16 +155,26 @@ static int check_outside_units(Commit *commit, const ChangeSet *changes)
 	return 0;
 }
 
+static int list_head_paths(void *source, StringList *paths, Error *error)
+{
+	const Commit *commit = source;
+
+	return batch_list_paths(commit->batch, &commit->workspace, commit->publish->capture.base, paths, error);
+}
+
 static int merge_into_head(Commit *commit)
 {
 	/* The capture's changes but for the units. It borrows them. */
 	_cleanup_free_ Change *borrowed = xcalloc(commit->publish->capture.changes.count, sizeof(Change));
 	ChangeSet theirs = { .items = borrowed };
 	Publish *publish = commit->publish;
+	bool far = workspace_is_far_from(&commit->workspace, commit->batch->start);
 	const MergeInput input = {
 		.base = publish->capture.base,
 		.ours = commit->head,
 		.our_paths = &commit->head_paths,
+		.list_our_paths = far ? list_head_paths : NULL,
+		.source = commit,
 		.theirs = &theirs,
 		.our_label = LABEL_HEAD,
 		.their_label = LABEL_SESSION,
@@ -182,7 +192,7 @@ static int merge_into_head(Commit *commit)
 	publish->in_lock = publish->conflicts.count > 0;
 	if (publish->in_lock)
 		return error_set(commit->error, ERROR_CONFLICT, "it was installed from another lock file than head's");
-	if (batch_list_paths(commit->batch, &commit->workspace, input.base, &commit->head_paths, commit->error) < 0 ||
+	if ((!far && list_head_paths(commit, &commit->head_paths, commit->error) < 0) ||
 	    unit_offer_check_files(&publish->dependencies, commit->batch->stack, &publish->capture, commit->head,
 				   &commit->batch->paths, &publish->conflicts, commit->error) < 0 ||
 	    (commit->options->capture.include && check_units(commit) < 0))

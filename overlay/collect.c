@@ -1,35 +1,48 @@
 #include "overlay/collect.h"
 
 #include "overlay/fork/checkpoint.h"
-#include "overlay/fork/seal.h"
-#include "overlay/history.h"
 #include "overlay/last_update.h"
 #include "overlay/layer.h"
 #include "overlay/marked.h"
 #include "overlay/pin.h"
-#include "overlay/saved.h"
 #include "overlay/units/ledger.h"
-#include "src/base/clock.h"
-#include "src/base/fault.h"
 #include "src/base/file.h"
 
-/* A set of numbers: of layers, or of sessions. */
-typedef struct Numbers {
-	int64_t *items;
-	size_t count;
-	size_t capacity;
-} Numbers;
-
+/* What the holders that come and go need now. */
 typedef struct Needed {
-	Numbers layers;
-	Numbers sessions;
+	Holdings holdings;
+	Numbers git_layers;
 	Revision revision; /* the oldest that a session began on */
 } Needed;
 
-static void needed_clear(Needed *needed)
+void holdings_clear(Holdings *holdings)
 {
-	free(needed->layers.items);
-	free(needed->sessions.items);
+	numbers_clear(&holdings->layers);
+	numbers_clear(&holdings->sessions);
+}
+
+void holdings_add(Holdings *holdings, const Workspace *workspace)
+{
+	*ARRAY_PUSH(&holdings->sessions) = workspace->id;
+	*ARRAY_PUSH(&holdings->layers) = workspace->git_layer;
+	*ARRAY_PUSH(&holdings->layers) = workspace->conflict_layer;
+	numbers_add_layers(&holdings->layers, &workspace->sealed);
+	numbers_add_layers(&holdings->layers, &workspace->mounted);
+	if (!layers_equal(&workspace->base, &workspace->mounted))
+		numbers_add_layers(&holdings->layers, &workspace->base);
+}
+
+void holdings_add_git_sources(Holdings *holdings, const Stack *stack, Numbers *git_layers)
+{
+	numbers_sort(git_layers);
+	ARRAY_FOREACH(id, git_layers)
+		*ARRAY_PUSH(&holdings->layers) = stack_git_source(stack, (LayerId)*id);
+}
+
+void collector_clear(Collector *collector)
+{
+	holdings_clear(&collector->suspects);
+	holdings_clear(&collector->lasting);
 }
 
 void collected_clear(Collected *collected)
@@ -37,169 +50,127 @@ void collected_clear(Collected *collected)
 	strlist_clear(&collected->sessions);
 }
 
-static int compare_numbers(const void *a, const void *b)
+static void needed_clear(Needed *needed)
 {
-	return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
+	holdings_clear(&needed->holdings);
+	numbers_clear(&needed->git_layers);
 }
 
-static void need_layers(Needed *needed, const LayerList *layers)
+static void need_layers(void *needed, const LayerList *layers)
 {
-	for (size_t i = 0; i < layers->count; i++)
-		*ARRAY_PUSH(&needed->layers) = layers->items[i];
+	numbers_add_layers(&((Needed *)needed)->holdings.layers, layers);
 }
 
-static void need_pinned(void *needed, const LayerList *layers)
+static void need_workspace(void *context, const Workspace *workspace)
 {
-	need_layers(needed, layers);
-}
+	Needed *needed = context;
 
-static void need_workspace(const Stack *stack, Needed *needed, const Workspace *workspace)
-{
-	*ARRAY_PUSH(&needed->sessions) = workspace->id;
-	*ARRAY_PUSH(&needed->layers) = workspace->git_layer;
-	*ARRAY_PUSH(&needed->layers) = stack_git_source(stack, workspace->git_layer);
-	*ARRAY_PUSH(&needed->layers) = workspace->conflict_layer;
-	need_layers(needed, &workspace->sealed);
-	need_layers(needed, &workspace->mounted);
-	need_layers(needed, &workspace->base);
+	holdings_add(&needed->holdings, workspace);
+	*ARRAY_PUSH(&needed->git_layers) = workspace->git_layer;
 	needed->revision = MIN(needed->revision, workspace->mounted_revision);
 }
 
-int collect_measure(const Stack *stack, Error *error)
+static int find_needed(Collector *collector, const Stack *stack, const WorkspaceList *unrecorded, Needed *needed,
+		       Error *error)
 {
-	_cleanup_(workspace_list_clear) WorkspaceList closed = { 0 };
-
-	if (workspace_load_all(stack, true, &closed, error) < 0)
-		return -1;
-	ARRAY_FOREACH(workspace, &closed)
-		if (workspace->disk_bytes < 0 &&
-		    workspace_save_size(stack, workspace, seal_session_bytes(stack, workspace->id), error) < 0)
-			return -1;
-	return 0;
-}
-
-/* What keeping a closed one adds: sealed layers that an open or a later one holds too are there anyway. */
-static int64_t bytes_added(const Stack *stack, const Workspace *workspace, const Needed *needed)
-{
-	int64_t bytes = workspace->disk_bytes;
-
-	for (size_t i = 0; i < workspace->sealed.count && bytes > 0; i++) {
-		ARRAY_FOREACH(id, &needed->layers) {
-			if (*id == workspace->sealed.items[i]) {
-				bytes -= (int64_t)seal_layer_bytes(stack, workspace->sealed.items[i]);
-				break;
-			}
-		}
-	}
-	return MAX(bytes, 0);
-}
-
-static int expire_sessions(const Stack *stack, const Policy *policy, const CollectOptions *options, Needed *needed,
-			   Collected *collected, Error *error)
-{
-	_cleanup_(workspace_list_clear) WorkspaceList closed = { 0 };
-	int64_t bytes = 0;
-
-	if (workspace_load_all(stack, true, &closed, error) < 0)
-		return -1;
-	for (size_t i = closed.count; i-- > 0;) {
-		const Workspace *workspace = &closed.items[i];
-
-		/* Those of the last closing stay even if they alone are past the budget: it may have been a slip. */
-		bytes += bytes_added(stack, workspace, needed);
-		if (workspace->closed_ms > options->closed_before_ms &&
-		    (bytes <= policy->closed_budget ||
-		     workspace->closed_ms == closed.items[closed.count - 1].closed_ms)) {
-			need_workspace(stack, needed, workspace);
-			continue;
-		}
-		/* On a full disk even a deletion cannot be recorded, until some of the files are gone. */
-		if (workspace_forget(stack, workspace->id, error) < 0 &&
-		    (error->code != ERROR_NO_SPACE || remove_tree(stack->fd, workspace_path(workspace->id).text) < 0 ||
-		     workspace_forget(stack, workspace->id, error) < 0))
-			return -1;
-		FAULT_POINT("gc.session_forgotten");
-		strlist_add(&collected->sessions, workspace->name);
-	}
-	return 0;
-}
-
-/* Appends those of the numbered entries in @directory, below @end, that are not in @needed. */
-static int find_unneeded(const Stack *stack, const char *directory, int64_t end, Numbers *needed, Numbers *unneeded,
-			 Error *error)
-{
-	_cleanup_(strlist_clear) StringList names = { 0 };
-
-	if (stack_list(stack, directory, &names, error) < 0)
-		return -1;
-	array_sort(needed->items, needed->count, sizeof(int64_t), compare_numbers);
-	ARRAY_FOREACH(name, &names) {
-		int64_t number;
-
-		if (parse_integer(*name, &number) && number < end &&
-		    (needed->count == 0 ||
-		     !bsearch(&number, needed->items, needed->count, sizeof(int64_t), compare_numbers)))
-			*ARRAY_PUSH(unneeded) = number;
-	}
-	return 0;
-}
-
-static int find_needed(const Stack *stack, const Policy *policy, const CollectOptions *options, Needed *needed,
-		       Collected *collected, Error *error)
-{
-	_cleanup_(workspace_list_clear) WorkspaceList open = { 0 };
 	_cleanup_(strlist_clear) StringList lists = { 0 };
-	_cleanup_(workspace_list_clear) WorkspaceList stills = { 0 };
 
-	/* Open ones first: one that is closed meanwhile is then met twice, rather than not at all. */
-	if (workspace_load_all(stack, false, &open, error) < 0)
+	still_collect(stack);
+	if (workspace_list_in_flux(stack, need_workspace, needed, error) < 0)
 		return -1;
-	ARRAY_FOREACH(workspace, &open)
-		need_workspace(stack, needed, workspace);
-	if (expire_sessions(stack, policy, options, needed, collected, error) < 0 ||
-	    still_collect(stack, &stills, error) < 0)
-		return -1;
-	ARRAY_FOREACH(still, &stills)
-		need_workspace(stack, needed, still);
-	collected->no_sessions = needed->sessions.count == 0;
-	ARRAY_FOREACH(workspace, options->unrecorded)
-		need_workspace(stack, needed, workspace);
+	ARRAY_FOREACH(workspace, unrecorded)
+		need_workspace(needed, workspace);
+	holdings_add_git_sources(&needed->holdings, stack, &needed->git_layers);
 	need_layers(needed, &stack->state.head);
 	need_layers(needed, &stack->state.seen);
-	*ARRAY_PUSH(&needed->layers) = stack->state.git_layer;
-	if (history_expire(stack, wall_ms() - policy->keep_history_ms, needed->revision, error) < 0 ||
-	    history_list_layers(stack, &lists, error) < 0 || last_update_list_layers(stack, &lists, error) < 0 ||
-	    marked_list_layers(stack, &lists, error) < 0 || ledger_list_layers(stack, &lists, error) < 0)
+	*ARRAY_PUSH(&needed->holdings.layers) = stack->state.git_layer;
+	collector->expiry.needed = MIN(collector->expiry.needed, needed->revision);
+	if ((collector->expires && history_expire(stack, &collector->expiry, error) < 0) ||
+	    last_update_list_layers_in_flux(stack, &lists, error) < 0 || marked_list_layers(stack, &lists, error) < 0 ||
+	    ledger_list_layers(stack, &lists, error) < 0)
 		return -1;
-	ARRAY_FOREACH(list, &lists) {
-		const LayerList layers = layers_parse(*list);
-
-		need_layers(needed, &layers);
-	}
+	collector->expires = false;
+	numbers_add_texts(&needed->holdings.layers, &lists);
 	return 0;
 }
 
-int collect_garbage(Stack *stack, const Policy *policy, const CollectOptions *options, Collected *collected,
+/* What was made since the last time comes under suspicion, unless a lasting holder has it already. */
+static int update_suspects(Collector *collector, const Stack *stack, Error *error)
+{
+	_cleanup_(strlist_clear) StringList layers = { 0 };
+	Holdings *suspects = &collector->suspects;
+
+	if (history_list_layers(stack, collector->last_revision, 0, &layers, error) < 0)
+		return -1;
+	numbers_add_texts(&collector->lasting.layers, &layers);
+	collector->last_revision = stack->state.revision;
+	while (collector->last_layer < stack->last_layer)
+		*ARRAY_PUSH(&suspects->layers) = ++collector->last_layer;
+	while (collector->last_session < stack->last_workspace)
+		*ARRAY_PUSH(&suspects->sessions) = ++collector->last_session;
+	numbers_subtract(&suspects->layers, &collector->lasting.layers);
+	numbers_subtract(&suspects->sessions, &collector->lasting.sessions);
+	holdings_clear(&collector->lasting);
+	return 0;
+}
+
+static bool exists(const Stack *stack, ShortText path)
+{
+	return faccessat(stack->fd, path.text, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
+}
+
+/* Moves the suspects that are not needed to @garbage, and forgets those that have gone by other means. */
+static void judge_suspects(Collector *collector, const Stack *stack, Holdings *needed, LayerId first_pinned,
+			   Holdings *garbage)
+{
+	_cleanup_(holdings_clear) Holdings suspects = TAKE_STRUCT(collector->suspects);
+
+	numbers_sort(&needed->layers);
+	numbers_sort(&needed->sessions);
+	ARRAY_FOREACH(id, &suspects.layers) {
+		if (*id >= first_pinned || numbers_have(&needed->layers, *id))
+			*ARRAY_PUSH(&collector->suspects.layers) = *id;
+		else if (exists(stack, layer_path((LayerId)*id)))
+			*ARRAY_PUSH(&garbage->layers) = *id;
+	}
+	ARRAY_FOREACH(id, &suspects.sessions) {
+		if (numbers_have(&needed->sessions, *id))
+			*ARRAY_PUSH(&collector->suspects.sessions) = *id;
+		else if (exists(stack, workspace_path(*id)))
+			*ARRAY_PUSH(&garbage->sessions) = *id;
+	}
+}
+
+static int delete_garbage(const Stack *stack, const Holdings *garbage, Error *error)
+{
+	/* A power cut must not bring back a record that names what is deleted here. */
+	if (garbage->sessions.count + garbage->layers.count > 0 && db_sync(stack->db, error) < 0)
+		return -1;
+	ARRAY_FOREACH(id, &garbage->sessions)
+		stack_trash(stack, workspace_path(*id).text);
+	ARRAY_FOREACH(id, &garbage->layers)
+		if (layer_delete(stack, (LayerId)*id, error) < 0)
+			return -1;
+	return 0;
+}
+
+int collect_garbage(Collector *collector, Stack *stack, const WorkspaceList *unrecorded, Collected *collected,
 		    Error *error)
 {
 	_cleanup_(needed_clear) Needed needed = { .revision = stack->state.applied };
-	_cleanup_(needed_clear) Needed unneeded = { 0 };
-	/* Before the records are read: a pin that is let go meanwhile has handed its layers to one. */
-	LayerId first_pinned = pins_list(stack, need_pinned, &needed);
+	_cleanup_(holdings_clear) Holdings garbage = { 0 };
 
-	if (find_needed(stack, policy, options, &needed, collected, error) < 0 ||
-	    saved_expire(stack, options->closed_before_ms, error) < 0 ||
-	    find_unneeded(stack, "sessions", INT64_MAX, &needed.sessions, &unneeded.sessions, error) < 0 ||
-	    find_unneeded(stack, "layers", first_pinned, &needed.layers, &unneeded.layers, error) < 0)
+	/* In this order: a pin that is let go meanwhile has handed its layers to a record. */
+	if (update_suspects(collector, stack, error) < 0)
 		return -1;
-	/* A power cut must not bring back a record that names what is deleted here. */
-	if (unneeded.sessions.count + unneeded.layers.count > 0 && db_flush(stack->db, error) < 0)
+	LayerId first_pinned = pins_list(stack, need_layers, &needed);
+	if (find_needed(collector, stack, unrecorded, &needed, error) < 0)
 		return -1;
-	ARRAY_FOREACH(id, &unneeded.sessions)
-		stack_trash(stack, workspace_path(*id).text);
-	ARRAY_FOREACH(id, &unneeded.layers)
-		if (layer_delete(stack, (LayerId)*id, error) < 0)
-			return -1;
-	collected->layers = unneeded.layers.count;
+	judge_suspects(collector, stack, &needed.holdings, first_pinned, &garbage);
+	if (delete_garbage(stack, &garbage, error) < 0) {
+		collector->surveyed_ms = 0;
+		return -1;
+	}
+	collected->layers += garbage.layers.count;
 	return 0;
 }

@@ -290,6 +290,32 @@ int db_flush(Db *db, Error *error)
 	return result;
 }
 
+int db_sync(Db *db, Error *error)
+{
+	int logged = db_flush_log(db, error);
+
+	return logged == 0 ? db_flush(db, error) : MIN(logged, 0);
+}
+
+int db_compact(Db *db, Error *error)
+{
+	int64_t wasteful;
+
+	if (db_get_int(db, "SELECT 4 * freelist_count > page_count FROM pragma_freelist_count, pragma_page_count", NULL,
+		       &wasteful, error) < 0)
+		return -1;
+	pthread_mutex_lock(&db->lock);
+	int result = wasteful ? run_script(db, "VACUUM", error) : 0;
+	/* Unlike the mode that truncates, this does not wait for a reader, such as a backup. */
+	int frames = 0;
+	int copied = 0;
+	if (sqlite3_wal_checkpoint_v2(db->handle, NULL, SQLITE_CHECKPOINT_PASSIVE, &frames, &copied) == SQLITE_OK &&
+	    copied == frames)
+		sqlite3_wal_checkpoint_v2(db->handle, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
+	pthread_mutex_unlock(&db->lock);
+	return result;
+}
+
 static int find_statement(Db *db, const char *sql, sqlite3_stmt **statement)
 {
 	ARRAY_FOREACH(prepared, db) {

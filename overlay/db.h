@@ -46,6 +46,10 @@ void db_close(Db *db);
 int db_flush(Db *db, Error *error);
 /* Only the part of that which holds up no other user of @db. It is enough if it gives 1. */
 int db_flush_log(Db *db, Error *error);
+/* Whichever of the two is enough. */
+int db_sync(Db *db, Error *error);
+/* Gives the disk back what deleted rows and the log took. Slow. */
+int db_compact(Db *db, Error *error);
 
 typedef struct Query {
 	Db *db;

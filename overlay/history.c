@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "src/base/clock.h"
+#include "src/base/file.h"
 #include "src/base/text.h"
 
 int history_add_event(const Stack *stack, const char *name, const char *operation, const char *session,
@@ -27,7 +28,7 @@ int history_add(const Stack *stack, RevisionRecord record, const ChangeSet *chan
 			   error) < 0)
 			return -1;
 	}
-	if (db_run(stack->db, "INSERT INTO revisions VALUES (?, ?, ?, ?, ?, ?, ?, ?, nullif(?, 0), ?)",
+	if (db_run(stack->db, "INSERT INTO revisions VALUES (?, ?, ?, ?, ?, ?, ?, ?, nullif(?, 0), ?, NULL)",
 		   DB_VALUES(DB_INT(record.revision), DB_TEXT(record.kind), DB_INT(wall_ms()), DB_INT(record.files),
 			     DB_TEXT(record.operation), DB_TEXT(record.session), DB_TEXT(record.message),
 			     DB_TEXT(record.commands), DB_INT(record.layer), DB_TEXT(record.check)),
@@ -125,10 +126,9 @@ int history_find_author(const Stack *stack, const char *path, Revision after, Re
 {
 	_cleanup_query_ Query query =
 		db_query(stack->db,
-			 "SELECT r.revision, coalesce(r.session, '') FROM revisions r CROSS JOIN changes c"
-			 " ON c.revision = r.revision AND c.path = ? WHERE r.revision > ? AND r.revision <= ? AND "
-			 "(r.session IS NOT NULL OR NOT ?)"
-			 " ORDER BY r.revision DESC LIMIT 1",
+			 "SELECT r.revision, coalesce(r.session, '') FROM changes c CROSS JOIN revisions r"
+			 " ON c.revision = r.revision WHERE c.path = ? AND c.revision > ? AND c.revision <= ?"
+			 " AND (r.session IS NOT NULL OR NOT ?) ORDER BY c.revision DESC LIMIT 1",
 			 DB_VALUES(DB_TEXT(path), DB_INT(after), DB_INT(last), DB_INT(published)));
 
 	*author = (Author){ 0 };
@@ -143,7 +143,7 @@ int history_list_published(const Stack *stack, const char *directory, StringList
 {
 	/* '0' follows '/'. */
 	return db_get_strings(stack->db,
-			      "SELECT DISTINCT c.path FROM revisions r CROSS JOIN changes c ON c.revision = r.revision"
+			      "SELECT DISTINCT c.path FROM changes c CROSS JOIN revisions r ON c.revision = r.revision"
 			      " AND c.path > ?1 || '/' AND c.path < ?1 || '0' WHERE r.session IS NOT NULL",
 			      DB_VALUES(DB_TEXT(directory)), paths, error);
 }
@@ -175,7 +175,7 @@ void change_record_list_clear(ChangeRecordList *records)
 
 #define SELECT_CHANGES                                                                                              \
 	"SELECT r.revision, r.layer, r.kind = '" REVISION_PUBLISH "', path, renamed_from, before_kind, after_kind," \
-	" before_mode, before_file FROM revisions r CROSS JOIN changes c ON c.revision = r.revision"
+	" before_mode, before_file FROM changes c CROSS JOIN revisions r ON c.revision = r.revision"
 
 static ChangeRecord read_change(const Query *query)
 {
@@ -195,7 +195,7 @@ static ChangeRecord read_change(const Query *query)
 int history_list_changes(const Stack *stack, Revision revision, ChangeRecordList *records, Error *error)
 {
 	_cleanup_query_ Query query =
-		db_query(stack->db, SELECT_CHANGES " WHERE r.revision = ?", DB_VALUES(DB_INT(revision)));
+		db_query(stack->db, SELECT_CHANGES " WHERE c.revision = ?", DB_VALUES(DB_INT(revision)));
 
 	while (query_next(&query))
 		*ARRAY_PUSH(records) = read_change(&query);
@@ -206,9 +206,9 @@ int history_find_change(const Stack *stack, const char *path, Revision first, Re
 			ChangeRecord *record, Error *error)
 {
 	static const char upwards[] =
-		SELECT_CHANGES " WHERE path = ? AND r.revision BETWEEN ? AND ? ORDER BY r.revision LIMIT 1";
+		SELECT_CHANGES " WHERE path = ? AND c.revision BETWEEN ? AND ? ORDER BY c.revision LIMIT 1";
 	static const char downwards[] =
-		SELECT_CHANGES " WHERE path = ? AND r.revision BETWEEN ? AND ? ORDER BY r.revision DESC LIMIT 1";
+		SELECT_CHANGES " WHERE path = ? AND c.revision BETWEEN ? AND ? ORDER BY c.revision DESC LIMIT 1";
 	_cleanup_query_ Query query = db_query(stack->db, earliest ? upwards : downwards,
 					       DB_VALUES(DB_TEXT(path), DB_INT(first), DB_INT(last)));
 
@@ -220,29 +220,83 @@ int history_find_change(const Stack *stack, const char *path, Revision first, Re
 
 int history_list_added(const Stack *stack, Revision after, StringList *paths, Error *error)
 {
-	/* Beside min(), SQLite takes the other columns from the same row. */
+	/* Beside min(), SQLite takes the other columns from the same row. The + keeps it off the index of all paths. */
 	return db_get_strings(
 		stack->db,
 		"SELECT path FROM (SELECT path, before_kind, min(revision) FROM changes WHERE revision > ?"
-		" GROUP BY path) WHERE before_kind = ?",
+		" GROUP BY +path) WHERE before_kind = ?",
 		DB_VALUES(DB_INT(after), DB_INT(VERSION_ABSENT)), paths, error);
 }
 
-int history_expire(const Stack *stack, int64_t before_ms, Revision needed, Error *error)
+/* 0 after the last. */
+static int next_unmeasured(const Stack *stack, Revision *revision, LayerId *layer, Error *error)
+{
+	_cleanup_query_ Query query = db_query(stack->db,
+					       "SELECT revision, layer FROM revisions WHERE revision > ?"
+					       " AND layer IS NOT NULL AND bytes IS NULL ORDER BY revision LIMIT 1",
+					       DB_VALUES(DB_INT(*revision)));
+
+	if (!query_next(&query))
+		return query_check(&query, error);
+	*revision = query_int(&query, 0);
+	*layer = (LayerId)query_int(&query, 1);
+	return 1;
+}
+
+int history_measure(const Stack *stack, Revision *measured, int64_t *total, Error *error)
+{
+	Revision revision = *measured;
+	Revision head = 0;
+	LayerId layer = 0;
+	int found = stack_read_head(stack, &head, &(LayerList){ 0 }, error);
+
+	while (found >= 0 && (found = next_unmeasured(stack, &revision, &layer, error)) > 0) {
+		uint64_t bytes = disk_usage(stack->fd, layer_path(layer).text);
+
+		*total += (int64_t)bytes;
+		found = db_run(stack->db, "UPDATE revisions SET bytes = ? WHERE revision = ?",
+			       DB_VALUES(DB_INT(bytes), DB_INT(revision)), error);
+	}
+	if (found == 0)
+		*measured = head;
+	return found;
+}
+
+int history_fit(const Stack *stack, int64_t budget, HistoryExpiry *expiry, int64_t *bytes, Error *error)
+{
+	_cleanup_query_ Query query = db_query(
+		stack->db,
+		"SELECT revision, bytes FROM revisions WHERE layer IS NOT NULL AND +time >= ? ORDER BY revision DESC",
+		DB_VALUES(DB_INT(expiry->before_ms)));
+
+	for (*bytes = 0; query_next(&query); *bytes += query_int(&query, 1)) {
+		if (*bytes > 0 && *bytes + query_int(&query, 1) > budget) {
+			expiry->up_to = query_int(&query, 0);
+			break;
+		}
+	}
+	return query_check(&query, error);
+}
+
+int history_expire(const Stack *stack, const HistoryExpiry *expiry, Error *error)
 {
 	int64_t first_kept;
 
 	if (db_get_int(stack->db,
 		       "SELECT revision FROM revisions WHERE time >= ? OR revision >= ? ORDER BY revision LIMIT 1",
-		       DB_VALUES(DB_INT(before_ms), DB_INT(needed)), &first_kept, error) < 0 ||
+		       DB_VALUES(DB_INT(expiry->before_ms), DB_INT(expiry->needed)), &first_kept, error) < 0 ||
 	    db_run(stack->db, "UPDATE revisions SET layer = NULL WHERE layer IS NOT NULL AND time < ?",
-		   DB_VALUES(DB_INT(before_ms)), error) < 0 ||
+		   DB_VALUES(DB_INT(expiry->before_ms)), error) < 0 ||
+	    db_run(stack->db, "UPDATE revisions SET layer = NULL WHERE layer IS NOT NULL AND revision <= ?",
+		   DB_VALUES(DB_INT(expiry->up_to)), error) < 0 ||
 	    db_run(stack->db, "DELETE FROM changes WHERE revision < ?", DB_VALUES(DB_INT(first_kept)), error) < 0)
 		return -1;
 	return db_run(stack->db, "DELETE FROM revisions WHERE revision < ?", DB_VALUES(DB_INT(first_kept)), error);
 }
 
-int history_list_layers(const Stack *stack, StringList *layers, Error *error)
+int history_list_layers(const Stack *stack, Revision after, int64_t since_ms, StringList *layers, Error *error)
 {
-	return db_get_strings(stack->db, "SELECT layer FROM revisions WHERE layer IS NOT NULL", NULL, layers, error);
+	return db_get_strings(stack->db,
+			      "SELECT layer FROM revisions WHERE revision > ? AND layer IS NOT NULL AND +time >= ?",
+			      DB_VALUES(DB_INT(after), DB_INT(since_ms)), layers, error);
 }

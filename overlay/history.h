@@ -82,7 +82,16 @@ int history_find_change(const Stack *stack, const char *path, Revision first, Re
 /* Appends the paths that were not there at revision @after, and have been since. */
 int history_list_added(const Stack *stack, Revision after, StringList *paths, Error *error);
 
-/* Lets go of what is older than @before_ms, but not of the paths after @needed. */
-int history_expire(const Stack *stack, int64_t before_ms, Revision needed, Error *error);
-/* Appends, as text, the layers whose content the history still needs. */
-int history_list_layers(const Stack *stack, StringList *layers, Error *error);
+typedef struct HistoryExpiry {
+	int64_t before_ms; /* what is older goes, */
+	Revision needed; /* but for the paths that were changed after this */
+	Revision up_to; /* the content of revisions up to this one goes too */
+} HistoryExpiry;
+
+/* Records what the revisions after *@measured hold, adds that to *@total, and moves *@measured on. Needs no lock. */
+int history_measure(const Stack *stack, Revision *measured, int64_t *total, Error *error);
+/* Sets @expiry's `up_to` if more than @budget would be left, and gives what then is. The latest always stays. */
+int history_fit(const Stack *stack, int64_t budget, HistoryExpiry *expiry, int64_t *bytes, Error *error);
+int history_expire(const Stack *stack, const HistoryExpiry *expiry, Error *error);
+/* Appends, as text, the layers with the content of the revisions after @after that were made from @since_ms on. */
+int history_list_layers(const Stack *stack, Revision after, int64_t since_ms, StringList *layers, Error *error);

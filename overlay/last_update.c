@@ -156,10 +156,21 @@ int last_update_left(const LastUpdate *last, const char *path, const Version *ve
 	return digest_of(version, &digest, error) < 0 ? -1 : digest == left;
 }
 
+/* A list of layers ends at a 0, which a single layer's column may hold. */
+#define SELECT_LAYERS "SELECT base || coalesce(' ' || nullif(own, 0), '') || ' ' || conflict_layer FROM last_updates"
+
 int last_update_list_layers(const Stack *stack, StringList *lists, Error *error)
 {
-	return db_get_strings(stack->db,
-			      "SELECT base FROM last_updates UNION SELECT own FROM last_updates"
-			      " UNION SELECT conflict_layer FROM last_updates",
-			      NULL, lists, error);
+	return db_get_strings(stack->db, SELECT_LAYERS, NULL, lists, error);
+}
+
+int last_update_list_layers_of(const Stack *stack, int64_t workspace, StringList *lists, Error *error)
+{
+	return db_get_strings(stack->db, SELECT_LAYERS " WHERE workspace = ?", DB_VALUES(DB_INT(workspace)), lists,
+			      error);
+}
+
+int last_update_list_layers_in_flux(const Stack *stack, StringList *lists, Error *error)
+{
+	return db_get_strings(stack->db, SELECT_LAYERS " WHERE workspace IN " WORKSPACES_IN_FLUX, NULL, lists, error);
 }

@@ -29,5 +29,7 @@ int last_update_load(const Stack *stack, const Workspace *workspace, LastUpdate 
 int last_update_forget(const Stack *stack, const Workspace *workspace, Error *error);
 /* 1 if @version is what a merge by line left at @path. */
 int last_update_left(const LastUpdate *last, const char *path, const Version *version, Error *error);
-/* Appends, as layers_format() gives them, the layers that all of these records name. */
+/* Append, as layers_format() gives them, the layers in these records: all, one workspace's, or WORKSPACES_IN_FLUX's. */
 int last_update_list_layers(const Stack *stack, StringList *lists, Error *error);
+int last_update_list_layers_of(const Stack *stack, int64_t workspace, StringList *lists, Error *error);
+int last_update_list_layers_in_flux(const Stack *stack, StringList *lists, Error *error);

@@ -202,7 +202,7 @@ int layer_commit(LayerWriter *writer, LayerId *id, Error *error)
 	if (!writer->scratch && (durable_wait_tree(writer->fd) < 0 || durable_wait(stack->fd, &parents) < 0))
 		return error_errno(error, "cannot write a layer to %s", stack->layer_directory);
 	if (db_run(stack->db, "INSERT OR REPLACE INTO layers VALUES (?, ?)",
-		   DB_VALUES(DB_INT(writer->id), DB_INT(writer->entries + writer->bytes / (64 * KIB))), error) < 0)
+		   DB_VALUES(DB_INT(writer->id), DB_INT(writer->entries + writer->bytes / LAYER_WEIGHT_BYTES)), error) < 0)
 		return -1;
 	FAULT_POINT("layer.finished");
 	*id = writer->id;

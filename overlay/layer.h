@@ -5,6 +5,7 @@
 #include "overlay/stack.h"
 
 #define LAYER_BEFORE "before"
+#define LAYER_WEIGHT_BYTES (64 * KIB)
 
 typedef enum LayerTime {
 	TIME_KEPT, /* the file keeps its mtime, and is hard-linked if it lies in a layer */

@@ -30,6 +30,7 @@ libstack_a_SOURCES = \
 	overlay/layer.c overlay/layer.h \
 	overlay/linking.c overlay/linking.h \
 	overlay/marked.c overlay/marked.h \
+	overlay/numbers.c overlay/numbers.h \
 	overlay/outward_links.c overlay/outward_links.h \
 	overlay/overlap.c overlay/overlap.h \
 	overlay/past.c overlay/past.h \
@@ -37,6 +38,7 @@ libstack_a_SOURCES = \
 	overlay/policy.c overlay/policy.h \
 	overlay/publish.c overlay/publish.h \
 	overlay/resolution.h \
+	overlay/retention.c overlay/retention.h \
 	overlay/revert.c overlay/revert.h \
 	overlay/rewrite.c overlay/rewrite.h \
 	overlay/rules.c overlay/rules.h \
@@ -44,6 +46,7 @@ libstack_a_SOURCES = \
 	overlay/scan.c overlay/scan.h \
 	overlay/schema.c overlay/schema.h \
 	overlay/sides.c overlay/sides.h \
+	overlay/slim.c overlay/slim.h \
 	overlay/squash.c overlay/squash.h \
 	overlay/stack.c overlay/stack.h \
 	overlay/stamp.c overlay/stamp.h \
@@ -74,3 +77,8 @@ tests_unit_stack_test_SOURCES = tests/unit/stack_test.c tests/unit/stack_fixture
 tests_unit_stack_test_LDADD = libstack.a libgitstate.a libmerge.a libtree.a libbase.a \
 	$(SQLITE_LIBS) $(GIT2_LIBS) $(SODIUM_LIBS) $(CHECK_LIBS)
 EXTRA_DIST += docs/dependencies.md docs/operations.md
+
+UNIT_TESTS += tests/unit/flat_test
+tests_unit_flat_test_SOURCES = tests/unit/flat_test.c tests/unit/stack_fixture.h
+tests_unit_flat_test_LDADD = $(tests_unit_stack_test_LDADD)
+tests_unit_flat_test_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=tree_find -Wl,--wrap=list_directory

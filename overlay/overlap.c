@@ -69,13 +69,31 @@ void overlap_list_clear(OverlapList *overlaps)
 	*overlaps = (OverlapList){ 0 };
 }
 
+/* Where head may differ from a session's base. */
+typedef struct Drift {
+	const Stack *stack;
+	const Footprint *own;
+	Revision revision;
+} Drift;
+
+static int list_drift(void *source, StringList *paths, Error *error)
+{
+	const Drift *drift = source;
+
+	return workspace_list_base_paths(drift->stack, &drift->own->workspace, drift->own->capture.base,
+					 drift->revision, paths, error);
+}
+
 /* As a publish of @side would be merged into @rival, which differs from its base at @rival_paths at most. */
-static int try_merge(Footprint *side, Tree *rival, StringList *rival_paths, MergeResult *merge, Error *error)
+static int try_merge(Footprint *side, Tree *rival, StringList *rival_paths, Drift *drift, MergeResult *merge,
+		     Error *error)
 {
 	const MergeInput input = {
 		.base = side->capture.base,
 		.ours = rival,
 		.our_paths = rival_paths,
+		.list_our_paths = drift ? list_drift : NULL,
+		.source = drift,
 		.theirs = &side->capture.changes,
 		.our_label = "",
 		.their_label = "",
@@ -115,14 +133,16 @@ int overlap_with_head(const Stack *stack, Footprint *own, Revision revision, con
 	_cleanup_(strlist_clear) StringList shared = { 0 };
 	_cleanup_(merge_result_clear) MergeResult merge = { 0 };
 	_cleanup_tree_ Tree *tree = stack_tree(stack, head, error);
+	Drift drift = { stack, own, revision };
+	bool far = workspace_is_far_from(&own->workspace, revision);
 
-	if (!tree || workspace_list_base_paths(stack, &own->workspace, own->capture.base, revision, &moved, error) < 0)
+	if (!tree || (!far && list_drift(&drift, &moved, error) < 0))
 		return -1;
 	strlist_sort_paths(&moved);
 	ARRAY_FOREACH(change, &own->capture.changes) {
 		_cleanup_(version_clear) Version there = { 0 };
 
-		if (!strlist_has_path(&moved, change->path) || !strlist_has_path(&own->paths, change->path))
+		if ((!far && !strlist_has_path(&moved, change->path)) || !strlist_has_path(&own->paths, change->path))
 			continue;
 		int same = tree_find(tree, change->path, &there, error) < 0
 				   ? -1
@@ -132,8 +152,10 @@ int overlap_with_head(const Stack *stack, Footprint *own, Revision revision, con
 		if (!same)
 			strlist_add(&shared, change->path);
 	}
-	if (moved.count == 0 || try_merge(own, tree, &moved, &merge, error) < 0)
-		return moved.count == 0 ? 0 : -1;
+	if (!far && moved.count == 0)
+		return 0;
+	if (try_merge(own, tree, &moved, far ? &drift : NULL, &merge, error) < 0)
+		return -1;
 	/* A file in a directory that head has renamed collides, though head never had it. */
 	ARRAY_FOREACH(conflict, &merge.conflicts)
 		ARRAY_FOREACH(path, &conflict->paths)
@@ -173,7 +195,7 @@ static int compare_sessions(const Stack *stack, Footprint *own, Footprint *other
 	changes_list_paths(&newer->capture.changes, &moved);
 	if (workspace_list_base_paths(stack, &older->workspace, older->capture.base, newer->workspace.base_revision,
 				      &moved, error) < 0 ||
-	    try_merge(older, newer->capture.view, &moved, &merge, error) < 0)
+	    try_merge(older, newer->capture.view, &moved, NULL, &merge, error) < 0)
 		return -1;
 	add_overlaps(&shared, &merge.conflicts, older == own, overlaps);
 	return 0;

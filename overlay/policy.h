@@ -13,7 +13,9 @@ typedef struct Policy {
 	int64_t link_above; /* bytes of ignored files past which the largest directories are hard-linked */
 	int64_t keep_closed_ms;
 	int64_t closed_budget; /* bytes */
+	int64_t keep_builds_ms; /* the large ignored directories of a published session */
 	int64_t keep_history_ms;
+	int64_t history_budget; /* bytes */
 	const char *global_ignores; /* the text of git's */
 } Policy;
 

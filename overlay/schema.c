@@ -106,5 +106,13 @@ const char stack_schema[] =
 
 /* A format that has been released takes no more rows. */
 const Migration migrations[] = {
+	/* So that nothing on the way of a start, a publish or a collection reads all closed sessions or revisions. */
+	{ 3, "workspaces",
+	  "CREATE INDEX workspaces_by_closure ON workspaces (closed_as, disk_bytes);"
+	  "CREATE INDEX closed_workspaces_by_name ON workspaces (name, closed) WHERE closed_as != 0;"
+	  "CREATE INDEX forked_workspaces ON workspaces (fork_point, closed_as) WHERE fork_point != 0" },
+	{ 3, "changes", "CREATE INDEX changes_by_path ON changes (path, revision)" },
+	/* What its layer takes on the disk; null until that is measured. */
+	{ 3, "revisions", "ALTER TABLE revisions ADD COLUMN bytes INTEGER" },
 	{ 0 },
 };

@@ -5,13 +5,23 @@
 #include "src/base/fault.h"
 
 #define DEPTH_WANTED 8
+/* Each layer that is left weighs this many times those above it, so that a few hold any number of files. */
+#define WEIGHT_RATIO 4
 #define DEPTH_URGENT 48
 /* Below this weight, about 16 MiB, dead files are not worth a squash. */
 #define WEIGHT_WORTH_FREEING 256
 
+static LayerList layers_below(const LayerList *layers, size_t count)
+{
+	LayerList rest = { .count = layers->count - count };
+
+	memcpy(rest.items, layers->items + count, rest.count * sizeof(LayerId));
+	return rest;
+}
+
 int squash_plan(const Stack *stack, const LayerList *layers, size_t *count, Error *error)
 {
-	size_t least = layers->count > DEPTH_WANTED ? layers->count - DEPTH_WANTED / 2 + 1 : 0;
+	size_t least = layers->count > DEPTH_WANTED ? layers->count - DEPTH_WANTED + 1 : 0;
 	int64_t above = 0;
 
 	*count = least;
@@ -20,20 +30,72 @@ int squash_plan(const Stack *stack, const LayerList *layers, size_t *count, Erro
 
 		if (layer_weight(stack, layers->items[i], &weight, error) < 0)
 			return -1;
-		if (i > 0 && above >= weight && (least > 0 || weight >= WEIGHT_WORTH_FREEING))
+		bool mostly_dead = above >= weight && (least > 0 || weight >= WEIGHT_WORTH_FREEING);
+		bool alike = least > 0 && i + 1 < layers->count && above * WEIGHT_RATIO >= weight;
+		if (i > 0 && (mostly_dead || alike))
 			*count = MAX(*count, i + 1);
 		above += weight;
 	}
 	return 0;
 }
 
+static int add_weight(Tree *tree, const char *path, int64_t *weight, Error *error)
+{
+	_cleanup_(version_clear) Version version = { 0 };
+
+	if (tree_find(tree, path, &version, error) < 0)
+		return -1;
+	if (version_has_content(&version))
+		*weight += 1 + (int64_t)(version.size / LAYER_WEIGHT_BYTES);
+	return 0;
+}
+
+/* Adds the weight of the files in the lower @layers that the topmost replaces or deletes. */
+static int weigh_hidden(const Stack *stack, const LayerList *layers, int64_t *weight, Error *error)
+{
+	_cleanup_(strlist_clear) StringList paths = { 0 };
+	_cleanup_(strlist_clear) StringList covers = { 0 };
+	const LayerList rest = layers_below(layers, 1);
+	_cleanup_tree_ Tree *whole = stack_tree(stack, layers, error);
+	_cleanup_tree_ Tree *below = whole ? stack_tree(stack, &rest, error) : NULL;
+
+	if (!below || tree_list_top(whole, 1, &paths, &covers, error) < 0)
+		return -1;
+	ARRAY_FOREACH(path, &paths)
+		if (tree_kind(whole, *path, error) != VERSION_DIRECTORY)
+			strlist_add(&covers, *path);
+	ARRAY_FOREACH(path, &covers)
+		if (tree_list_beneath(below, *path, &paths, error) < 0)
+			return -1;
+	strlist_sort_paths(&paths);
+	ARRAY_FOREACH(path, &paths)
+		if (add_weight(below, *path, weight, error) < 0)
+			return -1;
+	return 0;
+}
+
+int squash_would_free(const Stack *stack, const LayerList *layers, bool eager, Error *error)
+{
+	int64_t hidden = 0;
+	int64_t total = 0;
+
+	for (size_t i = 0; i < layers->count; i++) {
+		const LayerList lower = layers_below(layers, i);
+		int64_t weight;
+
+		if (layer_weight(stack, layers->items[i], &weight, error) < 0 ||
+		    (lower.count > 1 && weigh_hidden(stack, &lower, &hidden, error) < 0))
+			return -1;
+		total += weight;
+	}
+	return hidden >= WEIGHT_WORTH_FREEING && (eager || hidden * WEIGHT_RATIO >= total);
+}
+
 int squash_write(Stack *stack, const LayerList *layers, size_t count, LayerId *id, Error *error)
 {
 	_cleanup_(strlist_clear) StringList paths = { 0 };
 	_cleanup_(strlist_clear) StringList opaque = { 0 };
-	LayerList rest = { .count = layers->count - count };
-
-	memcpy(rest.items, layers->items + count, rest.count * sizeof(LayerId));
+	const LayerList rest = layers_below(layers, count);
 	_cleanup_tree_ Tree *whole = stack_tree(stack, layers, error);
 	_cleanup_tree_ Tree *below = whole ? stack_tree(stack, &rest, error) : NULL;
 	_cleanup_layer_ LayerWriter writer = { 0 };

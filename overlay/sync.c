@@ -1,5 +1,7 @@
 #include "overlay/sync.h"
 
+#include <fnmatch.h>
+
 #include "overlay/apply_finish.h"
 #include "overlay/branch.h"
 #include "overlay/history.h"
@@ -101,18 +103,26 @@ static int read_edits(Sync *sync)
 	return sync->incoming ? changes_between(sync->seen, sync->incoming, &paths, &sync->theirs, sync->error) : -1;
 }
 
+static int list_unapplied(void *stack, StringList *paths, Error *error)
+{
+	return unapplied_list_paths(stack, paths, error);
+}
+
 static int merge_edits(Sync *sync)
 {
 	_cleanup_(strlist_clear) StringList unapplied = { 0 };
+	int many = unapplied_are_many(sync->stack, sync->error);
 
-	sync->head = stack_tree(sync->stack, &sync->next.head, sync->error);
-	if (!sync->head || unapplied_list_paths(sync->stack, &unapplied, sync->error) < 0)
+	sync->head = many < 0 ? NULL : stack_tree(sync->stack, &sync->next.head, sync->error);
+	if (!sync->head || (!many && unapplied_list_paths(sync->stack, &unapplied, sync->error) < 0))
 		return -1;
 	rules_open(&sync->rules, sync->stack, sync->next.git_layer, sync->incoming, sync->caller->policy);
 	const MergeInput input = {
 		.base = sync->seen,
 		.ours = sync->head,
 		.our_paths = &unapplied,
+		.list_our_paths = many ? list_unapplied : NULL,
+		.source = sync->stack,
 		.theirs = &sync->theirs,
 		.our_label = "head",
 		.their_label = LABEL_CHECKOUT,
@@ -152,34 +162,57 @@ static int hold_back(Sync *sync)
 			 paths.count > 0 ? paths.items[0] : "an unknown path");
 }
 
-/* Not every project ignores its outputs, but hardly any has git track them. */
+/* Not every project ignores its outputs, but hardly any has git track them. What editors leave about is none. */
 static bool may_be_output(const Sync *sync, const Edit *edit)
 {
+	static const char *const droppings[] = { ".*.sw[a-p]", "*~", "#*#", ".DS_Store" };
 	Error ignored;
 
-	return edit_is_taken_in(edit) && edit->stamp.kind == VERSION_FILE &&
-	       (!sync->rules.git || git_state_tracks(sync->rules.git, edit->path, &ignored) != 1);
+	if (!edit_is_taken_in(edit) || edit->stamp.kind != VERSION_FILE)
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(droppings); i++)
+		if (fnmatch(droppings[i], path_name(edit->path), 0) == 0)
+			return false;
+	return !sync->rules.git || git_state_tracks(sync->rules.git, edit->path, &ignored) != 1;
+}
+
+/* Outputs were built without the unapplied sources, which must then look newer. That takes a copy of each. */
+static int list_outdated_sources(Sync *sync, StringList *paths)
+{
+	_cleanup_(strlist_clear) StringList unapplied = { 0 };
+	int64_t newest_ns = INT64_MIN;
+
+	ARRAY_FOREACH(edit, &sync->edits)
+		if (edit->stamp.mtime_ns > newest_ns && may_be_output(sync, edit))
+			newest_ns = edit->stamp.mtime_ns;
+	if (newest_ns == INT64_MIN)
+		return 0;
+	if (unapplied_list_paths(sync->stack, &unapplied, sync->error) < 0)
+		return -1;
+	strlist_sort_paths(&unapplied);
+	const time_t newest = stamp_mtime(&(Stamp){ .mtime_ns = newest_ns }).tv_sec;
+	ARRAY_FOREACH(path, &unapplied) {
+		_cleanup_(version_clear) Version source = { 0 };
+
+		if (tree_find(sync->head, *path, &source, sync->error) < 0)
+			return -1;
+		if (source.kind == VERSION_FILE && source.mtime.tv_sec <= newest &&
+		    !rules_is_ignored(&sync->rules, *path, false))
+			strlist_add(paths, *path);
+	}
+	return 0;
 }
 
 /* Adds what changes nothing in head but times. */
 static int add_times(Sync *sync, ChangeSet *layer)
 {
-	_cleanup_(strlist_clear) StringList unapplied = { 0 };
 	_cleanup_(strlist_clear) StringList paths = { 0 };
-	bool brings_outputs = false;
 
-	if (unapplied_list_paths(sync->stack, &unapplied, sync->error) < 0)
-		return -1;
-	strlist_sort_paths(&unapplied);
-	ARRAY_FOREACH(edit, &sync->edits) {
-		brings_outputs = brings_outputs || may_be_output(sync, edit);
+	ARRAY_FOREACH(edit, &sync->edits)
 		if (edit_is_taken_in(edit) && !changes_find(&sync->theirs, edit->path))
 			strlist_add(&paths, edit->path);
-	}
-	/* Outputs were built without the unapplied sources, which must then look newer. That takes a copy of each. */
-	for (size_t i = 0; brings_outputs && i < unapplied.count; i++)
-		if (!rules_is_ignored(&sync->rules, unapplied.items[i], false))
-			strlist_add(&paths, unapplied.items[i]);
+	if (list_outdated_sources(sync, &paths) < 0)
+		return -1;
 	strlist_sort_paths(&paths);
 	ARRAY_FOREACH(path, &paths) {
 		_cleanup_(version_clear) Version in_head = { 0 };
@@ -188,7 +221,9 @@ static int add_times(Sync *sync, ChangeSet *layer)
 		if (tree_find(sync->head, *path, &in_head, sync->error) < 0 ||
 		    tree_find(sync->incoming, *path, &in_checkout, sync->error) < 0)
 			return -1;
-		bool waits = strlist_has_path(&unapplied, *path);
+		int waits = unapplied_has_path(sync->stack, *path, sync->error);
+		if (waits < 0)
+			return -1;
 		if (changes_find(&sync->merge.plan, *path) ||
 		    (waits ? in_head.kind != VERSION_FILE : in_head.kind != in_checkout.kind))
 			continue;
@@ -295,7 +330,7 @@ static int record(Sync *sync)
 
 	changes_list_paths(&sync->theirs, &paths);
 	changes_list_paths(&sync->merge.plan, &paths);
-	if (stack_has_unapplied(stack) && unapplied_find(stack, &sync->next, &paths, &unapplied, sync->error) < 0)
+	if (stack_has_unapplied(stack) && unapplied_revise(stack, &sync->next, &paths, &unapplied, sync->error) < 0)
 		return -1;
 	if (sync->merge.plan.count > 0 && keep_past(sync, &revision.layer) < 0)
 		return -1;
@@ -312,7 +347,7 @@ static int record(Sync *sync)
 		if (history_add(stack, revision, &sync->merge.plan, sync->error) < 0)
 			return -1;
 	}
-	if (unapplied_replace(stack, &unapplied.changes, &sync->next, sync->error) < 0)
+	if (unapplied_store(stack, &unapplied, &sync->next, sync->error) < 0)
 		return -1;
 	return stack_commit(stack, &transaction, &sync->next, sync->error);
 }

@@ -9,6 +9,8 @@
 #include "src/base/file.h"
 #include "src/base/path.h"
 
+#define WORKSPACE_CLOSED "closed_as IN (1, 2, 3, 4)"
+
 void workspace_list_clear(WorkspaceList *workspaces)
 {
 	free(workspaces->items);
@@ -151,16 +153,58 @@ int workspace_load(const Stack *stack, int64_t id, Workspace *workspace, Error *
 	return 1;
 }
 
+static int list(const Stack *stack, const char *sql, void (*take)(void *context, const Workspace *workspace),
+		void *context, Error *error)
+{
+	_cleanup_query_ Query query = db_query(stack->db, sql, NULL);
+
+	while (query_next(&query)) {
+		const Workspace workspace = read_workspace(&query);
+
+		take(context, &workspace);
+	}
+	return query_check(&query, error);
+}
+
+static void append(void *workspaces, const Workspace *workspace)
+{
+	*ARRAY_PUSH((WorkspaceList *)workspaces) = *workspace;
+}
+
 int workspace_load_all(const Stack *stack, bool closed, WorkspaceList *workspaces, Error *error)
 {
-	_cleanup_query_ Query query = db_query(stack->db,
-					       "SELECT * FROM workspaces WHERE (closed_as != 0) = ? AND closed_as != ?"
-					       " ORDER BY closed, created, id",
-					       DB_VALUES(DB_INT(closed), DB_INT(CLOSED_STILL)));
+	return list(stack,
+		    closed ? "SELECT * FROM workspaces WHERE " WORKSPACE_CLOSED " ORDER BY closed, created, id"
+			   : "SELECT * FROM workspaces WHERE closed_as = 0 ORDER BY created, id",
+		    append, workspaces, error);
+}
 
-	while (query_next(&query))
-		*ARRAY_PUSH(workspaces) = read_workspace(&query);
-	return query_check(&query, error);
+int workspace_load_unmeasured(const Stack *stack, WorkspaceList *workspaces, Error *error)
+{
+	return list(stack, "SELECT * FROM workspaces WHERE " WORKSPACE_CLOSED " AND disk_bytes < 0", append, workspaces,
+		    error);
+}
+
+int workspace_list_in_flux(const Stack *stack, void (*take)(void *context, const Workspace *workspace), void *context,
+			   Error *error)
+{
+	return list(stack, "SELECT * FROM workspaces WHERE id IN " WORKSPACES_IN_FLUX, take, context, error);
+}
+
+int workspace_list_closed(const Stack *stack, StringList *ids, Error *error)
+{
+	return db_get_strings(stack->db,
+			      "SELECT id FROM workspaces WHERE " WORKSPACE_CLOSED
+			      " ORDER BY closed DESC, created DESC, id DESC",
+			      NULL, ids, error);
+}
+
+int workspace_count(const Stack *stack, bool closed_only, int64_t *count, Error *error)
+{
+	return db_get_int(stack->db,
+			  closed_only ? "SELECT count(*) FROM workspaces WHERE " WORKSPACE_CLOSED
+				      : "SELECT count(*) FROM workspaces",
+			  NULL, count, error);
 }
 
 int workspace_load_closed(const Stack *stack, const char *name, Workspace *workspace, Error *error)

@@ -17,6 +17,11 @@ typedef enum Closure {
 		5, /* no session, but one as it once was: a checkpoint, or the point of a fork. It has no directory */
 } Closure;
 
+/* In SQL, the ids of all but the sessions that are closed, measured and meant to stay for days. */
+#define WORKSPACES_IN_FLUX                                        \
+	"(SELECT id FROM workspaces WHERE closed_as IN (0, 4, 5)" \
+	" UNION ALL SELECT id FROM workspaces WHERE closed_as IN (1, 2, 3) AND disk_bytes < 0)"
+
 typedef struct Workspace {
 	int64_t id; /* names its directory */
 	char name[80];
@@ -75,6 +80,14 @@ int workspace_forget(const Stack *stack, int64_t id, Error *error);
 int workspace_load(const Stack *stack, int64_t id, Workspace *workspace, Error *error);
 /* The open ones by age, or the closed ones in the order of their closing. */
 int workspace_load_all(const Stack *stack, bool closed, WorkspaceList *workspaces, Error *error);
+/* The closed ones whose size is not yet known. */
+int workspace_load_unmeasured(const Stack *stack, WorkspaceList *workspaces, Error *error);
+/* Hands each of WORKSPACES_IN_FLUX to @take, as they all were at one moment, under the database's lock. */
+int workspace_list_in_flux(const Stack *stack, void (*take)(void *context, const Workspace *workspace), void *context,
+			   Error *error);
+/* Appends, as text, the ids of the closed ones, the last closed first. */
+int workspace_list_closed(const Stack *stack, StringList *ids, Error *error);
+int workspace_count(const Stack *stack, bool closed_only, int64_t *count, Error *error);
 /* The one of that name that was closed last. 0 if there is none. */
 int workspace_load_closed(const Stack *stack, const char *name, Workspace *workspace, Error *error);
 /* Appends, as text, the ids of all but the @kept that were last closed as spent. */
@@ -85,6 +98,12 @@ Tree *workspace_view(const Stack *stack, const Workspace *workspace, Error *erro
 size_t workspace_own_count(const Workspace *workspace);
 /* Opens those directories. */
 int workspace_open_written(const Stack *stack, const Workspace *workspace, Written *written, Error *error);
+/* Whether the list below is so long that it should be made only where it is needed. */
+static inline bool workspace_is_far_from(const Workspace *workspace, Revision revision)
+{
+	return llabs(revision - workspace->base_revision) > 64;
+}
+
 /* Appends the paths at which its base may differ from @revision, which is an earlier or a later one. */
 int workspace_list_base_paths(const Stack *stack, const Workspace *workspace, Tree *base, Revision revision,
 			      StringList *paths, Error *error);

@@ -33,28 +33,22 @@ int still_copy_notes(const Stack *stack, int64_t from, int64_t to, Error *error)
 	return 0;
 }
 
-int still_collect(const Stack *stack, WorkspaceList *kept, Error *error)
+void still_collect(const Stack *stack)
 {
-	_cleanup_(strlist_clear) StringList ids = { 0 };
-	const DbValue *still = DB_VALUES(DB_INT(CLOSED_STILL));
 	Error ignored;
 
 	/* On a full disk these may fail, and there is then all the more reason to collect the rest. */
 	db_run(stack->db,
-	       "WITH RECURSIVE held (id) AS (SELECT id FROM workspaces WHERE closed_as != ?1"
-	       " UNION SELECT still FROM checkpoints UNION SELECT fork_point FROM workspaces JOIN held USING (id))"
+	       "WITH RECURSIVE held (id) AS (SELECT fork_point FROM workspaces WHERE fork_point != 0 AND closed_as != "
+	       "?1"
+	       " UNION SELECT still FROM checkpoints UNION SELECT fork_point FROM held CROSS JOIN workspaces USING "
+	       "(id))"
 	       " DELETE FROM workspaces WHERE closed_as = ?1 AND id NOT IN held",
-	       still, &ignored);
+	       DB_VALUES(DB_INT(CLOSED_STILL)), &ignored);
 	db_run(stack->db, "DELETE FROM bequests WHERE id NOT IN (SELECT bequest FROM published_points)", NULL,
 	       &ignored);
 	db_run(stack->db, "DELETE FROM undos WHERE revision IS NULL AND workspace NOT IN (SELECT id FROM workspaces)",
 	       NULL, &ignored);
-	if (db_get_strings(stack->db, "SELECT id FROM workspaces WHERE closed_as = ?", still, &ids, error) < 0)
-		return -1;
-	ARRAY_FOREACH(id, &ids)
-		if (workspace_load(stack, strtoll(*id, NULL, 10), ARRAY_PUSH(kept), error) < 0)
-			return -1;
-	return 0;
 }
 
 void checkpoint_list_clear(CheckpointList *checkpoints)

@@ -9,8 +9,8 @@
 
 /* Makes @to's open conflicts and revert marks those of @from. */
 int still_copy_notes(const Stack *stack, int64_t from, int64_t to, Error *error);
-/* Deletes the stills that no checkpoint is and nothing descends from, and appends the rest. */
-int still_collect(const Stack *stack, WorkspaceList *kept, Error *error);
+/* Deletes the stills that no checkpoint is and nothing descends from. */
+void still_collect(const Stack *stack);
 
 typedef struct Checkpoint {
 	char label[80];

@@ -6,6 +6,7 @@
 #include "overlay/durable.h"
 #include "overlay/fork/pile.h"
 #include "overlay/layer.h"
+#include "overlay/numbers.h"
 #include "src/base/fault.h"
 #include "src/base/path.h"
 
@@ -118,34 +119,29 @@ static int recover_layer(const Stack *stack, LayerId id, Error *error)
 	_cleanup_free_ char *link = path_join(layer_path(id).text, OWNER_LINK);
 	_cleanup_free_ char *owner = read_link(stack->fd, link);
 	Workspace workspace;
-	int64_t recorded;
+	int found = owner ? workspace_load(stack, strtoll(owner, NULL, 10), &workspace, error) : 0;
 
-	if (!owner)
-		return 0;
-	if (db_get_int(stack->db, "SELECT count(*) FROM layers WHERE id = ?", DB_VALUES(DB_INT(id)), &recorded, error) <
-	    0)
-		return -1;
-	int found = recorded ? 0 : workspace_load(stack, strtoll(owner, NULL, 10), &workspace, error);
 	if (found <= 0)
 		return found;
 	_cleanup_free_ char *expected = owner_text(&workspace);
 	return text_equal(owner, expected) ? record_seal(stack, &workspace, id, error) : 0;
 }
 
-static int compare_numerals(const void *a, const void *b)
-{
-	return strverscmp(*(char *const *)a, *(char *const *)b);
-}
-
 int seal_recover(const Stack *stack, Error *error)
 {
 	_cleanup_(strlist_clear) StringList names = { 0 };
+	_cleanup_(strlist_clear) StringList ids = { 0 };
+	_cleanup_(numbers_clear) Numbers unrecorded = { 0 };
+	_cleanup_(numbers_clear) Numbers recorded = { 0 };
 
-	if (stack_list(stack, "layers", &names, error) < 0)
+	if (stack_list(stack, "layers", &names, error) < 0 ||
+	    db_get_strings(stack->db, "SELECT id FROM layers", NULL, &ids, error) < 0)
 		return -1;
-	array_sort(names.items, names.count, sizeof(char *), compare_numerals);
-	ARRAY_FOREACH(name, &names)
-		if (recover_layer(stack, (LayerId)strtoul(*name, NULL, 10), error) < 0)
+	numbers_add_texts(&unrecorded, &names);
+	numbers_add_texts(&recorded, &ids);
+	numbers_subtract(&unrecorded, &recorded);
+	ARRAY_FOREACH(id, &unrecorded)
+		if (recover_layer(stack, (LayerId)*id, error) < 0)
 			return -1;
 	return 0;
 }

@@ -269,6 +269,15 @@ const Listing *git_state_listing(GitState *state, const GitRepository *repositor
 	return &answer->listing;
 }
 
+void git_state_prepare(GitState *state)
+{
+	Error unread; /* the questions that can fail report it */
+	const Manifest *manifest = git_state_manifest(state, &unread);
+
+	for (ListingKind kind = 0; manifest && manifest->count > 0 && kind < LISTING_KIND_COUNT; kind++)
+		(void)git_state_listing(state, &manifest->items[0], kind, &unread);
+}
+
 int git_state_tracks(GitState *state, const char *path, Error *error)
 {
 	const Manifest *manifest = git_state_manifest(state, error);

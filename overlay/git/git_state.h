@@ -22,6 +22,9 @@ DEFINE_CLEANUP(GitState *, git_state_free)
 /* NULL unless @state is of a layer as in own_layer.h. All other answers are then still about the checkout's. */
 const OwnStart *git_state_own_start(GitState *state);
 
+/* Asks git now what the questions below would ask it about the outermost repository. */
+void git_state_prepare(GitState *state);
+
 /* Sorted. */
 const StringList *git_state_repositories(GitState *state);
 /* Tells @ignore of each repository and its info/exclude. */

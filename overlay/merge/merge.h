@@ -60,6 +60,9 @@ typedef struct MergeInput {
 	Tree *ours;
 	/* Where ours may differ from base. Compared only if renames could matter; may be sorted and added to. */
 	StringList *our_paths;
+	/* Optional, for when those are many: it appends them, and is called only if they are needed. */
+	int (*list_our_paths)(void *source, StringList *paths, Error *error);
+	void *source;
 	/* Base to theirs. A directory's deletion may leave out ignored files beneath it, which then keep it. */
 	const ChangeSet *theirs;
 	const char *our_label;

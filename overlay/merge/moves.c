@@ -51,11 +51,13 @@ static int is_emptied(Table *table, Entry *directory, Side side, Error *error)
 	return table_holds_files(table, directory, SIDE_BASE, error);
 }
 
-/* Whether one of the sorted @paths is at or beneath @directory. */
+/* Whether one of the sorted @paths is at or beneath @directory. NULL stands for all. */
 static bool reaches_into(const StringList *paths, const char *directory)
 {
 	size_t low = 0;
 
+	if (!paths)
+		return true;
 	for (size_t high = paths->count; low < high;) {
 		size_t middle = low + (high - low) / 2;
 
@@ -68,9 +70,8 @@ static bool reaches_into(const StringList *paths, const char *directory)
 }
 
 /* 1 if theirs added or removed the file at @entry in a directory that one side may have moved from under the other. */
-static int may_be_in_moved_directory(Table *table, const Entry *entry, Error *error)
+static int may_be_in_moved_directory(Table *table, const Entry *entry, const StringList *our_paths, Error *error)
 {
-	const StringList *our_paths = table->input->our_paths;
 	Entry *directory = entry->parent;
 
 	if (is_added(entry, SIDE_THEIRS)) {
@@ -83,10 +84,10 @@ static int may_be_in_moved_directory(Table *table, const Entry *entry, Error *er
 	return is_emptied(table, directory, SIDE_THEIRS, error);
 }
 
-/* Decides from theirs' entries alone. */
-static int renames_could_matter(Table *table, Error *error)
+/* Decides from theirs' entries alone. Without @our_paths it may say so needlessly. */
+static int renames_could_matter(Table *table, StringList *our_paths, Error *error)
 {
-	bool sorted = false;
+	bool sorted = !our_paths;
 
 	for (size_t i = 0; i < table->count; i++) {
 		const Entry *entry = table->items[i];
@@ -96,8 +97,8 @@ static int renames_could_matter(Table *table, Error *error)
 			found = is_contested(table, entry, SIDE_THEIRS, error);
 		if (found == 0 && entry_has_file(entry, SIDE_BASE) != entry_has_file(entry, SIDE_THEIRS)) {
 			if (!TAKE(sorted, true))
-				strlist_sort_paths(table->input->our_paths);
-			found = may_be_in_moved_directory(table, entry, error);
+				strlist_sort_paths(our_paths);
+			found = may_be_in_moved_directory(table, entry, our_paths, error);
 		}
 		if (found != 0)
 			return found;
@@ -237,8 +238,14 @@ static void find_directory_moves(const Table *table, Side side)
 
 int moves_find(Table *table, Error *error)
 {
-	int matter = renames_could_matter(table, error);
+	const MergeInput *input = table->input;
+	int matter = input->list_our_paths ? renames_could_matter(table, NULL, error) : 1;
 
+	if (matter <= 0)
+		return matter;
+	if (input->list_our_paths && input->list_our_paths(input->source, input->our_paths, error) < 0)
+		return -1;
+	matter = renames_could_matter(table, input->our_paths, error);
 	if (matter <= 0)
 		return matter;
 	if (add_our_changes(table, error) < 0)

@@ -52,7 +52,7 @@ int ledger_load(const Stack *stack, Revision revision, UnitList *units, LayerLis
 int ledger_list_layers(const Stack *stack, StringList *lists, Error *error)
 {
 	return db_get_strings(stack->db,
-			      "SELECT DISTINCT former FROM units JOIN revisions USING (revision)"
+			      "SELECT DISTINCT former FROM units CROSS JOIN revisions USING (revision)"
 			      " WHERE former IS NOT NULL AND layer IS NOT NULL",
 			      NULL, lists, error);
 }

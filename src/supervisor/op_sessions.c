@@ -120,6 +120,8 @@ int op_restore(Request *request, Error *error)
 	int restored = 0;
 
 	if (request->sandbox) {
+		HOLD(&request->sandbox->tidy_lock);
+
 		launch_wait_retired(request->sandbox);
 		restored = restore(request, name, as ? as : name, error);
 	}

@@ -135,7 +135,7 @@ int recovery_load(Sandbox *sandbox, Error *error)
 		sandbox->stack = stack_open(directory, schemas, error);
 	if (!sandbox->stack || seal_recover(sandbox->stack, error) < 0 || set_strays_aside(sandbox, error) < 0 ||
 	    workspace_load_all(sandbox->stack, false, &open, error) < 0 ||
-	    workspace_load_all(sandbox->stack, true, &closed, error) < 0)
+	    workspace_load_unmeasured(sandbox->stack, &closed, error) < 0)
 		return -1;
 	FAULT_POINT("recovery.opened");
 	sandbox->stack->on_event = journal_on_event;
@@ -144,8 +144,7 @@ int recovery_load(Sandbox *sandbox, Error *error)
 		return -1;
 	/* One that has been measured was closed well before any crash. */
 	ARRAY_FOREACH(workspace, &closed)
-		if (workspace->disk_bytes < 0)
-			finish_closing(sandbox, workspace);
+		finish_closing(sandbox, workspace);
 	FAULT_POINT("recovery.loaded");
 	registry_label(sandbox);
 	sandbox->loaded = true;

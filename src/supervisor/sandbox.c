@@ -35,6 +35,7 @@ void sandbox_unref(Sandbox *sandbox)
 {
 	if (!sandbox || --sandbox->references > 0)
 		return;
+	collector_clear(&sandbox->collector);
 	checkout_free(sandbox->checkout);
 	stack_close(sandbox->stack);
 	settings_unref(sandbox->settings);

@@ -1,6 +1,7 @@
 /* A sandbox in memory: its stack and checkout, its open sessions, and the locks that guard them. */
 #pragma once
 
+#include "overlay/collect.h"
 #include "overlay/git/git_settings.h"
 #include "overlay/sync.h"
 #include "src/supervisor/settings.h"
@@ -76,7 +77,10 @@ typedef struct Sandbox {
 	atomic_bool sampling_due; /* a session may have processes */
 	atomic_bool sampling; /* a job is measuring those */
 	atomic_bool walking; /* and one their files */
-	pthread_mutex_t tidy_lock; /* held while layers are squashed or collected */
+	pthread_mutex_t tidy_lock; /* held while layers are squashed or collected, or a session is restored */
+	/* Under that. */
+	Collector collector;
+	LayerId listed_git_layer;
 
 	/* Held, perhaps for long, by whatever reads or moves head. */
 	pthread_mutex_t stack_lock;

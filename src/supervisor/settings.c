@@ -53,6 +53,8 @@ static const Setting known[] = {
 	{ "dependencies", "lock", offsetof(Settings, policy.locks), SETTING_LOCKS, true },
 	{ "store", "keep_closed", offsetof(Settings, policy.keep_closed_ms), SETTING_DURATION, false },
 	{ "store", "closed_budget", offsetof(Settings, policy.closed_budget), SETTING_SIZE, false },
+	{ "store", "keep_builds", offsetof(Settings, policy.keep_builds_ms), SETTING_DURATION, false },
+	{ "store", "history_budget", offsetof(Settings, policy.history_budget), SETTING_SIZE, false },
 	{ "store", "keep_history", offsetof(Settings, policy.keep_history_ms), SETTING_DURATION, false },
 	{ "mcp", "allow", offsetof(Settings, mcp_allow), SETTING_DIRECTORIES, false },
 	{ "supervisor", "idle_exit", offsetof(Settings, idle_exit_ms), SETTING_DURATION, false },
@@ -373,7 +375,9 @@ Settings *settings_load(const char *user_path, const char *checkout, Error *erro
 		.link_above = GIB,
 		.keep_closed_ms = 7 * DAY_MS,
 		.closed_budget = 10 * GIB,
+		.keep_builds_ms = DAY_MS,
 		.keep_history_ms = 90 * DAY_MS,
+		.history_budget = 10 * GIB,
 	};
 	settings->rename_directories = true;
 	settings->transparent = true;

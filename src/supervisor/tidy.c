@@ -1,5 +1,6 @@
 #include "src/supervisor/tidy.h"
 
+#include "overlay/retention.h"
 #include "overlay/squash.h"
 #include "overlay/sync_git.h"
 #include "src/base/clock.h"
@@ -40,20 +41,61 @@ int tidy_squash_head(Sandbox *sandbox, Error *error)
 	return 0;
 }
 
-static int collect(Request *request, int64_t closed_before_ms, bool prune, Collected *collected, Error *error)
+/* 1 if it has joined all layers of head or of the checkout's base, so that deleted files can go. */
+static int squash_dead_files(Request *request, bool eager)
+{
+	Sandbox *sandbox = request->sandbox;
+	const LayerList *const lists[] = { &sandbox->stack->state.head, &sandbox->stack->state.seen };
+	int joined = 0;
+	Error error;
+
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
+		pthread_mutex_lock(&sandbox->stack_lock);
+		const LayerList layers = *lists[i];
+		pthread_mutex_unlock(&sandbox->stack_lock);
+		int worth = squash_would_free(sandbox->stack, &layers, eager, &error);
+
+		if (worth < 0 || (worth && squash(sandbox, lists[i], true, &error) < 0))
+			caller_warn(&request->caller, "%s", error.message);
+		else
+			joined |= worth;
+	}
+	return joined;
+}
+
+static int sweep(Request *request, bool prune, Collected *collected, Error *error)
 {
 	_cleanup_(workspace_list_clear) WorkspaceList spares = { 0 };
-	const CollectOptions options = { .closed_before_ms = closed_before_ms, .unrecorded = &spares };
 	Sandbox *sandbox = request->sandbox;
+	int64_t sessions;
 	HOLD(&sandbox->stack_lock);
 
 	spare_list(sandbox, &spares);
-	if (collect_garbage(sandbox->stack, request->caller.policy, &options, collected, error) < 0)
+	if (collect_garbage(&sandbox->collector, sandbox->stack, &spares, collected, error) < 0)
 		return -1;
 	/* The sync finds the repositories, and puts the git layer on objects that they still have. */
-	if (!prune || !collected->no_sessions || request_sync(request, &(SyncOptions){ 0 }, NULL, error) < 0)
+	if (!prune || workspace_count(sandbox->stack, false, &sessions, error) < 0 || sessions > 0 ||
+	    request_sync(request, &(SyncOptions){ 0 }, NULL, error) < 0)
 		return 0;
 	return sync_git_prune(sandbox->stack, sandbox->checkout, error);
+}
+
+static int collect(Request *request, int64_t closed_before_ms, bool prune, Collected *collected, Error *error)
+{
+	const Retention retention = { request->caller.policy, closed_before_ms, .thorough = prune };
+	Sandbox *sandbox = request->sandbox;
+	int surveyed = retention_review(&sandbox->collector, sandbox->stack, &retention, collected, error);
+
+	/* The sweep waits for the disk under the lock, and that is short if nothing is left to write. */
+	if (surveyed < 0 || db_sync(sandbox->stack->db, error) < 0 || sweep(request, prune, collected, error) < 0)
+		return -1;
+	if (!surveyed)
+		return 0;
+	if (squash_dead_files(request, prune) && sweep(request, false, collected, error) < 0)
+		return -1;
+	return idempotency_expire(sandbox->stack->db, error) < 0
+		       ? -1
+		       : idempotency_expire(registry_db(sandbox->supervisor->registry), error);
 }
 
 static void note_collected(const Request *request, const Collected *collected)
@@ -76,15 +118,13 @@ static int tidy(Request *request, int64_t closed_before_ms, bool prune, Collecte
 	/* A squash needs room, which is no reason not to free some. */
 	bool squashed = squash(sandbox, &stack->state.head, false, &squash_error) == 0 &&
 			squash(sandbox, &stack->state.seen, false, &squash_error) == 0;
-	if (collect_measure(stack, error) < 0 && error->code != ERROR_NO_SPACE)
-		return -1;
 	int result = IN_PHASE(&request->caller, "collect", collect(request, closed_before_ms, prune, collected, error));
 	IN_PHASE(&request->caller, "delete", stack_empty_trash(stack));
 	if (result == 0 && (prune || collected->sessions.count + collected->layers > 0))
 		note_collected(request, collected);
 	if (!squashed)
 		caller_warn(&request->caller, "%s", squash_error.message);
-	return result < 0 ? -1 : idempotency_expire(stack->db, error);
+	return result;
 }
 
 int tidy_collect(Request *request, int64_t closed_before_ms, Collected *collected, Error *error)
@@ -93,7 +133,25 @@ int tidy_collect(Request *request, int64_t closed_before_ms, Collected *collecte
 
 	spare_expire(request->sandbox, true);
 	launch_wait_retired(request->sandbox);
-	return tidy(request, closed_before_ms, true, collected, error);
+	if (tidy(request, closed_before_ms, true, collected, error) < 0)
+		return -1;
+	/* That takes room too, and what was asked for is done. */
+	if (db_compact(request->sandbox->stack->db, error) < 0 ||
+	    db_compact(registry_db(request->supervisor->registry), error) < 0)
+		caller_warn(&request->caller, "%s", error->message);
+	return 0;
+}
+
+/* After a commit git has to list the whole project again, which the next publish should not have to wait for. */
+static void prepare_git(Sandbox *sandbox)
+{
+	pthread_mutex_lock(&sandbox->stack_lock);
+	const LayerId layer = sandbox->stack->state.git_layer;
+	pthread_mutex_unlock(&sandbox->stack_lock);
+	if (layer == 0 || TAKE(sandbox->listed_git_layer, layer) == layer)
+		return;
+	_cleanup_(git_state_freep) GitState *git = stack_git_state(sandbox->stack, layer);
+	git_state_prepare(git);
 }
 
 static int tidy_due(Sandbox *sandbox, unsigned tasks, Error *error)
@@ -113,6 +171,7 @@ static int tidy_due(Sandbox *sandbox, unsigned tasks, Error *error)
 	int result = tidy(request, wall_ms() - request->caller.policy->keep_closed_ms, false, &collected, error);
 	ARRAY_FOREACH(warning, &request->warnings)
 		supervisor_log("%s: %s", sandbox->path, *warning);
+	prepare_git(sandbox);
 	return result;
 }
 

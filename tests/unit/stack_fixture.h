@@ -7,7 +7,9 @@
 #include "src/base/path.h"
 #include "tests/unit/unit.h"
 
-static const Policy policy = { .link_above = GIB, .closed_budget = GIB, .keep_history_ms = DAY_MS };
+static const Policy policy = {
+	.link_above = GIB, .closed_budget = GIB, .keep_history_ms = DAY_MS, .history_budget = GIB
+};
 static const Caller caller = { .policy = &policy, .operation = "test" };
 static Stack *stack;
 static Checkout *checkout;
@@ -51,17 +53,23 @@ static inline Workspace session_writing(const char *script)
 	return workspace;
 }
 
-static inline void publish_writing(const char *script)
+static inline void publish_workspace(const Workspace *workspace)
 {
 	_cleanup_(publish_clear) Publish publish = { 0 };
-	Workspace workspace = session_writing(script);
 	const PublishOptions options = { 0 };
 
-	assert_ok(publish_prepare(stack, &workspace, &options, &caller, &publish, &error), error);
+	assert_ok(publish_prepare(stack, workspace, &options, &caller, &publish, &error), error);
 	_cleanup_(batch_clear) Batch batch = { 0 };
 	assert_ok(batch_begin(&batch, stack, &error), error);
-	assert_ok(batch_add(&batch, checkout, &(Offer){ &workspace, &options, &caller, &publish }, &error), error);
+	assert_ok(batch_add(&batch, checkout, &(Offer){ workspace, &options, &caller, &publish }, &error), error);
 	assert_ok(batch_commit(&batch, checkout, NULL, &error), error);
+}
+
+static inline void publish_writing(const char *script)
+{
+	const Workspace workspace = session_writing(script);
+
+	publish_workspace(&workspace);
 }
 
 /* Every path with its kind, mode, and for a file its content; with @times, their mtimes too. */

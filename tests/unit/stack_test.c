@@ -1,6 +1,6 @@
 /* The stack by itself: sync, squash, collection, and an apply that is cut short. */
-#include "overlay/collect.h"
 #include "overlay/delivery.h"
+#include "overlay/retention.h"
 #include "overlay/squash.h"
 #include "overlay/update.h"
 #include "tests/unit/stack_fixture.h"
@@ -135,7 +135,8 @@ END_TEST
 START_TEST(collection_spares_what_a_session_has_mounted)
 {
 	_cleanup_(collected_clear) Collected collected = { 0 };
-	const CollectOptions options = { .closed_before_ms = INT64_MAX, .unrecorded = &(WorkspaceList){ 0 } };
+	_cleanup_(collector_clear) Collector collector = { 0 };
+	const Retention retention = { .policy = &policy, .closed_before_ms = INT64_MAX };
 	LayerId id;
 
 	unit_shell("mkdir checkout && printf old >checkout/a");
@@ -147,7 +148,8 @@ START_TEST(collection_spares_what_a_session_has_mounted)
 	const LayerList layers = stack->state.head;
 	assert_ok(squash_write(stack, &layers, 2, &id, &error), error);
 	assert_ok(squash_commit(stack, &layers, 2, id, &error), error);
-	assert_ok(collect_garbage(stack, &policy, &options, &collected, &error), error);
+	ck_assert_int_eq(retention_review(&collector, stack, &retention, &collected, &error), 1);
+	assert_ok(collect_garbage(&collector, stack, &(WorkspaceList){ 0 }, &collected, &error), error);
 	/* What it has mounted, what the sync replaced, and the squashed head. */
 	unit_shell("test \"$(echo $(ls store/layers) $(ls store/sessions))\" = '1 1001 1002 1'");
 	_cleanup_free_ char *mounted = describe_layers(&workspace.mounted, false);

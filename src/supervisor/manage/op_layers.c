@@ -36,7 +36,7 @@ static int holders_load(Holders *holders, Request *request, Error *error)
 	holders->state = stack->state;
 	spare_list(request->sandbox, &holders->spares);
 	if (stack_list(stack, "layers", &holders->layers, error) < 0 ||
-	    history_list_layers(stack, &holders->history, error) < 0 ||
+	    history_list_layers(stack, 0, 0, &holders->history, error) < 0 ||
 	    workspace_load_all(stack, false, &holders->open, error) < 0)
 		return -1;
 	return workspace_load_all(stack, true, &holders->closed, error);

@@ -160,14 +160,14 @@ int op_sandbox_create(Request *request, Error *error)
 
 int op_sandbox_inspect(Request *request, Error *error)
 {
-	_cleanup_(workspace_list_clear) WorkspaceList closed = { 0 };
 	_cleanup_(activity_list_clear) ActivityList open = { 0 };
 	Sandbox *sandbox = request->sandbox;
+	int64_t closed;
 
 	json_set_boolean(request->result, "exists", sandbox != NULL);
 	if (!sandbox)
 		return 0;
-	if (head_describe(request, error) < 0 || workspace_load_all(sandbox->stack, true, &closed, error) < 0)
+	if (head_describe(request, error) < 0 || workspace_count(sandbox->stack, true, &closed, error) < 0)
 		return -1;
 	activity_list(sandbox, &open);
 	json_set_boolean(request->result, "default", is_default(sandbox));
@@ -176,7 +176,7 @@ int op_sandbox_inspect(Request *request, Error *error)
 	json_set_string(request->result, "tenant", sandbox->tenant);
 	json_set_integer(request->result, "created_ms", sandbox->created_ms);
 	json_set_integer(request->result, "sessions", (int64_t)open.count);
-	json_set_integer(request->result, "closed_sessions", (int64_t)closed.count);
+	json_set_integer(request->result, "closed_sessions", closed);
 	return 0;
 }
 
