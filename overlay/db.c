@@ -23,6 +23,7 @@ struct Db {
 	char *path;
 	char *reserve_path;
 	pthread_mutex_t lock;
+	bool damaged; /* a row was seen to be, after which no answer is trusted */
 	bool durable; /* commits wait for the disk */
 	Prepared *items;
 	size_t count;
@@ -38,7 +39,8 @@ static int db_error(const Db *db, int status, Error *error)
 		errno = cause == EDQUOT ? EDQUOT : ENOSPC;
 		return error_errno(error, "cannot write the records in %s", db->path);
 	}
-	error_format(error, ERROR_FAILED, "cannot use the records in %s: %s", db->path, sqlite3_errmsg(db->handle));
+	error_format(error, ERROR_FAILED, "cannot use the records in %s: %s", db->path,
+		     db->damaged ? "a row is malformed" : sqlite3_errmsg(db->handle));
 	if ((status & 0xff) == SQLITE_CORRUPT || status == SQLITE_NOTADB) {
 		error->errnum = EUCLEAN;
 		error_format_hint(error, "run 'ephrun doctor --store'");
@@ -372,6 +374,8 @@ bool query_next(Query *query)
 
 int query_check(const Query *query, Error *error)
 {
+	if (query->db->damaged)
+		return db_error(query->db, SQLITE_CORRUPT, error);
 	if (query->status == SQLITE_OK || query->status == SQLITE_ROW || query->status == SQLITE_DONE)
 		return 0;
 	return db_error(query->db, query->status, error);
@@ -387,10 +391,27 @@ int64_t query_int(const Query *query, int column)
 	return sqlite3_column_int64(query->statement, column);
 }
 
+static bool must_have_value(const Query *query, int column)
+{
+	const char *table = sqlite3_column_table_name(query->statement, column);
+	const char *name = sqlite3_column_origin_name(query->statement, column);
+	int not_null = 0;
+
+	if (table && name)
+		sqlite3_table_column_metadata(query->db->handle, "main", table, name, NULL, NULL, &not_null, NULL,
+					      NULL);
+	return not_null;
+}
+
 const char *query_text(const Query *query, int column)
 {
-	if (query_is_null(query, column))
-		return NULL;
+	/* SQLite reads a damaged row without complaint, and that must not crash every sandbox's supervisor. */
+	if (query_is_null(query, column)) {
+		if (!must_have_value(query, column))
+			return NULL;
+		query->db->damaged = true;
+		return "";
+	}
 	const char *text = (const char *)sqlite3_column_text(query->statement, column);
 	if (!text)
 		out_of_memory();

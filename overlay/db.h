@@ -65,7 +65,7 @@ bool query_next(Query *query);
 int query_check(const Query *query, Error *error);
 bool query_is_null(const Query *query, int column);
 int64_t query_int(const Query *query, int column);
-/* Good until the next row. NULL for SQL's null. */
+/* Good until the next row. NULL for SQL's null; one in a NOT NULL column reads as "", and fails the query. */
 const char *query_text(const Query *query, int column);
 Reader query_bytes(const Query *query, int column);
 

@@ -93,6 +93,31 @@ static size_t stop_sessions(Sandbox *sandbox, bool unlist)
 	return stopped;
 }
 
+/* The same for a sandbox that is too damaged to load, whose sessions are known only by their directories. */
+static size_t stop_unlisted(const Sandbox *sandbox)
+{
+	_cleanup_(strlist_clear) StringList names = { 0 };
+	_cleanup_free_ char *directory = sandbox_directory(sandbox);
+	_cleanup_free_ char *sessions = path_join(directory, "sessions");
+	_cleanup_close_ int fd = open(sessions, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	size_t stopped = 0;
+	Error ignored;
+
+	if (fd >= 0)
+		list_directory(fd, &names);
+	ARRAY_FOREACH(name, &names) {
+		_cleanup_free_ char *path = path_join(sessions, *name);
+		Runtime *runtime = runtime_reconnect(path, &ignored);
+
+		if (!runtime)
+			continue;
+		runtime_stop(runtime, true);
+		runtime_free(runtime);
+		stopped++;
+	}
+	return stopped;
+}
+
 static int check_holds_no_work(Sandbox *sandbox, Error *error)
 {
 	_cleanup_(unapplied_clear) Unapplied unapplied = { 0 };
@@ -136,6 +161,8 @@ int op_sandbox_rm(Request *request, Error *error)
 	if (unregister(request, sandbox, error) < 0)
 		return error_context(error, "cannot delete the sandbox %s", sandbox->id);
 	stop_sessions(sandbox, true);
+	if (!sandbox->loaded)
+		stop_unlisted(sandbox);
 	registry_clear_debris(registry);
 	image_collect(request->supervisor->instance.state_directory);
 	json_set_string(request->result, "id", sandbox->id);
@@ -176,7 +203,8 @@ static void warn_if_replaced(Request *request)
 int op_doctor(Request *request, Error *error)
 {
 	const Instance *instance = &request->supervisor->instance;
-	_cleanup_free_ char *scratch = xasprintf("%s/doctor-%s", instance->state_directory, request->operation_id.text);
+	_cleanup_free_ char *scratch =
+		xasprintf("%s/" DOCTOR_SCRATCH "%s", instance->state_directory, request->operation_id.text);
 	_cleanup_(probe_list_clear) ProbeList probes = { 0 };
 
 	json_set_boolean(request->result, "ok", true);
@@ -227,9 +255,12 @@ int op_shutdown(Request *request, Error *error)
 		supervisor_wake(supervisor);
 		registry_list(supervisor->registry, &sandboxes);
 	}
-	ARRAY_FOREACH(sandbox, &sandboxes)
+	ARRAY_FOREACH(sandbox, &sandboxes) {
 		if (recovery_load(*sandbox, error) == 0)
 			stopped += stop_sessions(*sandbox, false);
+		else if (error->code != ERROR_UNSUPPORTED)
+			stopped += stop_unlisted(*sandbox);
+	}
 	json_set_integer(request->result, "stopped", (int64_t)stopped);
 	/* The loop's end waits for this job, so the answer still goes out. */
 	supervisor->finished = true;

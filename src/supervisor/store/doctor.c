@@ -2,12 +2,14 @@
 
 #include <sys/file.h>
 
+#include "netns/gateway/protocol.h"
 #include "overlay/delivery.h"
 #include "overlay/schema.h"
 #include "overlay/verify/strays.h"
 #include "overlay/verify/verify.h"
 #include "runtime/image/store.h"
 #include "runtime/wire.h"
+#include "src/base/clock.h"
 #include "src/base/file.h"
 #include "src/base/path.h"
 #include "src/supervisor/recovery.h"
@@ -120,15 +122,17 @@ static void finish_apply(Request *request, Sandbox *sandbox)
 }
 
 /* Init holds the lock on its directory for life, and whoever starts one takes it first. */
-static void clear_stale_socket(const char *directory, Findings *findings)
+static void clear_stale_sockets(const char *directory, Findings *findings)
 {
+	static const char *const sockets[] = { SESSION_SOCKET, GATEWAY_SOCKET };
 	_cleanup_close_ int fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
 	if (fd < 0 || flock(fd, LOCK_EX | LOCK_NB) < 0)
 		return;
-	if (unlinkat(fd, SESSION_SOCKET, 0) == 0)
-		findings_add(findings, FINDING_CLEARED, directory, SESSION_SOCKET, NULL,
-			     "the socket of a session that is not running");
+	for (size_t i = 0; i < ARRAY_SIZE(sockets); i++)
+		if (unlinkat(fd, sockets[i], 0) == 0)
+			findings_add(findings, FINDING_CLEARED, directory, sockets[i], NULL,
+				     "a socket of a session that is not running");
 	flock(fd, LOCK_UN);
 }
 
@@ -149,7 +153,7 @@ static void clear_debris(Request *request, Sandbox *sandbox, Findings *findings)
 	ARRAY_FOREACH(session, &sessions) {
 		_cleanup_free_ char *directory = path_join(stack->directory, *session);
 
-		clear_stale_socket(directory, findings);
+		clear_stale_sockets(directory, findings);
 	}
 }
 
@@ -251,6 +255,25 @@ static void examine_images(const char *state, Findings *findings)
 	image_collect(state);
 }
 
+/* What a plain `doctor` was working in when an earlier supervisor died. */
+static void clear_probes(const Supervisor *supervisor, Findings *findings)
+{
+	_cleanup_(strlist_clear) StringList names = { 0 };
+	const char *state = supervisor->instance.state_directory;
+	const int64_t started = (wall_ms() - (monotonic_ms() - supervisor->started_ms)) / SECOND_MS;
+
+	list_entries(state, "", &names);
+	ARRAY_FOREACH(name, &names) {
+		_cleanup_free_ char *path = path_join(state, *name);
+		struct stat status;
+
+		if (!text_after(*name, DOCTOR_SCRATCH) || lstat(path, &status) < 0 || status.st_mtime >= started - 1)
+			continue;
+		suspect(findings, state, &(StringList){ .items = name, .count = 1 }, "left by 'ephrun doctor'");
+		remove_tree(AT_FDCWD, path);
+	}
+}
+
 void doctor_examine_store(Request *request)
 {
 	_cleanup_(sandbox_list_clear) SandboxList sandboxes = { 0 };
@@ -272,6 +295,7 @@ void doctor_examine_store(Request *request)
 	}
 	examine_registry(registry, state, &findings);
 	examine_images(state, &findings);
+	clear_probes(request->supervisor, &findings);
 	tell(store, NULL, &findings);
 	json_set_boolean(request->result, "ok", json_count(json_get(store, list_names[FINDING_DAMAGE])) == 0);
 }
