@@ -101,7 +101,7 @@ static int become_init(void *argument)
 {
 	Launch *launch = argument;
 	char *const argv[] = { "ephrun-init", NULL };
-	char *const environment[] = { fault_variable(), NULL };
+	char *const environment[] = { fault_hand_down(), NULL };
 
 	if (write_id_maps(&launch->maps) < 0 || keep_capabilities_across_exec() < 0)
 		return give_up(launch);

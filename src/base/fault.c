@@ -1,4 +1,7 @@
-/* The programs and the test share one mapped file, which a process keeps whatever root and filter it gets later. */
+/*
+ * The programs and the test share one mapping, which a process keeps whatever root and filter it gets later. It is of a
+ * memfd: a file that is mapped for writing would keep init from making the host's mounts read-only.
+ */
 #include "src/base/fault.h"
 
 #ifdef ENABLE_FAULT_POINTS
@@ -15,6 +18,8 @@
 #define NAME_SIZE 48
 #define TRAIL_MAX 1023
 #define HOLD_RETRY_US 500
+/* Above the numbers that a child is given its own descriptors at. */
+#define BOARD_FD_MIN 64
 
 enum { ACTION_NONE, ACTION_HOLD, ACTION_KILL_HELPER };
 
@@ -29,6 +34,7 @@ typedef struct Board {
 } Board;
 
 static Board *board;
+static int board_fd = -1;
 static char *variable;
 
 __attribute__((constructor)) static void open_board(void)
@@ -40,12 +46,13 @@ __attribute__((constructor)) static void open_board(void)
 	if (mapped == MAP_FAILED)
 		return;
 	board = mapped;
-	variable = xasprintf(VARIABLE "=%s", path);
+	board_fd = fcntl(fd, F_DUPFD_CLOEXEC, BOARD_FD_MIN);
+	variable = xasprintf(VARIABLE "=/proc/self/fd/%d", board_fd);
 }
 
-char *fault_variable(void)
+char *fault_hand_down(void)
 {
-	return variable;
+	return board && fcntl(board_fd, F_SETFD, 0) == 0 ? variable : NULL;
 }
 
 void fault_reach(const char *marked_name, pid_t helper)

@@ -13,8 +13,8 @@
 #define FAULT_MARK "fault-point:"
 
 void fault_reach(const char *marked_name, pid_t helper);
-/* NAME=VALUE for a program that is started with no environment; or NULL. */
-char *fault_variable(void);
+/* Between fork and exec: NAME=VALUE, with which the new program has the points too; or NULL. */
+char *fault_hand_down(void);
 
 /* Here the test can also have the process @helper killed, before that has time to finish. */
 #define FAULT_POINT_OF(name, helper) fault_reach(FAULT_MARK name, helper)
@@ -23,7 +23,7 @@ char *fault_variable(void);
 
 #define FAULT_POINT_OF(name, helper) ((void)0)
 
-static inline char *fault_variable(void)
+static inline char *fault_hand_down(void)
 {
 	return NULL;
 }

@@ -14,6 +14,7 @@ class Kind(NamedTuple):
 
 
 KINDS = [
-    Kind("plain"),
     Kind("power", once=True),
+    Kind("release", once=True),
+    Kind("points"),
 ]

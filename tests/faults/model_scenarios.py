@@ -8,7 +8,7 @@
 import shlex
 from typing import Any, Callable, Mapping, NamedTuple, Optional
 
-from model import Answer, Files, Instance, expect
+from model import Answer, Files, Instance, eventually, expect
 
 KEY = "the-key"
 Edits = Mapping[str, Optional[str]]
@@ -52,8 +52,8 @@ def observe(instance: Instance) -> State:
     revisions = instance.call("history")["revisions"]
     checkpoints = instance.call("checkpoint", session="s", list=True)["checkpoints"] if "s" in names else []
     return State(head, instance.checkout_files(), {name: instance.view(name) for name in names},
-                 tuple(instance.sessions(closed=True)), sum(each["kind"] == "publish" for each in revisions),
-                 len(checkpoints))
+                 tuple(name for name in instance.sessions(closed=True) if not name.startswith("run-")),
+                 sum(each["kind"] == "publish" for each in revisions), len(checkpoints))
 
 
 def difference(wanted: Any, got: Any, path: str = "") -> list[str]:
@@ -85,6 +85,30 @@ class Scenario(NamedTuple):
     before: State
     after: State
     running: Optional[str] = None  # the session in which a command runs throughout
+    between: tuple[State, ...] = ()  # what else a fault may leave, until the retry
+
+    @property
+    def own_command(self) -> bool:
+        """The key stands for a command, so whatever ends that command settles the outcome for good."""
+        return self.method == "run" and "session" not in self.params
+
+    @property
+    def resent(self) -> bool:
+        """The command line repeats the call by itself if the supervisor dies."""
+        return self.method != "run"
+
+    def command_line(self, key: Optional[str]) -> list[str]:
+        if self.method == "run" and not self.own_command:
+            return ["run", "-s", self.params["session"], "--", *self.params["argv"]]
+        words = [self.method, *(["--idempotency-key", key] if key else [])]
+        for name, value in self.params.items():
+            if name in ("session", "revision"):
+                words.append(str(value))
+            elif isinstance(value, list):
+                words += ["--"] * (name == "argv") + value
+            else:
+                words += [f"--{name}"] + [value] * isinstance(value, str)
+        return words
 
     def prepare(self, instance: Instance) -> None:
         instance.create_project(START)
@@ -94,9 +118,15 @@ class Scenario(NamedTuple):
             start_command(instance, self.running)
 
     def act(self, instance: Instance) -> Answer:
-        if self.method == "run":
+        if self.method == "run" and not self.own_command:
             return {"stdout": instance.run(**self.params)}
         return instance.call(self.method, idempotency_key=KEY, **self.params)
+
+    def expect_mended(self, instance: Instance) -> None:
+        """The next supervisor makes the checkout whole, though nobody asks it about this project."""
+        instance.connect().close()
+        eventually(lambda: instance.checkout_files() in (self.before.checkout, self.after.checkout),
+                   f"{self.name}: the checkout stays torn")
 
     def expect_state(self, instance: Instance, when: str, *allowed: State) -> None:
         state = observe(instance)
@@ -107,8 +137,8 @@ class Scenario(NamedTuple):
         """Without @look the retry is the first call after the fault. Commands die with their init, or the power."""
         if acknowledged:
             self.expect_state(instance, "though acknowledged", self.after)
-        elif look:
-            self.expect_state(instance, "neither whole nor absent", self.before, self.after)
+        elif look and not self.own_command:
+            self.expect_state(instance, "neither whole nor absent", self.before, self.after, *self.between)
         first, second = self.act(instance), self.act(instance)
         expect(first == second, f"{self.name}: one key has two answers: {first} and {second}")
         self.expect_state(instance, "after a retry", self.after)
@@ -149,6 +179,9 @@ KEPT = State(BOTH, sessions={"s": WORKED}, closed=("p",), publishes=2)
 ALONE = State(sessions={"s": WORKED})
 FORKED = State(sessions={"s": WORKED, "f": WORKED, "g": WORKED})
 SYNCED = State(BOTH, edited(OTHER), closed=("p",), publishes=1)
+FALL_BEHIND = [write("s", OTHER), *published("p", WORK)]
+BEHIND = State(WORKED, sessions={"s": edited(OTHER)}, closed=("p",), publishes=1)
+UPDATED = BEHIND._replace(sessions={"s": BOTH})
 LAYERED = State(edited(OTHER, LATER), sessions={"s": WORKED}, closed=("p", "q"), publishes=2)
 
 SCENARIOS = [
@@ -156,10 +189,13 @@ SCENARIOS = [
     Scenario("sync", [*published("p", WORK), edit(OTHER), commit], "sync", {}, SYNCED, SYNCED),
     Scenario("publish", DIVERGE, "publish", {"session": "s"}, DIVERGED, CLOSED),
     Scenario("publish-keep", DIVERGE, "publish", {"session": "s", "keep": True}, DIVERGED, KEPT, "s"),
-    Scenario("publish-check", DIVERGE, "publish", {"session": "s", "check": "test -e other"}, DIVERGED, CLOSED),
-    Scenario("update", [write("s", OTHER), *published("p", WORK)], "update", {"session": "s"},
-             State(WORKED, sessions={"s": edited(OTHER)}, closed=("p",), publishes=1),
-             State(WORKED, sessions={"s": BOTH}, closed=("p",), publishes=1), "s"),
+    Scenario("publish-check", DIVERGE, "publish", {"session": "s", "check": "test -e other"}, DIVERGED, CLOSED,
+             between=(KEPT,)),
+    Scenario("publish-nothing", [write("s", {})], "publish", {"session": "s"}, State(sessions={"s": START}),
+             State(closed=("s",))),
+    Scenario("update", FALL_BEHIND, "update", {"session": "s"}, BEHIND, UPDATED, "s"),
+    Scenario("update-abort", [*FALL_BEHIND, call("update", session="s")], "update", {"session": "s", "abort": True},
+             UPDATED, BEHIND),
     Scenario("apply", [*published("p", WORK), edit(OTHER)], "apply", {}, SYNCED, SYNCED._replace(checkout=BOTH)),
     Scenario("squash", [*DIVERGE, *published("q", LATER)], "squash", {}, LAYERED, LAYERED, "s"),
     Scenario("gc", [*DIVERGE, call("squash")], "gc", {}, DIVERGED, DIVERGED._replace(closed=()), "s"),
@@ -177,5 +213,7 @@ SCENARIOS = [
     Scenario("discard", [write("s", WORK)], "discard", {"sessions": ["s"]}, ALONE, State(closed=("s",))),
     Scenario("restore", [write("s", WORK), call("discard", sessions=["s"])], "restore", {"session": "s"},
              State(closed=("s",)), ALONE),
+    Scenario("one-off", [call("sync")], "run", {"publish": True, "argv": ["sh", "-c", "echo once >>count"]}, State(),
+             State(edited({"count": "once"}), publishes=1)),
 ]
 BY_NAME = {scenario.name: scenario for scenario in SCENARIOS}
