@@ -7,7 +7,6 @@
 
 /* The least patient client gives up after a minute of silence. */
 #define PROGRESS_INTERVAL_MS (10 * SECOND_MS)
-#define KEY_DIGITS 24
 
 static void note_progress(void *context, const char *method, const Json *params)
 {
@@ -43,11 +42,7 @@ Task *task_start(const Instance *instance, const Tool *tool, Json *params, const
 		.started_ms = now_ms,
 		.progress_due_ms = progress_token ? now_ms + PROGRESS_INTERVAL_MS : INT64_MAX,
 	};
-	/* Only these can tell, after a crash, whether the call with that key did its work. */
-	if (tool->operation->id == OPERATION_PUBLISH || tool->operation->id == OPERATION_DISCARD) {
-		json_set_string(params, "idempotency_key", random_hex(KEY_DIGITS).text);
-		task->call.repeatable = true;
-	}
+	call_allow_repeats(&task->call, params, "");
 	call_begin(&task->call, -1);
 	return task;
 }

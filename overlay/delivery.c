@@ -190,6 +190,11 @@ int delivery_is_open(const Stack *stack, int64_t owner, Error *error)
 	return count > 0;
 }
 
+int delivery_list_owners(const Stack *stack, StringList *owners, Error *error)
+{
+	return db_get_strings(stack->db, "SELECT owner FROM deliveries", NULL, owners, error);
+}
+
 static bool looks_like(const Version *version, const struct stat *status)
 {
 	/* Some file systems keep whole seconds. */

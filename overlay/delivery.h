@@ -39,3 +39,5 @@ int delivery_finish(const Stack *stack, int64_t owner, int root, bool keep_misse
 int delivery_forget(const Stack *stack, int64_t owner, Error *error);
 /* 1 if the owner has a journal. */
 int delivery_is_open(const Stack *stack, int64_t owner, Error *error);
+/* Appends, as text, each owner that has one. */
+int delivery_list_owners(const Stack *stack, StringList *owners, Error *error);

@@ -32,6 +32,12 @@ int events_add(const Stack *stack, const Event *event, Error *error)
 	return 0;
 }
 
+int events_disown(const Stack *stack, const char *operation, const char *name, Error *error)
+{
+	return db_run(stack->db, "UPDATE events SET operation = NULL WHERE operation = ? AND name = ?",
+		      DB_VALUES(DB_TEXT(operation), DB_TEXT(name)), error);
+}
+
 int events_range(const Stack *stack, int64_t *first, int64_t *last, Error *error)
 {
 	_cleanup_query_ Query query = db_query(

@@ -17,6 +17,8 @@ typedef struct Event {
 
 /* Gives it its id and time. It may be within a transaction. */
 int events_add(const Stack *stack, const Event *event, Error *error);
+/* Takes the operation's id off its events of that name. */
+int events_disown(const Stack *stack, const char *operation, const char *name, Error *error);
 /* The ids of the oldest and the newest that are kept; 1 and 0 if there is none. */
 int events_range(const Stack *stack, int64_t *first, int64_t *last, Error *error);
 

@@ -379,6 +379,13 @@ void runtime_acknowledge(Runtime *runtime, uint32_t number)
 	message_send(runtime->notices, &notice);
 }
 
+bool runtime_left_unused(const char *directory)
+{
+	_cleanup_free_ char *path = path_join(directory, SESSION_SOCKET);
+
+	return access(path, F_OK) < 0 && errno == ENOENT && access(directory, F_OK) == 0;
+}
+
 bool runtime_needs_recovery(const char *directory)
 {
 	_cleanup_free_ char *path = path_join(directory, SESSION_JOURNAL);

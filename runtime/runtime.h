@@ -225,3 +225,5 @@ void runtime_remove_log(const char *directory, uint32_t number);
 
 /* Whether a stopped session was cut off in a directory rename, so that its upper directory cannot be read as it is. */
 bool runtime_needs_recovery(const char *directory);
+/* The last init there lost its supervisor before it was given any command, and exited. */
+bool runtime_left_unused(const char *directory);

@@ -147,6 +147,9 @@ static void serve(Init *init)
 		loop_wait(&loop);
 	}
 	free(loop.items);
+	/* So the next supervisor can tell that a command which the last one recorded never came here. */
+	if (!init->commands.ever_ran && !init->stopping)
+		unlinkat(init->directory, SESSION_SOCKET, 0);
 	close_fd(&init->listener);
 	kill(-1, SIGKILL);
 	commands_abandon(&init->commands);

@@ -30,6 +30,10 @@
  */
 #define NOTIFICATION_CANCEL "cancel"
 
+/* An idempotency key that starts so is known to one process alone: if that hangs up, nobody is left to want the call.
+ */
+#define PRIVATE_KEY_PREFIX "~"
+
 /* The sessions of one `run -n` are named by this prefix, a hexadecimal tag, a dash and a number from 1. */
 #define ATTEMPT_PREFIX "try-"
 #define ATTEMPT_TAG_DIGITS 6

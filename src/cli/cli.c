@@ -5,6 +5,7 @@
 
 #include "src/base/clock.h"
 #include "src/base/text.h"
+#include "src/catalog/protocol.h"
 #include "src/cli/attempts.h"
 #include "src/cli/console.h"
 #include "src/cli/exit_status.h"
@@ -151,6 +152,7 @@ int cli_call(Cli *cli)
 	if (operation->streams) {
 		interrupted = run_command(&call, params, &cli->console);
 	} else {
+		call_allow_repeats(&call, params, PRIVATE_KEY_PREFIX);
 		call_begin(&call, -1);
 		call_finish(&call);
 	}

@@ -8,6 +8,32 @@
 #include "src/client/hand_over.h"
 
 #define ATTEMPTS_MAX 4
+#define KEY_DIGITS 24
+
+/* The mutations that can be sent again after a crash. Any other might be done twice, or refused for fear of that. */
+static const enum {
+	REPEAT_NEVER,
+	REPEAT_AS_IT_IS,
+	REPEAT_WITH_KEY
+} repeats[OPERATION_COUNT] = {
+	[OPERATION_APPLY] = REPEAT_AS_IT_IS,	  [OPERATION_GC] = REPEAT_AS_IT_IS,
+	[OPERATION_SQUASH] = REPEAT_AS_IT_IS,	  [OPERATION_SYNC] = REPEAT_AS_IT_IS,
+	[OPERATION_CHECKPOINT] = REPEAT_WITH_KEY, [OPERATION_DISCARD] = REPEAT_WITH_KEY,
+	[OPERATION_FORK] = REPEAT_WITH_KEY,	  [OPERATION_PUBLISH] = REPEAT_WITH_KEY,
+	[OPERATION_RESTORE] = REPEAT_WITH_KEY,	  [OPERATION_ROLLBACK] = REPEAT_WITH_KEY,
+	[OPERATION_UNDO] = REPEAT_WITH_KEY,	  [OPERATION_UPDATE] = REPEAT_WITH_KEY,
+};
+
+void call_allow_repeats(Call *call, Json *params, const char *key_prefix)
+{
+	/* From inside a session no supervisor can be started, and no key be given. */
+	call->repeatable = repeats[call->operation->id] != REPEAT_NEVER && !call->instance->inside;
+	if (!call->repeatable || repeats[call->operation->id] != REPEAT_WITH_KEY || json_get_boolean(params, "list") ||
+	    json_get_string(params, "idempotency_key"))
+		return;
+	_cleanup_free_ char *key = xasprintf("%s%s", key_prefix, random_hex(KEY_DIGITS).text);
+	json_set_string(params, "idempotency_key", key);
+}
 
 void call_clear(Call *call)
 {
@@ -29,8 +55,27 @@ void call_fail(Call *call, const Error *error)
 				"command outside starts it");
 }
 
+static void give_up(Call *call, Error *error)
+{
+	const char *key = json_get_string(call->params, "idempotency_key");
+
+	if (!call->operation->mutates) {
+		error_hint(error, "try again; 'ephrun doctor' checks the supervisor");
+	} else {
+		error_context(error, "the outcome of %s is unknown", call->operation->name);
+		if (key && !text_after(key, PRIVATE_KEY_PREFIX))
+			error_hint(error, "repeat the call with the same idempotency key: it will not be done twice");
+		else
+			error_hint(error, "see what was done with 'ephrun ls', 'ephrun status' and 'ephrun history' "
+					  "before you try again");
+	}
+	call->lost = true;
+	call_fail(call, error);
+}
+
 static void send_request(Call *call)
 {
+	const bool may_be_done = call->repeatable && call->attempts > 0;
 	Error error;
 
 	do {
@@ -43,7 +88,10 @@ static void send_request(Call *call)
 			return;
 		}
 	} while (error.code == ERROR_UNAVAILABLE && call->attempts < ATTEMPTS_MAX);
-	call_fail(call, &error);
+	if (may_be_done)
+		give_up(call, &error);
+	else
+		call_fail(call, &error);
 }
 
 /* Sessions outlive a killed supervisor, so only an instance that was never used is sure to have nothing to stop. */
@@ -74,22 +122,6 @@ static bool can_repeat(const Call *call, const Error *loss)
 	if (call->cancelled || call->attempts >= ATTEMPTS_MAX)
 		return false;
 	return call->repeatable || (!call->heard && (unread || harmless));
-}
-
-static void give_up(Call *call, Error *error)
-{
-	if (!call->operation->mutates) {
-		error_hint(error, "try again; 'ephrun doctor' checks the supervisor");
-	} else {
-		error_context(error, "the outcome of %s is unknown", call->operation->name);
-		if (json_get_string(call->params, "idempotency_key"))
-			error_hint(error, "repeat the call with the same idempotency key: it will not be done twice");
-		else
-			error_hint(error, "see what was done with 'ephrun ls', 'ephrun status' and 'ephrun history' "
-					  "before you try again");
-	}
-	call->lost = true;
-	call_fail(call, error);
 }
 
 static void handle_message(Call *call, Message *message)

@@ -31,6 +31,9 @@ typedef struct Call {
 
 void call_clear(Call *call);
 
+/* Has a mutation sent again after a crash, where that is safe. If it takes a key, one is added to the call's @params.
+ */
+void call_allow_repeats(Call *call, Json *params, const char *key_prefix);
 /* Connects and sends. Takes over @stream, the end of a command's stream that goes to init, or -1. */
 void call_begin(Call *call, int stream);
 /* Waits until `client.fd` is readable, and handles what came. Only while the call is not over. */

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "overlay/events.h"
 #include "src/base/clock.h"
 
 #define COMMANDS_KEPT 100
@@ -44,6 +45,20 @@ int command_record_settle(Db *db, int64_t workspace, uint32_t number, const Json
 	json_write(&text, outcome);
 	return db_run(db, "UPDATE commands SET outcome = ? WHERE workspace = ? AND number = ?",
 		      DB_VALUES(DB_TEXT(text.data), DB_INT(workspace), DB_INT(number)), error);
+}
+
+int command_record_disown(const Stack *stack, int64_t workspace, CommandRecord *record, Error *error)
+{
+	_cleanup_transaction_ Transaction transaction = { 0 };
+
+	if (transaction_begin(&transaction, stack->db, COMMIT_ATOMIC, error) < 0 ||
+	    db_run(stack->db, "UPDATE commands SET operation = '' WHERE workspace = ? AND number = ?",
+		   DB_VALUES(DB_INT(workspace), DB_INT(record->number)), error) < 0 ||
+	    events_disown(stack, record->operation_id.text, "command.started", error) < 0 ||
+	    transaction_commit(&transaction, error) < 0)
+		return -1;
+	record->operation_id = (ShortText){ 0 };
+	return 0;
 }
 
 int command_record_forget(Db *db, int64_t workspace, uint32_t number, Error *error)

@@ -38,6 +38,8 @@ int command_record_start(Db *db, int64_t workspace, const CommandRecord *record,
 int command_record_end(Db *db, int64_t workspace, const CommandEnd *end, Error *error);
 /* @outcome is what `wait` adds to the command's own fields. */
 int command_record_settle(Db *db, int64_t workspace, uint32_t number, const Json *outcome, Error *error);
+/* For one that never ran: neither it nor its event counts as the work of its operation any more. */
+int command_record_disown(const Stack *stack, int64_t workspace, CommandRecord *record, Error *error);
 int command_record_forget(Db *db, int64_t workspace, uint32_t number, Error *error);
 
 /* How many bytes of its output the answers to exec and command.write have covered. */

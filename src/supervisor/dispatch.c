@@ -125,6 +125,9 @@ static int claim_key(Request *request, Json **earlier, Error *error)
 	if (result == KEY_IS_HELD)
 		return REQUEST_PASSED_ON;
 	request_wait(request, NULL);
+	/* It is the way to free a full disk, and does no harm if it is done twice. */
+	if (result < 0 && error->code == ERROR_NO_SPACE && request->operation->id == OPERATION_DISCARD)
+		return 0;
 	return result;
 }
 

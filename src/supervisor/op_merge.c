@@ -5,26 +5,48 @@
 #include "src/supervisor/operations.h"
 #include "src/supervisor/publishing.h"
 #include "src/supervisor/render.h"
+#include "src/supervisor/repair/automatic.h"
+#include "src/supervisor/retry.h"
+
+/* After a check, closing is a step of its own, which the crash may have come before. 1 if the session is closed. */
+static int finish_closing(Request *request, const char *name, Error *error)
+{
+	if (json_get_boolean(request->params, "keep") || json_count(json_get(request->params, "paths")) > 0)
+		return 0;
+	_cleanup_session_ Session *session = session_acquire(request->sandbox, name, error);
+	int gone = session ? retry_name_has_passed_on(request, name, error) : 1;
+
+	if (gone != 0)
+		return gone;
+	if (!session->ephemeral && !session->ticket)
+		publishing_close(request, session);
+	return session->closed;
+}
 
 /* 1 if a crash came between this very publish and its answer. */
 static int find_earlier_publish(Request *request, Error *error)
 {
 	_cleanup_(changes_clear) ChangeSet changes = { 0 };
+	_cleanup_(deed_clear) Deed closing = { 0 };
+	const char *name = json_get_string(request->params, "session");
 	Revision revision = 0;
 
-	if (request->key.retry &&
-	    history_find_publish(request->sandbox->stack, request->operation_id.text, &revision, &changes, error) < 0)
-		return -1;
-	if (revision == 0)
+	if (!request->key.retry || !request->sandbox)
 		return 0;
-	json_set_string(request->result, "session", json_get_string(request->params, "session"));
-	json_set_integer(request->result, "revision", revision);
+	if (history_find_publish(request->sandbox->stack, request->operation_id.text, &revision, &changes, error) < 0)
+		return -1;
+	int closed = retry_find_deed(request, "session.closed", &closing, error);
+	if (closed < 0 || (revision == 0 && !closed))
+		return closed;
+	if (!closed && (closed = finish_closing(request, name, error)) < 0)
+		return -1;
+	json_set_string(request->result, "session", name);
+	json_set_integer(request->result, "revision", revision ? revision : closing.revision);
 	json_set(request->result, "changes", render_changes(&changes, NULL));
 	json_set(request->result, "skipped", json_new(JSON_ARRAY));
-	/* After a check, closing is a step of its own, which the crash may have come before. */
-	_cleanup_(session_unrefp) Session *open =
-		session_find(request->sandbox, json_get_string(request->params, "session"));
-	json_set_boolean(request->result, "closed", !open);
+	json_set_boolean(request->result, "closed", closed);
+	if (revision)
+		automatic_apply(request, request->result);
 	return 1;
 }
 

@@ -6,6 +6,7 @@
 #include "src/supervisor/command.h"
 #include "src/supervisor/image/root.h"
 #include "src/supervisor/operations.h"
+#include "src/supervisor/retry.h"
 #include "src/supervisor/settle.h"
 #include "src/supervisor/spare.h"
 
@@ -31,8 +32,7 @@ int run_check(Request *request, bool *repeated, Error *error)
 		if (!*item->string || *item->string == '=')
 			return error_set(error, ERROR_USAGE, "--env needs NAME or NAME=VALUE, not '%.100s'",
 					 item->string);
-	if (request->key.retry &&
-	    command_record_find_operation(request->sandbox->stack->db, request->operation_id.text, &earlier, error) < 0)
+	if (retry_find_command(request, &earlier, error) < 0)
 		return -1;
 	*repeated = earlier != NULL;
 	return earlier ? op_wait_for(request, earlier, json_get_boolean(request->params, "detach"), error) : 0;
@@ -82,6 +82,7 @@ int op_run(Request *request, Error *error)
 		.terms = &terms,
 		.name = name,
 		.prefix = "run",
+		.for_one_command = !name,
 		.ephemeral = json_get_boolean(request->params, "remove") && !name && !detach,
 	};
 	_cleanup_(strlist_clear) StringList argv = { 0 };

@@ -7,6 +7,7 @@
 #include "src/supervisor/operations.h"
 #include "src/supervisor/queue/queue.h"
 #include "src/supervisor/render.h"
+#include "src/supervisor/retry.h"
 #include "src/supervisor/session_terms.h"
 
 static Json *describe(const Stack *stack, const Workspace *workspace, const char *state)
@@ -117,9 +118,9 @@ int op_restore(Request *request, Error *error)
 {
 	const char *name = json_get_string(request->params, "session");
 	const char *as = json_get_string(request->params, "as");
-	int restored = 0;
+	int restored = retry_find_deed(request, "session.restored", NULL, error);
 
-	if (request->sandbox) {
+	if (request->sandbox && restored == 0) {
 		HOLD(&request->sandbox->tidy_lock);
 
 		launch_wait_retired(request->sandbox);

@@ -10,6 +10,7 @@
 #include "src/supervisor/operations.h"
 #include "src/supervisor/queue/queue.h"
 #include "src/supervisor/render.h"
+#include "src/supervisor/retry.h"
 
 static bool is_aborting(const Request *request)
 {
@@ -93,7 +94,8 @@ int update_named(Request *request, const char *name, const Resolution *resolutio
 
 	if (!session)
 		return -1;
-	int outcome = 1;
+	int aborted = retry_find_deed(request, "update.aborted", NULL, error);
+	int outcome = aborted == 0 ? 1 : aborted < 0 ? -1 : session_mend(request, session, error);
 	while (outcome > 0)
 		outcome = update(request, session, resolution, &result, error);
 	if (outcome < 0)

@@ -106,7 +106,7 @@ static int close_if_unchanged(Request *request, Session *session, const CaptureO
 
 	if (session->closed)
 		return 0;
-	if (session_freeze(&frozen, session, error) < 0 ||
+	if (session_mend(request, session, error) < 0 || session_freeze(&frozen, session, error) < 0 ||
 	    capture_workspace(session->sandbox->stack, &session->workspace, options, &request->caller, &capture,
 			      error) < 0)
 		return -1;
@@ -116,6 +116,16 @@ static int close_if_unchanged(Request *request, Session *session, const CaptureO
 				 capture.changes.items[capture.changes.count - 1].path);
 	warn_of_closing(request, session);
 	return session_close(request, session, CLOSED_PUBLISHED, error);
+}
+
+void publishing_close(Request *request, Session *session)
+{
+	SessionRunner runner;
+	const CaptureOptions options = { .runner = session_runner(&runner, request, session) };
+	Error error;
+
+	if (close_if_unchanged(request, session, &options, &error) < 0)
+		caller_warn(&request->caller, "%s stays open: %s", session->name, error.message);
 }
 
 static int commit_checked(Request *request, Session *session, const Offer *offer, const StringList *checks,

@@ -10,3 +10,5 @@
  */
 int publishing_run(Request *request, Session *session, PublishOptions *options, const char *check, Json *result,
 		   Error *error);
+/* Closes a locked session as published, or warns that it has changed since it was. */
+void publishing_close(Request *request, Session *session);

@@ -2,6 +2,8 @@
 
 #include <signal.h>
 
+#include "overlay/apply_finish.h"
+#include "overlay/delivery.h"
 #include "overlay/fork/seal.h"
 #include "overlay/verify/strays.h"
 #include "runtime/image/store.h"
@@ -30,14 +32,42 @@ static Runtime *reconnect(const Sandbox *sandbox, const Workspace *workspace)
 	return runtime;
 }
 
-static bool is_alive(Runtime *runtime, uint32_t number)
-{
-	bool known = false;
-	Error ignored;
+typedef enum Fate {
+	FATE_KNOWN, /* it has ended, or its init will say when it does */
+	FATE_LOST,
+	FATE_NEVER_RAN, /* the crash came between its record and its start */
+} Fate;
 
+static Fate find_fate(const Session *session, Runtime *runtime, const CommandRecord *record)
+{
+	_cleanup_free_ char *directory = launch_directory(session->sandbox, session->id);
+	Error ignored;
 	/* The commands of an init that cannot be asked count as running for as long as it does. */
-	return runtime && (runtime_check_version(runtime, &ignored) < 0 ||
-			   (runtime_knows_command(runtime, number, &known, &ignored) == 0 && known));
+	bool known = record->ended || (runtime && runtime_check_version(runtime, &ignored) < 0);
+	bool asked = !known && runtime && runtime_knows_command(runtime, record->number, &known, &ignored) == 0;
+
+	if (known)
+		return FATE_KNOWN;
+	/* Init forgets a command only once its end is recorded, which in an ephemeral session it never is. */
+	if (session->ephemeral || record->number != session->last_command)
+		return FATE_LOST;
+	return asked || runtime_left_unused(directory) ? FATE_NEVER_RAN : FATE_LOST;
+}
+
+static void take_over_command(Session *session, Runtime *runtime, CommandRecord *record)
+{
+	Fate fate = find_fate(session, runtime, record);
+	Error error;
+
+	/* A retry with its key then runs it. */
+	if (fate == FATE_NEVER_RAN && command_record_disown(session->sandbox->stack, session->id, record, &error) < 0)
+		supervisor_log("cannot record that a command in %s never ran: %s", session->name, error.message);
+	/* Its client has lost its connection, and will come back to ask. */
+	record->afterwards |= AFTER_KEEP_RECORD;
+	command_add(session, record, NULL);
+	if (fate != FATE_KNOWN)
+		command_lose(session, record->number,
+			     fate == FATE_NEVER_RAN ? EXIT_EPHRUN_FAILED : EXIT_SIGNAL_BASE + SIGKILL);
 }
 
 static void take_over(Sandbox *sandbox, const Workspace *workspace, const Terms *terms)
@@ -50,13 +80,8 @@ static void take_over(Sandbox *sandbox, const Workspace *workspace, const Terms 
 	if (command_record_last(sandbox->stack->db, workspace->id, &session->last_command, &error) < 0 ||
 	    command_record_list_unsettled(sandbox->stack->db, workspace->id, &records, &error) < 0)
 		supervisor_log("cannot read the commands of %s: %s", workspace->name, error.message);
-	ARRAY_FOREACH(record, &records) {
-		/* Its client has lost its connection, and will come back to ask. */
-		record->afterwards |= AFTER_KEEP_RECORD;
-		command_add(session, record, NULL);
-		if (!record->ended && !is_alive(runtime, record->number))
-			command_lose(session, record->number, EXIT_SIGNAL_BASE + SIGKILL);
-	}
+	ARRAY_FOREACH(record, &records)
+		take_over_command(session, runtime, record);
 	FAULT_POINT("recovery.reconnected");
 	if (runtime && session_set_runtime(session, runtime, true, &error) < 0)
 		supervisor_log("%s", error.message);
@@ -152,6 +177,52 @@ int recovery_load(Sandbox *sandbox, Error *error)
 	return 0;
 }
 
+static int finish_apply(Request *request, Error *error)
+{
+	Sandbox *sandbox = request->sandbox;
+	HOLD(&sandbox->stack_lock);
+
+	if (sandbox_check_alive(sandbox, error) < 0 ||
+	    checkout_poll(sandbox->checkout, request->caller.policy, error) < 0)
+		return -1;
+	return apply_finish(sandbox->stack, sandbox->checkout, &request->caller, NULL, error);
+}
+
+/* One that is stopped has nobody to see its files, and is mended as it starts. */
+static int finish_update(Request *request, int64_t id, Error *error)
+{
+	_cleanup_(session_unrefp) Session *session = session_find_id(request->sandbox, id);
+
+	if (!session)
+		return 0;
+	HOLD(&session->lock);
+	return session->runtime ? session_mend(request, session, error) : 0;
+}
+
+/* The next call would do this too, but till then the user's tools and a session's would see half of a change. */
+static void finish_deliveries(Sandbox *sandbox)
+{
+	_cleanup_(request_freep) Request *request = request_new_internal(sandbox, NULL, NULL);
+	_cleanup_(strlist_clear) StringList owners = { 0 };
+	Error error;
+	int result = delivery_list_owners(sandbox->stack, &owners, &error);
+
+	if (result < 0 || (owners.count > 0 && request_load_settings(request, &error) < 0)) {
+		supervisor_log("cannot finish the writes to %s: %s", sandbox->path, error.message);
+		return;
+	}
+	ARRAY_FOREACH(text, &owners) {
+		int64_t owner = strtoll(*text, NULL, 10);
+
+		result = owner == DELIVERY_TO_CHECKOUT ? finish_apply(request, &error)
+						       : finish_update(request, owner, &error);
+		if (result < 0)
+			supervisor_log("cannot finish a write to %s: %s", sandbox->path, error.message);
+	}
+	ARRAY_FOREACH(warning, &request->warnings)
+		supervisor_log("%s: %s", sandbox->path, *warning);
+}
+
 void recovery_load_all(void *supervisor)
 {
 	_cleanup_(sandbox_list_clear) SandboxList sandboxes = { 0 };
@@ -162,6 +233,9 @@ void recovery_load_all(void *supervisor)
 	ARRAY_FOREACH(sandbox, &sandboxes)
 		if (recovery_load(*sandbox, &error) < 0)
 			supervisor_log("cannot load the sandbox of %s: %s", (*sandbox)->path, error.message);
+	ARRAY_FOREACH(sandbox, &sandboxes)
+		if ((*sandbox)->loaded)
+			finish_deliveries(*sandbox);
 	registry_clear_debris(registry);
 	image_collect(((Supervisor *)supervisor)->instance.state_directory);
 	if (idempotency_expire(registry_db(registry), &error) < 0)

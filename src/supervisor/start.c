@@ -50,16 +50,26 @@ int start_check_room(Sandbox *sandbox, Error *error)
 	return error_hint(error, "publish or discard some");
 }
 
+/* Within a transaction. */
+static int save_session(const Request *request, const Workspace *workspace, Error *error)
+{
+	const Stack *stack = request->sandbox->stack;
+
+	if (workspace_save(stack, workspace, error) < 0)
+		return -1;
+	return workspace->ephemeral ? 0
+				    : history_add_event(stack, "session.created", request->caller.operation,
+							workspace->name, workspace->base_revision, error);
+}
+
 static int record_session(const Request *request, const Workspace *workspace, const Terms *terms, Error *error)
 {
 	_cleanup_transaction_ Transaction transaction = { 0 };
 	const Stack *stack = request->sandbox->stack;
 
 	if (transaction_begin(&transaction, stack->db, COMMIT_ATOMIC, error) < 0 ||
-	    workspace_save(stack, workspace, error) < 0 ||
-	    (!terms_are_empty(terms) && session_terms_save(stack, workspace->id, terms, error) < 0) ||
-	    (!workspace->ephemeral && history_add_event(stack, "session.created", request->caller.operation,
-							workspace->name, workspace->base_revision, error) < 0))
+	    save_session(request, workspace, error) < 0 ||
+	    (!terms_are_empty(terms) && session_terms_save(stack, workspace->id, terms, error) < 0))
 		return -1;
 	return transaction_commit(&transaction, error);
 }
@@ -102,7 +112,10 @@ static int create_session(Start *start, const Terms *terms, Session **session, R
 	} else {
 		*spare = IN_PHASE(&request->caller, "take spare", spare_take(sandbox, &workspace, &launch));
 	}
-	if (record_session(request, &workspace, terms, error) < 0) {
+	/* Recovery deletes an ephemeral one that has no command. The command's record makes this one last. */
+	Workspace record = workspace;
+	record.ephemeral |= start->for_one_command;
+	if (record_session(request, &record, terms, error) < 0) {
 		launch_retire(sandbox, TAKE_POINTER(*spare), workspace.id);
 		return error_context(error, "cannot start a session");
 	}
@@ -209,15 +222,18 @@ static int spawn(const Request *request, Session *session, CommandSpec spec, con
 	return IN_PHASE(&request->caller, "spawn", runtime_spawn(session->runtime, &spec, error));
 }
 
-static int record_start(const Session *session, const CommandRecord *record, const CommandSpec *spec, Error *error)
+static int record_start(const Start *start, const Session *session, const CommandRecord *record,
+			const CommandSpec *spec, Error *error)
 {
 	_cleanup_json_ Json *argv = json_new_strings(spec->argv);
 	_cleanup_transaction_ Transaction transaction = { 0 };
 	const Stack *stack = session->sandbox->stack;
 
 	if (transaction_begin(&transaction, stack->db, COMMIT_ATOMIC, error) < 0 ||
+	    (start->for_one_command && !session->ephemeral &&
+	     save_session(start->request, &session->workspace, error) < 0) ||
 	    command_record_start(stack->db, session->id, record, argv, spec->terminal, error) < 0 ||
-	    (!session->ephemeral &&
+	    ((!session->ephemeral || (start->request->key.key && !session_is_hidden(session))) &&
 	     history_add_event(stack, "command.started", record->operation_id.text, session->name, 0, error) < 0))
 		return -1;
 	return transaction_commit(&transaction, error);
@@ -236,7 +252,7 @@ int start_command(const Start *start, Session *session, CommandSpec *spec, const
 
 	spec->number = record.number;
 	if (facilities_admit(request, session, &variables, error) < 0 ||
-	    record_start(session, &record, spec, error) < 0) {
+	    record_start(start, session, &record, spec, error) < 0) {
 		if (start->created)
 			session_delete(session);
 		return -1;

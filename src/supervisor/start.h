@@ -19,6 +19,8 @@ struct Start {
 	const LayerList *layers; /* for start_hidden_session() */
 	bool only_new_terms; /* a session that exists keeps its own */
 	bool ephemeral;
+	bool for_one_command; /* nobody knows its name yet, so a crash before start_command() must not leave it behind
+			       */
 	Branching branching;
 	const char *from; /* the commit to begin on, or NULL */
 	/* If set, it makes something else of a new workspace on head, which has its id. It holds the stack's lock. */

@@ -107,7 +107,8 @@ void waiting_identify(Request *request)
 	HOLD(&request->supervisor->waiting->lock);
 
 	waiter->identified = true;
-	waiter->keyed = json_get_string(request->params, "idempotency_key") != NULL;
+	const char *key = json_get_string(request->params, "idempotency_key");
+	waiter->keyed = key && !text_after(key, PRIVATE_KEY_PREFIX);
 	JSON_FOREACH(id, waiter->early_cancels)
 		waiter->revoked |= same_id(id, request->id);
 	waiter->cancelled |= waiter->revoked;

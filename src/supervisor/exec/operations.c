@@ -10,6 +10,7 @@
 #include "src/supervisor/exec/answer.h"
 #include "src/supervisor/exec/shell.h"
 #include "src/supervisor/image/root.h"
+#include "src/supervisor/retry.h"
 #include "src/supervisor/spare.h"
 #include "src/supervisor/start.h"
 #include "src/supervisor/target.h"
@@ -152,6 +153,7 @@ static Session *session_for(Start *start, Error *error)
 
 		terms_from_json(json_get(start->request->params, "granted_terms"), &terms);
 		start->terms = &terms;
+		start->for_one_command = true;
 		Session *made = start_session(start, error);
 		start->terms = NULL;
 		return made;
@@ -218,9 +220,7 @@ int op_exec(Request *request, Error *error)
 
 	strlist_take(&granted, xasprintf("PWD=%s", directory));
 	if (check_input(request, error) < 0 || read_variables(request, &granted, error) < 0 ||
-	    read_program(request, &granted, &argv, error) < 0 ||
-	    (request->key.retry && command_record_find_operation(request->sandbox->stack->db,
-								 request->operation_id.text, &earlier, error) < 0))
+	    read_program(request, &granted, &argv, error) < 0 || retry_find_command(request, &earlier, error) < 0)
 		return -1;
 	return earlier ? rejoin(request, earlier, error) : execute(request, &spec, &granted, error);
 }

@@ -1,15 +1,13 @@
 #include "src/supervisor/fork/handlers.h"
+#include "src/supervisor/retry.h"
 
 int fork_find_earlier(const Request *request, const char *event, char **detail, Error *error)
 {
-	_cleanup_(strlist_clear) StringList details = { 0 };
+	Deed deed = { 0 };
+	int found = retry_find_deed(request, event, &deed, error);
 
-	if (request->key.retry &&
-	    db_get_strings(request->sandbox->stack->db, "SELECT detail FROM events WHERE operation = ? AND name = ?",
-			   DB_VALUES(DB_TEXT(request->operation_id.text), DB_TEXT(event)), &details, error) < 0)
-		return -1;
-	*detail = details.count > 0 ? xstrdup(details.items[0]) : NULL;
-	return 0;
+	*detail = deed.detail;
+	return MIN(found, 0);
 }
 
 const Route fork_routes[OPERATION_COUNT] = {
