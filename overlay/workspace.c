@@ -71,7 +71,7 @@ int workspace_save(const Stack *stack, const Workspace *workspace, Error *error)
 		" ON CONFLICT (id) DO UPDATE SET name = ?2, base_revision = ?8, base = ?9, base_overrides = ?10,"
 		" origin_branch = ?11, origin_commit = ?12, conflict_layer = ?13, closed = ?14, closed_as = ?15,"
 		" disk_bytes = ?16, sealed = ?17, fork_point = ?18, inherited_layer = ?19, inherited_digest = ?20,"
-		" mounted_revision = ?5, mounted = ?6, git_layer = ?7",
+		" mounted_revision = ?5, mounted = ?6, git_layer = ?7, ephemeral = ephemeral AND ?4",
 		DB_VALUES(DB_INT(workspace->id), DB_TEXT(workspace->name), DB_INT(workspace->created_ms),
 			  DB_INT(workspace->ephemeral), DB_INT(workspace->mounted_revision), DB_TEXT(mounted),
 			  DB_INT(workspace->git_layer), DB_INT(workspace->base_revision), DB_TEXT(base),

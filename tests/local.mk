@@ -31,7 +31,7 @@ EXTRA_DIST += \
 	tests/lint tests/machine.py tests/replay tests/vm \
 	tests/package.json tests/package-lock.json tests/run tests/unit/unit.h
 
-.PHONY: test-programs list-unit-tests
+.PHONY: test-programs list-unit-tests check-faults
 
 test-programs: all
 	@$(MAKE) $(AM_MAKEFLAGS) $(UNIT_TESTS)
@@ -46,3 +46,13 @@ if HAVE_CHECK
 else
 	@echo "the tests need the Check library: install it and configure again" >&2; exit 1
 endif
+
+# The long form of every fault test, on a build of its own that has the fault points. SEED=N makes other choices.
+check-faults:
+	$(MKDIR_P) with-faults
+	cd with-faults && { test -e Makefile || $(abs_srcdir)/configure --enable-fault-points; }
+	$(MAKE) $(AM_MAKEFLAGS) -C with-faults all
+	python3 -B $(srcdir)/tests/faults/run with-faults --long --seed $${SEED:-1}
+
+distclean-local:
+	rm -rf with-faults

@@ -17,4 +17,5 @@ KINDS = [
     Kind("power", once=True),
     Kind("release", once=True),
     Kind("points"),
+    Kind("kills"),
 ]

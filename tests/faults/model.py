@@ -177,13 +177,16 @@ class Instance:
             raise Broken(f"{method} hangs: {request[:300]}") from error
         raise Lost(f"{method}: the supervisor hung up")
 
-    def run(self, session: Optional[str], argv: Sequence[str], **params: Any) -> str:
-        """The output of a command that must succeed. Without a session it runs on head, in a throwaway."""
+    def execute(self, session: Optional[str], argv: Sequence[str], **params: Any) -> Answer:
+        """A command that must succeed. Without a session it runs on head, in a throwaway."""
         params["session" if session else "remove"] = session or True
         answer = self.call("run", argv=argv, capture=True, **params)
         if answer.get("exit_code") != 0:
             raise Refused("run", {"code": "command_failed", "message": f"{argv}: {answer}", "answer": answer})
-        return str(answer["stdout"])
+        return answer
+
+    def run(self, session: Optional[str], argv: Sequence[str], **params: Any) -> str:
+        return str(self.execute(session, argv, **params)["stdout"])
 
     def inside(self, session: Optional[str], script: str, **params: Any) -> str:
         return self.run(session, ["sh", "-ec", script], **params)
@@ -210,8 +213,6 @@ class Instance:
         return pid is not None and kill(pid)
 
     def check_store(self) -> None:
-        if "--store" not in self.cli("doctor", "--help")[1]:
-            return
         status, output = self.cli("doctor", "--store")
         expect(status == 0, f"the store is damaged:\n{output}")
 

@@ -58,6 +58,8 @@ class Family:
             if process.state == "Z" and not parent and process.name in ORPHANS:
                 end = os.waitstatus_to_exitcode(os.waitpid(pid, os.WNOHANG)[1])
                 expect(end in GOOD_ENDS, f"{process.name} ended with status {end}")
+            elif process.name == "git" and not (parent and parent.name in ("ephrund", "ephrun-init")):
+                continue  # the test's own
             elif process.state != "Z" and process.name in ROLES:
                 # Init's forks keep its name: they rename a directory, or are about to become a command.
                 is_fork = process.name == "ephrun-init" and parent and parent.name == process.name
