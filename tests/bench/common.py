@@ -120,10 +120,10 @@ def timed_ms(action: Callable[[], object]) -> float:
     return 1000 * (time.perf_counter() - start)
 
 
-def spawn_ms(*command: str) -> float:
+def spawn_ms(*command: str, silent: bool = False) -> float:
     """For commands so short that the pipes of run() would count. It runs in the current directory."""
     path = shutil.which(command[0]) or command[0]
-    quiet = [(os.POSIX_SPAWN_OPEN, number, os.devnull, os.O_RDWR, 0) for number in (0, 1)]
+    quiet = [(os.POSIX_SPAWN_OPEN, number, os.devnull, os.O_RDWR, 0) for number in range(3 if silent else 2)]
     environment = dict(os.environb)
     start = time.perf_counter()
     _, status = os.waitpid(os.posix_spawn(path, command, environment, file_actions=quiet), 0)
