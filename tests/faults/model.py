@@ -163,6 +163,15 @@ class Instance:
                           environment=[f"{name}={value}" for name, value in self.environment.items()])
         request = json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
         try:
+            return self.exchange(method, request)
+        except Lost as loss:
+            # As the real client does: a supervisor that was gone already has left the request unread.
+            if not isinstance(loss.__cause__, ConnectionError):
+                raise
+        return self.exchange(method, request)
+
+    def exchange(self, method: str, request: str) -> Answer:
+        try:
             with self.connect() as connection, connection.makefile("rb") as lines:
                 connection.sendall(request.encode() + b"\n")
                 for message in (json.loads(line) for line in lines if line.endswith(b"\n")):
