@@ -240,9 +240,11 @@ class User(Worker):
         is_put_off = any("taken in once the check" in warning for warning in answer["warnings"])
         expect(files["user/note"] == str(self.count) or is_put_off, f"head lacks the user's edit: {files}")
 
+    def keep_house(self) -> None:
+        self.load.change(self.chance.choice(["squash", "gc"]))
+
     def step(self) -> None:
-        self.chance.choice([self.apply, self.apply, self.edit, self.edit, lambda: self.load.change("squash"),
-                            lambda: self.load.change("gc")])()
+        self.chance.choice([self.apply, self.edit, self.keep_house])()
         self.rest(2)
 
 
