@@ -1,9 +1,9 @@
 # shellcheck shell=bash
 # For cases that look into the store, or change it behind the supervisor's back.
 
-# sandbox_of [DIRECTORY]: where the sandbox of that checkout is stored.
-sandbox_of() {
-	echo "$EPHRUN_HOME/sandboxes/$(query ".sandboxes[] | select(.checkout == \"${1:-$PWD}\") | .id" sandbox ls)"
+# Where this checkout's sandbox is stored.
+stored_sandbox() {
+	echo "$EPHRUN_HOME/sandboxes/$(query ".sandboxes[] | select(.checkout == \"$PWD\") | .id" sandbox ls)"
 }
 # holder_of FILE: the directory of the session that has written it.
 holder_of() {
