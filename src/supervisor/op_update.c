@@ -65,10 +65,12 @@ static int update(Request *request, Session *session, const Resolution *resoluti
 	if (queue_check_absent(session, error) < 0 || request_paths(request, "paths", &paths, error) < 0 ||
 	    session_start(request, session, error) < 0 ||
 	    (!is_aborting(request) && still_inherit(request, session, error) < 0) ||
-	    (project = runtime_open_project(session->runtime, error)) < 0 ||
 	    IN_PHASE(&request->caller, "freeze", session_freeze(&frozen, session, error)) < 0 ||
 	    capture_workspace(request->sandbox->stack, &session->workspace, &capturing, &request->caller, &capture,
 			      error) < 0)
+		return -1;
+	/* Only now: if init has died, the capture starts another, whose mount takes the former one's work directory. */
+	if ((project = runtime_open_project(session->runtime, error)) < 0)
 		return -1;
 	const UpdateOptions options = {
 		.project = project,

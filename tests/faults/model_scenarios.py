@@ -163,6 +163,10 @@ def commit(instance: Instance) -> None:
     instance.shell("git add -A; git commit -qm more")
 
 
+def add_branch(instance: Instance) -> None:
+    instance.shell("git branch side")
+
+
 def published(session: str, edits: Edits) -> list[Callable[[Instance], object]]:
     return [write(session, edits), call("publish", session=session)]
 
@@ -182,6 +186,7 @@ SYNCED = State(BOTH, edited(OTHER), closed=("p",), publishes=1)
 FALL_BEHIND = [write("s", OTHER), *published("p", WORK)]
 BEHIND = State(WORKED, sessions={"s": edited(OTHER)}, closed=("p",), publishes=1)
 UPDATED = BEHIND._replace(sessions={"s": BOTH})
+AHEAD = DIVERGED._replace(sessions={"s": edited(OTHER, WORK)})
 LAYERED = State(edited(OTHER, LATER), sessions={"s": WORKED}, closed=("p", "q"), publishes=2)
 
 SCENARIOS = [
@@ -198,7 +203,9 @@ SCENARIOS = [
              UPDATED, BEHIND),
     Scenario("apply", [*published("p", WORK), edit(OTHER)], "apply", {}, SYNCED, SYNCED._replace(checkout=BOTH)),
     Scenario("squash", [*DIVERGE, *published("q", LATER)], "squash", {}, LAYERED, LAYERED, "s"),
-    Scenario("gc", [*DIVERGE, call("squash")], "gc", {}, DIVERGED, DIVERGED._replace(closed=()), "s"),
+    # The closed session alone holds the git layer from before the branch.
+    Scenario("gc", [*published("p", OTHER), add_branch, write("s", WORK)], "gc", {}, AHEAD, AHEAD._replace(closed=()),
+             "s"),
     Scenario("rename", [write("s", WORK)], "run", {"session": "s", "argv": RENAME}, ALONE,
              State(sessions={"s": RENAMED}), "s"),
     Scenario("fork", [write("s", WORK)], "fork", {"session": "s", "forks": ["f", "g"]}, ALONE, FORKED),
