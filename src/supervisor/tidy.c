@@ -179,6 +179,8 @@ int tidy_now(Sandbox *sandbox, Error *error)
 {
 	HOLD(&sandbox->tidy_lock);
 
+	/* Only a survey lists the directories, and so finds all debris. */
+	sandbox->collector.surveyed_ms = 0;
 	return sandbox->removed ? 0 : tidy_due(sandbox, TIDY_FLUSH | TIDY_COLLECT, error);
 }
 
