@@ -96,13 +96,11 @@ static void skip(Capture *capture, const char *path, size_t length, SkipReason r
 static int find_differences(const Stack *stack, const Workspace *workspace, const CaptureOptions *options,
 			    Capture *capture, Error *error)
 {
-	const TreeFilter ignored = { rules_is_ignored, &capture->rules };
 	_cleanup_(strlist_clear) StringList paths = { 0 };
 	_cleanup_(strlist_clear) StringList opaque = { 0 };
 
 	/* The upper directory is not enough: a file that an update brought and the session deleted leaves no trace. */
-	if (tree_list_top_but(capture->view, workspace_own_count(workspace), options->quick ? &ignored : NULL, &paths,
-			      &opaque, error) < 0 ||
+	if (tree_list_top(capture->view, workspace_own_count(workspace), &paths, &opaque, error) < 0 ||
 	    workspace_list_base_paths(stack, workspace, capture->base, workspace->mounted_revision, &paths, error) < 0)
 		return -1;
 	ARRAY_FOREACH(path, &opaque)
@@ -114,6 +112,62 @@ static int find_differences(const Stack *stack, const Workspace *workspace, cons
 		    tree_list_beneath(capture->view, options->include->items[i], &paths, error) < 0)
 			return -1;
 	return changes_between(capture->base, capture->view, &paths, &capture->changes, error);
+}
+
+/* The ignored directories that a capture does not look into. */
+typedef struct Unseen {
+	Capture *capture;
+	const StringList *include;
+	StringList paths;
+} Unseen;
+
+static void unseen_clear(Unseen *unseen)
+{
+	tree_filter(unseen->capture->view, NULL);
+	strlist_clear(&unseen->paths);
+}
+
+static bool stays_unseen(void *context, const char *path, bool directory)
+{
+	Unseen *unseen = context;
+
+	for (size_t i = 0; unseen->include && i < unseen->include->count; i++)
+		if (path_below(path, unseen->include->items[i]) || path_below(unseen->include->items[i], path))
+			return false;
+	if (!rules_is_ignored(&unseen->capture->rules, path, directory))
+		return false;
+	strlist_add(&unseen->paths, path);
+	return true;
+}
+
+/* Past a limit it looks again, without the ignored directories: what lies there must not hold up the work itself. */
+static int find_within_limits(const Stack *stack, const Workspace *workspace, const CaptureOptions *options,
+			      const Caller *caller, Capture *capture, Error *error)
+{
+	_cleanup_(unseen_clear) Unseen unseen = { .capture = capture, .include = options->include };
+	const TreeFilter filter = { stays_unseen, &unseen };
+
+	tree_bound(capture->view, (size_t)caller->policy->max_files);
+	if (!options->quick) {
+		if (find_differences(stack, workspace, options, capture, error) == 0)
+			return 0;
+		if (error->code != ERROR_LIMIT)
+			return -1;
+		changes_clear(&capture->changes);
+	}
+	tree_filter(capture->view, &filter);
+	if (find_differences(stack, workspace, options, capture, error) < 0)
+		return -1;
+	if (options->quick)
+		return 0;
+	caller_warn(caller,
+		    "the ignored directories of %s hold too many files or too deep a path, and are left out "
+		    "whole, even a file that was added to git there",
+		    workspace->name);
+	strlist_sort_paths(&unseen.paths);
+	ARRAY_FOREACH(path, &unseen.paths)
+		skip(capture, *path, strlen(*path), SKIP_IGNORED);
+	return 0;
 }
 
 typedef struct Sorter {
@@ -313,7 +367,7 @@ int capture_workspace(const Stack *stack, const Workspace *workspace, const Capt
 	    (options->include && check_included(capture, options->include, error) < 0))
 		return -1;
 	rules_open(&capture->rules, stack, workspace->git_layer, capture->view, caller->policy);
-	if (find_differences(stack, workspace, options, capture, error) < 0)
+	if (find_within_limits(stack, workspace, options, caller, capture, error) < 0)
 		return -1;
 	if (workspace_open_written(stack, workspace, &capture->written, error) < 0)
 		return -1;
@@ -322,7 +376,7 @@ int capture_workspace(const Stack *stack, const Workspace *workspace, const Capt
 	rules_open(&sorter.base_rules, stack, workspace->git_layer, capture->base, caller->policy);
 	int result = leave_out_changes(&sorter);
 	rules_close(&sorter.base_rules);
-	if (result < 0)
+	if (result < 0 || tree_check_count(capture->view, capture->changes.count, error) < 0)
 		return -1;
 	warn_of_open_modes(&capture->changes, caller);
 	if (capture->git)

@@ -10,15 +10,10 @@ void last_update_clear(LastUpdate *last)
 	buffer_clear(&last->digests);
 }
 
-static void hash_block(void *digest, const char *data, size_t size)
-{
-	*(uint64_t *)digest = hash_bytes(*(uint64_t *)digest, data, size);
-}
-
 static int digest_of(const Version *version, uint64_t *digest, Error *error)
 {
 	*digest = hash_bytes(HASH_START, &version->mode, sizeof(version->mode));
-	return version_stream(version, hash_block, digest, error);
+	return version_hash(version, digest, error);
 }
 
 static int keep_own(Stack *stack, const Capture *capture, LastUpdate *last, Error *error)

@@ -25,6 +25,7 @@ libstack_a_SOURCES = \
 	overlay/fork/pile.c overlay/fork/pile.h \
 	overlay/fork/seal.c overlay/fork/seal.h \
 	overlay/history.c overlay/history.h \
+	overlay/inflation.c overlay/inflation.h \
 	overlay/intake.c overlay/intake.h \
 	overlay/last_update.c overlay/last_update.h \
 	overlay/layer.c overlay/layer.h \

@@ -11,6 +11,7 @@ typedef struct Policy {
 	StringList locks; /* more kinds of lock file, each as "LOCK DIRECTORY" */
 	bool carry_dependencies; /* see units/units.h */
 	int64_t link_above; /* bytes of ignored files past which the largest directories are hard-linked */
+	int64_t max_files; /* paths that a session may have changed; 0 for any number */
 	int64_t keep_closed_ms;
 	int64_t closed_budget; /* bytes */
 	int64_t keep_builds_ms; /* the large ignored directories of a published session */

@@ -4,6 +4,7 @@
 #include "overlay/choice.h"
 #include "overlay/durable.h"
 #include "overlay/git/own_layer.h"
+#include "overlay/inflation.h"
 #include "overlay/layer.h"
 #include "overlay/merge/renames.h"
 #include "overlay/revert.h"
@@ -104,6 +105,8 @@ int publish_prepare(const Stack *stack, const Workspace *workspace, const Publis
 		return -1;
 	if (capture->changes.count == 0)
 		return 0;
+	if (inflation_check_links(&capture->changes, error) < 0)
+		return -1;
 	if (!options->any_branch && check_session_branch(capture, error) < 0)
 		return -1;
 	return IN_PHASE(caller, "find reverts",

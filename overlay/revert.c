@@ -30,15 +30,10 @@ static int store_mark(const Stack *stack, const Workspace *workspace, const char
 		      error);
 }
 
-static void hash_block(void *digest, const char *data, size_t size)
-{
-	*(uint64_t *)digest = hash_bytes(*(uint64_t *)digest, data, size);
-}
-
 static int digest_content(const Version *version, uint64_t *digest, Error *error)
 {
 	*digest = HASH_START;
-	return version_stream(version, hash_block, digest, error);
+	return version_hash(version, digest, error);
 }
 
 /* Git sees no directories, and of a mode only whether the owner can execute. */

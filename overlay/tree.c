@@ -7,6 +7,9 @@
 #include "src/base/path.h"
 #include "src/base/text.h"
 
+/* What a bound on the count of paths allows for the length of each, on average. */
+#define BYTES_PER_PATH 256
+
 typedef struct Root {
 	int fd;
 	TreeSource source;
@@ -26,6 +29,12 @@ typedef struct Directory {
 	size_t cut; /* the root that hides the lower ones here, by being opaque or no directory; else SIZE_MAX */
 } Directory;
 
+/* What the listing that is under way has found. */
+typedef struct Listed {
+	size_t count;
+	size_t bytes;
+} Listed;
+
 struct Tree {
 	struct {
 		Root *items;
@@ -35,6 +44,9 @@ struct Tree {
 	/* The directories down to the one that was last asked for. The first borrows the roots' descriptors. */
 	Directory open[TREE_DEPTH_MAX + 1];
 	size_t depth;
+	size_t bound; /* 0 for none */
+	const TreeFilter *filter;
+	Listed listed;
 };
 
 bool is_whiteout(const struct stat *status)
@@ -95,6 +107,39 @@ int tree_add(Tree *tree, int directory, const char *path, TreeSource source, Err
 	*ARRAY_PUSH(&tree->open[0]) = (Part){ .fd = fd, .root = tree->roots.count };
 	*ARRAY_PUSH(&tree->roots) = (Root){ .fd = fd, .source = source };
 	return 0;
+}
+
+void tree_bound(Tree *tree, size_t count)
+{
+	tree->bound = count;
+}
+
+static int refuse_listing(const char *problem, size_t bound, Error *error)
+{
+	error_set(error, ERROR_LIMIT, "%s %zu files and directories", problem, bound);
+	return error_hint(error,
+			  "remove some, ignore their directory, or raise max_files under [publish] in your settings");
+}
+
+int tree_check_count(const Tree *tree, size_t count, Error *error)
+{
+	return tree->bound == 0 || count <= tree->bound
+		       ? 0
+		       : refuse_listing("the change has more than", tree->bound, error);
+}
+
+static int add_listed(Tree *tree, StringList *paths, const char *path, Error *error)
+{
+	strlist_add(paths, path);
+	tree->listed.bytes += strlen(path);
+	if (tree->bound > 0 && tree->listed.bytes / BYTES_PER_PATH > tree->bound)
+		return refuse_listing("the change's paths are longer in all than is allowed for", tree->bound, error);
+	return tree_check_count(tree, ++tree->listed.count, error);
+}
+
+void tree_filter(Tree *tree, const TreeFilter *filter)
+{
+	tree->filter = filter;
 }
 
 static bool is_opaque(const Tree *tree, const Part *part)
@@ -234,20 +279,34 @@ int tree_list(Tree *tree, const char *path, StringList *names, Error *error)
 	return 0;
 }
 
-int tree_list_beneath(Tree *tree, const char *path, StringList *paths, Error *error)
+static bool is_skipped(Tree *tree, const TreeFilter *filter, const char *path)
+{
+	Error later;
+
+	return filter && tree_kind(tree, path, &later) == VERSION_DIRECTORY &&
+	       filter->skips(filter->context, path, true);
+}
+
+static int list_beneath(Tree *tree, const char *path, StringList *paths, Error *error)
 {
 	_cleanup_(strlist_clear) StringList names = { 0 };
 
 	if (tree_list(tree, path, &names, error) < 0)
 		return -1;
 	ARRAY_FOREACH(name, &names) {
-		char *child = path_join(path, *name);
+		_cleanup_free_ char *child = path_join(path, *name);
 
-		strlist_take(paths, child);
-		if (tree_list_beneath(tree, child, paths, error) < 0)
+		if (!is_skipped(tree, tree->filter, child) &&
+		    (add_listed(tree, paths, child, error) < 0 || list_beneath(tree, child, paths, error) < 0))
 			return -1;
 	}
 	return 0;
+}
+
+int tree_list_beneath(Tree *tree, const char *path, StringList *paths, Error *error)
+{
+	tree->listed = (Listed){ 0 };
+	return list_beneath(tree, path, paths, error);
 }
 
 static int list_top(Tree *tree, size_t count, const TreeFilter *filter, const char *path, StringList *paths,
@@ -264,11 +323,10 @@ static int list_top(Tree *tree, size_t count, const TreeFilter *filter, const ch
 		if (text_equal(*name, ".git"))
 			continue;
 		_cleanup_free_ char *child = path_join(path, *name);
-		if (filter && tree_kind(tree, child, error) == VERSION_DIRECTORY &&
-		    filter->skips(filter->context, child, true))
+		if (is_skipped(tree, filter, child))
 			continue;
-		strlist_add(paths, child);
-		if (list_top(tree, count, filter, child, paths, opaque, error) < 0)
+		if (add_listed(tree, paths, child, error) < 0 ||
+		    list_top(tree, count, filter, child, paths, opaque, error) < 0)
 			return -1;
 	}
 	return 0;
@@ -276,11 +334,12 @@ static int list_top(Tree *tree, size_t count, const TreeFilter *filter, const ch
 
 int tree_list_top(Tree *tree, size_t count, StringList *paths, StringList *opaque, Error *error)
 {
-	return list_top(tree, count, NULL, "", paths, opaque, error);
+	return tree_list_top_but(tree, count, tree->filter, paths, opaque, error);
 }
 
 int tree_list_top_but(Tree *tree, size_t count, const TreeFilter *filter, StringList *paths, StringList *opaque,
 		      Error *error)
 {
+	tree->listed = (Listed){ 0 };
 	return list_top(tree, count, filter, "", paths, opaque, error);
 }

@@ -33,6 +33,13 @@ DEFINE_CLEANUP(Tree *, tree_free)
 /* Puts a directory beneath those that the tree has. */
 int tree_add(Tree *tree, int directory, const char *path, TreeSource source, Error *error);
 
+/* From now on, listing more than @count paths, or paths longer in all than so many should be, is ERROR_LIMIT. */
+void tree_bound(Tree *tree, size_t count);
+/* Until it is set to NULL, listings of paths leave out the directories that @filter skips. */
+void tree_filter(Tree *tree, const TreeFilter *filter);
+/* The refusal of tree_bound(), for paths that were counted elsewhere. */
+int tree_check_count(const Tree *tree, size_t count, Error *error);
+
 /* A path that is not there gives VERSION_ABSENT. The version can be read for as long as the tree lives. */
 int tree_find(Tree *tree, const char *path, Version *version, Error *error);
 /* The same without the version: a VersionKind, or -1. */

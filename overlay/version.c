@@ -6,6 +6,7 @@
 
 #include "src/base/file.h"
 #include "src/base/path.h"
+#include "src/base/sparse.h"
 #include "src/base/text.h"
 
 #define BLOCK_SIZE (32 * KIB)
@@ -158,14 +159,71 @@ int version_read(const Version *version, size_t limit, Buffer *content, Error *e
 	return version_stream(version, append_block, content, error);
 }
 
-/* The first offset from here on that is not in a hole. */
+/* The start of the first block from here on that is not all hole. */
 static uint64_t next_data(const Source *source)
 {
-	off_t data = source->fd < 0 ? (off_t)source->offset : lseek(source->fd, (off_t)source->offset, SEEK_DATA);
+	uint64_t data = source->fd < 0 ? source->offset : sparse_next_data(source->fd, source->offset, source->size);
 
-	if (data < 0)
-		return errno == ENXIO ? source->size : source->offset;
-	return MIN((uint64_t)data, source->size);
+	return data == source->size ? data : MAX(source->offset, data - data % BLOCK_SIZE);
+}
+
+int version_stream_data(const Version *version, DataTaker *take, void *context, Error *error)
+{
+	_cleanup_(source_close) Source source = { .fd = -1 };
+	char block[BLOCK_SIZE];
+	ssize_t got;
+
+	if (source_open(&source, version, error) < 0)
+		return -1;
+	while ((got = source_next(&source, block, error)) > 0) {
+		if (bytes_are_zero(block, (size_t)got))
+			source.offset = next_data(&source);
+		else
+			take(context, source.offset - (uint64_t)got, block, (size_t)got);
+	}
+	return got < 0 ? -1 : 0;
+}
+
+typedef struct Hashing {
+	uint64_t hash;
+	uint64_t offset;
+} Hashing;
+
+/* A zero byte only multiplies the hash by a constant, so a run of them is one power of that. */
+static void hash_zeros_up_to(Hashing *hashing, uint64_t offset)
+{
+	uint64_t factor = hash_bytes(1, "", 1);
+
+	for (uint64_t count = offset - hashing->offset; count > 0; count /= 2, factor *= factor)
+		if (count % 2)
+			hashing->hash *= factor;
+}
+
+static void hash_data(void *context, uint64_t offset, const char *data, size_t size)
+{
+	Hashing *hashing = context;
+
+	hash_zeros_up_to(hashing, offset);
+	*hashing = (Hashing){ hash_bytes(hashing->hash, data, size), offset + size };
+}
+
+int version_hash(const Version *version, uint64_t *hash, Error *error)
+{
+	Hashing hashing = { *hash, 0 };
+
+	if (version_stream_data(version, hash_data, &hashing, error) < 0)
+		return -1;
+	if (version->kind == VERSION_FILE)
+		hash_zeros_up_to(&hashing, version->size);
+	*hash = hashing.hash;
+	return 0;
+}
+
+int version_compare_inodes(const Version *a, const Version *b)
+{
+	if (a->device != b->device)
+		return a->device < b->device ? -1 : 1;
+	return (a->inode > b->inode) - (a->inode < b->inode);
 }
 
 int version_same_content(const Version *a, const Version *b, Error *error)
@@ -183,11 +241,6 @@ int version_same_content(const Version *a, const Version *b, Error *error)
 	if (source_open(&left, a, error) < 0 || source_open(&right, b, error) < 0)
 		return -1;
 	for (;;) {
-		if (a->size > 64 * MIB) {
-			uint64_t left_data = next_data(&left);
-			uint64_t right_data = next_data(&right);
-			left.offset = right.offset = MIN(left_data, right_data);
-		}
 		ssize_t got = source_next(&left, blocks[0], error);
 		ssize_t other = source_next(&right, blocks[1], error);
 		if (got < 0 || other < 0)
@@ -196,6 +249,11 @@ int version_same_content(const Version *a, const Version *b, Error *error)
 			return 0;
 		if (got == 0)
 			return 1;
+		if (bytes_are_zero(blocks[0], (size_t)got)) {
+			uint64_t left_data = next_data(&left);
+			uint64_t right_data = next_data(&right);
+			left.offset = right.offset = MIN(left_data, right_data);
+		}
 	}
 }
 

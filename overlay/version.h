@@ -48,6 +48,13 @@ int version_read(const Version *version, size_t limit, Buffer *content, Error *e
 /* Hands the content, of any size, to @take piece by piece; never more than `size` bytes. */
 int version_stream(const Version *version, void (*take)(void *context, const char *data, size_t size), void *context,
 		   Error *error);
+/* The same at the cost of the data alone: it leaves out the pieces that are all zeros, be they holes or not. */
+typedef void DataTaker(void *context, uint64_t offset, const char *data, size_t size);
+int version_stream_data(const Version *version, DataTaker *take, void *context, Error *error);
+/* Carries *@hash on over the content as hash_bytes() would, without reading holes. */
+int version_hash(const Version *version, uint64_t *hash, Error *error);
+/* An order in which the names of one file are equal. Content in memory has the inode 0. */
+int version_compare_inodes(const Version *a, const Version *b);
 /* 1 if kind and content are the same, 0 if not. version_equal() also compares the modes. */
 int version_same_content(const Version *a, const Version *b, Error *error);
 int version_equal(const Version *a, const Version *b, Error *error);

@@ -4,6 +4,7 @@
 #include <sodium.h>
 #include <stdio.h>
 
+#include "overlay/inflation.h"
 #include "src/base/file.h"
 #include "src/base/path.h"
 #include "src/base/text.h"
@@ -176,7 +177,8 @@ int cleaner_store(Cleaner *cleaner, const char *path, const Version *version, co
 {
 	if (version->kind != VERSION_FILE)
 		return forge_write(cleaner->forge, version, NULL, entry, error);
-	if (read_attributes(cleaner, path, error) < 0)
+	if (inflation_fill_holes(version, &cleaner->holes_filled, error) < 0 ||
+	    read_attributes(cleaner, path, error) < 0)
 		return -1;
 	if (text_equal(cleaner->driver, "lfs"))
 		return store_large(cleaner, version, known, entry, error);

@@ -30,6 +30,7 @@ typedef struct Cleaner {
 	char *driver;
 	bool always_text;
 	bool warned;
+	uint64_t holes_filled;
 	struct {
 		LargeFile *items;
 		size_t count;

@@ -1,5 +1,6 @@
 #include "overlay/export/spool.h"
 
+#include "overlay/inflation.h"
 #include "src/base/clock.h"
 #include "src/base/file.h"
 #include "src/base/path.h"
@@ -52,7 +53,11 @@ static int add_member(int fd, const char *path, const Version *version, Error *e
 int spool_write(int fd, const ChangeSet *changes, Error *error)
 {
 	const char *gone = NULL;
+	uint64_t filled = 0;
 
+	ARRAY_FOREACH(change, changes)
+		if (inflation_fill_holes(&change->after, &filled, error) < 0)
+			return -1;
 	ARRAY_FOREACH(change, changes) {
 		_cleanup_free_ char *parent = path_parent(change->path);
 		_cleanup_free_ char *marker =

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "overlay/inflation.h"
 #include "overlay/merge/content.h"
 #include "overlay/merge/renames.h"
 
@@ -134,6 +135,7 @@ int work_load_session(Work *work, const Workspace *workspace, const GitRunner *r
 	work->mounted = stack_tree(stack, &workspace->mounted, error);
 	if (!work->mounted || load_line(work, error) < 0 ||
 	    capture_workspace(stack, &work->line.items[0], &options, caller, &work->capture, error) < 0 ||
+	    inflation_check_links(&work->capture.changes, error) < 0 ||
 	    load_publishes(work, &work->capture.rules, error) < 0)
 		return -1;
 	if (work->oldest > workspace->mounted_revision + 1)

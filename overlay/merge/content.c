@@ -140,15 +140,20 @@ static int untag_lines(const MergeInput *input, const Buffer *raw, const Buffer 
 }
 
 /* 1 if all three are text of a size that can be merged. */
-static int read_texts(const Version *const versions[SIDE_COUNT], Texts *texts, Error *error)
+static int read_texts(const Version *const versions[SIDE_COUNT], Texts *texts, bool *too_large, Error *error)
 {
-	for (Side side = 0; side < SIDE_COUNT; side++)
-		if (versions[side]->kind == VERSION_LINK || versions[side]->size > MERGE_FILE_MAX)
+	for (Side side = 0; side < SIDE_COUNT; side++) {
+		*too_large = versions[side]->size > MERGE_FILE_MAX;
+		if (versions[side]->kind == VERSION_LINK || *too_large)
 			return 0;
+	}
 	for (Side side = 0; side < SIDE_COUNT; side++) {
 		if (version_read(versions[side], MERGE_FILE_MAX, &texts->sides[side], error) < 0)
 			return -1;
-		if (content_is_binary(&texts->sides[side]) || lines_count(&texts->sides[side]) > MERGE_LINES_MAX)
+		if (content_is_binary(&texts->sides[side]))
+			return 0;
+		*too_large = lines_count(&texts->sides[side]) > MERGE_LINES_MAX;
+		if (*too_large)
 			return 0;
 	}
 	return 1;
@@ -164,7 +169,7 @@ static int merge_lines(const Site *site, const Version *const versions[SIDE_COUN
 
 	if (site->path && attributes_find_driver(site->input->ours, site->path, site->budget, &driver, error) < 0)
 		return -1;
-	int text = driver == DRIVER_BINARY ? 0 : read_texts(versions, &texts, error);
+	int text = driver == DRIVER_BINARY ? 0 : read_texts(versions, &texts, &trouble->conflict.too_large, error);
 	if (text < 0)
 		return -1;
 	if (!text) {

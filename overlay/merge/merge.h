@@ -31,6 +31,7 @@ typedef struct Conflict {
 	char *path; /* where the plan leaves what needs looking at */
 	ConflictKind kind;
 	bool markers; /* the plan's version of `path` holds conflict markers */
+	bool too_large; /* for CONFLICT_BINARY: past the limits above */
 	bool marked; /* never from a merge: the checkout's file holds an apply's markers */
 	/*
 	 * Every path that has a part in it on either side, `path` too; sorted. Where conflicts share more than 64

@@ -2,6 +2,7 @@
 
 #include <git2.h>
 
+#include "overlay/inflation.h"
 #include "overlay/merge/content.h"
 #include "overlay/merge/lines.h"
 #include "src/base/text.h"
@@ -187,10 +188,28 @@ static int write_change(const ChangeSet *changes, const StringList *paths, const
 	return write_section(&section, limit, patch, error);
 }
 
+/* Zeros pack so well that the patch's own limit would be reached only after hours. */
+static int check_holes(const ChangeSet *changes, const StringList *paths, Error *error)
+{
+	uint64_t filled = 0;
+
+	ARRAY_FOREACH(change, changes) {
+		bool only_moved = change->similarity == 100 && (change->renamed_from || change->renamed_to);
+
+		if (is_selected(paths, change->path) && !only_moved &&
+		    (inflation_fill_holes(&change->before, &filled, error) < 0 ||
+		     inflation_fill_holes(&change->after, &filled, error) < 0))
+			return -1;
+	}
+	return 0;
+}
+
 int patch_write(const ChangeSet *changes, const StringList *paths, size_t limit, Buffer *patch, Error *error)
 {
 	size_t start = patch->size;
 
+	if (check_holes(changes, paths, error) < 0)
+		return error_hint(error, "name the paths that you want to see");
 	ARRAY_FOREACH(change, changes) {
 		if (!is_selected(paths, change->path))
 			continue;

@@ -102,6 +102,15 @@ static int by_content_and_path(const void *a, const void *b)
 	return order != 0 ? order : by_path(((const Candidate *)a)->end, ((const Candidate *)b)->end);
 }
 
+static int by_size_and_inode(const void *a, const void *b)
+{
+	int order = by_size(a, b);
+
+	return order != 0 ? order
+			  : version_compare_inodes(((const Candidate *)a)->end->version,
+						   ((const Candidate *)b)->end->version);
+}
+
 static int best_first(const void *a, const void *b)
 {
 	const Pair *left = a;
@@ -152,18 +161,26 @@ static void join(RenameEnd *source, RenameEnd *target, unsigned similarity)
 	source->similarity = target->similarity = similarity;
 }
 
-static void digest_block(void *state, const char *data, size_t size)
+static void digest_block(void *state, uint64_t offset, const char *data, size_t size)
 {
+	crypto_generichash_update(state, (const unsigned char *)&offset, sizeof(offset));
 	crypto_generichash_update(state, (const unsigned char *)data, size);
 }
 
-/* A large file gets no digest: it may be a terabyte of holes, and comparing it skips those. */
+/* A large file gets no digest: comparing it costs less, and mostly ends early. */
 static bool has_digest(const Candidate *candidate)
 {
 	return candidate->end->version->size <= MERGE_FILE_MAX;
 }
 
-/* Reads only the files whose size is also found among the @others. */
+/* Whether @candidate is a hard link to the one before it. */
+static bool is_another_name(const Candidates *candidates, const Candidate *candidate)
+{
+	return candidate > candidates->items && candidate->end->version->inode != 0 &&
+	       by_size_and_inode(candidate - 1, candidate) == 0;
+}
+
+/* Reads only the files whose size is also found among the @others, and a file with many names once. */
 static int digest_all(Candidates *candidates, const Candidates *others, Error *error)
 {
 	ARRAY_FOREACH(candidate, candidates) {
@@ -171,8 +188,12 @@ static int digest_all(Candidates *candidates, const Candidates *others, Error *e
 
 		if (!has_digest(candidate) || !find_first(others, candidate, by_size))
 			continue;
+		if (is_another_name(candidates, candidate)) {
+			memcpy(candidate->digest, candidate[-1].digest, sizeof(candidate->digest));
+			continue;
+		}
 		crypto_generichash_init(&state, NULL, 0, sizeof(candidate->digest));
-		if (version_stream(candidate->end->version, digest_block, &state, error) < 0)
+		if (version_stream_data(candidate->end->version, digest_block, &state, error) < 0)
 			return -1;
 		crypto_generichash_final(&state, candidate->digest, sizeof(candidate->digest));
 	}
@@ -217,11 +238,12 @@ static int match_exact(const RenameEnds *source_ends, const RenameEnds *target_e
 	_cleanup_(candidates_clear) Candidates sources = { 0 };
 	_cleanup_(candidates_clear) Candidates targets = { 0 };
 
-	list_unmatched(source_ends, by_content_and_path, &sources);
-	list_unmatched(target_ends, by_content_and_path, &targets);
+	list_unmatched(source_ends, by_size_and_inode, &sources);
+	list_unmatched(target_ends, by_size_and_inode, &targets);
 	if (digest_all(&sources, &targets, error) < 0 || digest_all(&targets, &sources, error) < 0)
 		return -1;
 	array_sort(sources.items, sources.count, sizeof(Candidate), by_content_and_path);
+	array_sort(targets.items, targets.count, sizeof(Candidate), by_content_and_path);
 	ARRAY_FOREACH(target, &targets)
 		if (match_twin(&sources, target, error) < 0)
 			return -1;
@@ -326,12 +348,22 @@ static int match_alike(const RenameEnds *source_ends, const RenameEnds *target_e
 		if (spend(budget, sources.items[i].end) &&
 		    piece_index_add(&index, sources.items[i].end->version, i, error) < 0)
 			return -1;
+	uint64_t largest = 0;
+	ARRAY_FOREACH(source, &sources)
+		largest = MAX(largest, source->end->version->size);
+	_cleanup_free_ uint32_t *shared = xcalloc(sources.count, sizeof(*shared));
+	array_sort(targets.items, targets.count, sizeof(Candidate), by_size_and_inode);
 	ARRAY_FOREACH(target, &targets) {
-		if (!spend(budget, target->end))
+		/* From here on, none can have half of its bytes from any source. */
+		if (target->end->version->size / 2 > largest)
 			break;
-		_cleanup_free_ uint32_t *shared = xcalloc(sources.count, sizeof(*shared));
-		if (piece_index_compare(&index, target->end->version, shared, &budget->steps, error) < 0)
-			return -1;
+		if (!is_another_name(&targets, target)) {
+			if (!spend(budget, target->end))
+				break;
+			memset(shared, 0, sources.count * sizeof(*shared));
+			if (piece_index_compare(&index, target->end->version, shared, &budget->steps, error) < 0)
+				return -1;
+		}
 		add_best_pairs(&sources, target->end, shared, &pairs);
 	}
 	array_sort(pairs.items, pairs.count, sizeof(Pair), best_first);

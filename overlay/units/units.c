@@ -1,5 +1,6 @@
 #include "overlay/units/units.h"
 
+#include "overlay/inflation.h"
 #include "src/base/path.h"
 
 void unit_list_clear(UnitList *units)
@@ -172,25 +173,30 @@ int units_digest(Tree *tree, const UnitList *units, const char *lock, uint64_t *
 int unit_put(LayerWriter *writer, Tree *tree, const char *path, const StringList *exclude, bool link, Error *error)
 {
 	_cleanup_(strlist_clear) StringList paths = { 0 };
+	_cleanup_(changes_clear) ChangeSet files = { 0 };
 
 	strlist_add(&paths, path);
 	if (tree_list_beneath(tree, path, &paths, error) < 0)
 		return -1;
 	ARRAY_FOREACH(inner, &paths) {
-		_cleanup_(version_clear) Version version = { 0 };
-		bool top = inner == paths.items;
+		_cleanup_(change_clear) Change file = { .path = TAKE_POINTER(*inner) };
 
-		if (tree_find(tree, *inner, &version, error) < 0)
+		if (tree_find(tree, file.path, &file.after, error) < 0)
 			return -1;
-		bool directory = version.kind == VERSION_DIRECTORY;
-		if (!top && (version.kind == VERSION_SPECIAL ||
-			     (exclude && ignore_match_patterns(exclude, *inner, directory) > 0)))
+		bool directory = file.after.kind == VERSION_DIRECTORY;
+		if (inner > paths.items && (file.after.kind == VERSION_SPECIAL ||
+					    (exclude && ignore_match_patterns(exclude, file.path, directory) > 0)))
 			continue;
-		version.immutable &= link;
-		if (layer_put(writer, *inner, &version, TIME_KEPT, error) < 0 ||
-		    (top && directory && layer_make_opaque(writer, error) < 0))
-			return -1;
+		file.after.immutable &= link;
+		changes_take(&files, &file);
 	}
+	if (inflation_check_links(&files, error) < 0)
+		return -1;
+	ARRAY_FOREACH(file, &files)
+		if (layer_put(writer, file->path, &file->after, TIME_KEPT, error) < 0 ||
+		    (file == files.items && file->after.kind == VERSION_DIRECTORY &&
+		     layer_make_opaque(writer, error) < 0))
+			return -1;
 	return 0;
 }
 

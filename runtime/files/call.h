@@ -91,12 +91,18 @@ typedef struct FileAnswer {
 	FileEntry file; /* has no name */
 	Buffer content; /* or a link's target */
 	uint64_t start; /* of the content, within the file */
-	uint64_t count; /* replacements; or whole lines, up to the content's end */
+	uint64_t count; /* replacements; whole lines, up to the content's end; or see file_call_counts_holes() */
 	bool binary;
 	bool more; /* bytes or entries follow */
 	FileEntryList entries;
 	StringList places; /* what was changed: absolute, and through no link */
 } FileAnswer;
+
+/* Whether the answer to this read has in `count` the bytes of the hole that follows its content. */
+static inline bool file_call_counts_holes(const FileCall *call)
+{
+	return call->flags & FILE_AS_BINARY && call->first_line <= 1;
+}
 
 void file_call_clear(FileCall *call);
 void file_answer_clear(FileAnswer *answer);

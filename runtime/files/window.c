@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "src/base/sparse.h"
 #include "src/base/text.h"
 
 #define SCAN_BLOCK (64 * KIB)
@@ -100,5 +101,10 @@ int file_read_window(int fd, const FileCall *call, FileAnswer *answer, Error *er
 		answer->count += lines;
 	answer->more = length < content->size;
 	buffer_truncate(content, length);
+	if (answer->more && file_call_counts_holes(call)) {
+		uint64_t end = answer->start + length;
+
+		answer->count = MAX(sparse_next_data(fd, end, answer->file.size), end) - end;
+	}
 	return 0;
 }

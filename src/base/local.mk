@@ -18,6 +18,7 @@ libbase_a_SOURCES = \
 	src/base/rest.c src/base/rest.h \
 	src/base/screen.c src/base/screen.h \
 	src/base/socket.c src/base/socket.h \
+	src/base/sparse.c src/base/sparse.h \
 	src/base/stream.h \
 	src/base/strlist.c src/base/strlist.h \
 	src/base/text.c src/base/text.h

@@ -35,6 +35,7 @@ const Operation files_operations[] = {
 			{ "encoding", VALUE_STRING, .help = "utf8 or base64." },
 			{ "next_offset", VALUE_INTEGER, .optional = true, .help = "The next line, if there is more." },
 			{ "next_byte_offset", VALUE_INTEGER, .optional = true, .help = "The next byte, if there is more." },
+			{ "hole_bytes", VALUE_INTEGER, .optional = true, .help = "Zeros that follow, in a sparse file." },
 			{ "note", VALUE_STRING, .optional = true, .help = "What was cut, and how to go on." },
 			{ "content", VALUE_BYTES, .help = "With its line endings as they are." },
 			WARNINGS),

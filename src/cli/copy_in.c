@@ -4,6 +4,7 @@
 #include "src/base/base64.h"
 #include "src/base/file.h"
 #include "src/base/path.h"
+#include "src/base/sparse.h"
 #include "src/base/text.h"
 #include "src/cli/copy.h"
 
@@ -52,10 +53,15 @@ static int send_file(Copy *copy, const char *from, const char *to, const struct 
 	_cleanup_free_ char *piece = xmalloc(COPY_PIECE);
 	off_t done = 0;
 
+	if (fd >= 0 && sparse_hole_bytes(fd, (uint64_t)status->st_size) > SPARSE_FILLED_MAX) {
+		error_set(error, ERROR_LIMIT, "cannot copy %.600s: it has more than %s of holes, which cp would fill",
+			  from, format_size(SPARSE_FILLED_MAX).text);
+		return error_hint(error, "give it to the session with --bind-ro, and copy it there");
+	}
 	for (bool last = false; !last;) {
 		if (ending_signal)
 			return error_set(error, ERROR_CANCELLED, "interrupted");
-		ssize_t size = fd < 0 ? -1 : read(fd, piece, COPY_PIECE);
+		ssize_t size = fd < 0 ? -1 : pread(fd, piece, COPY_PIECE, done);
 		if (size < 0)
 			return error_errno(error, "cannot read %s", from);
 		Json *params = write_params(copy, to, done == 0 ? "new_file" : "appendix", piece, (size_t)size);

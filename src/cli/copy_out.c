@@ -8,6 +8,7 @@
 #include "src/base/base64.h"
 #include "src/base/file.h"
 #include "src/base/path.h"
+#include "src/base/sparse.h"
 #include "src/base/text.h"
 #include "src/cli/copy.h"
 
@@ -56,11 +57,6 @@ static mode_t mode_of(const Json *status)
 	return (mode_t)strtoul(octal ? octal : "0", NULL, 8) & ACCESSPERMS;
 }
 
-static bool is_all_zero(const Buffer *piece)
-{
-	return piece->data[0] == 0 && memcmp(piece->data, piece->data + 1, piece->size - 1) == 0;
-}
-
 /* It stops at the size that the file had at first, so one that keeps growing cannot hold us. Holes stay holes. */
 static int fetch_content(Copy *copy, const Entry *entry, const Json *status, int fd, Error *error)
 {
@@ -82,10 +78,11 @@ static int fetch_content(Copy *copy, const Entry *entry, const Json *status, int
 			return error_set(error, ERROR_FAILED, "the content of %s came malformed", entry->from);
 		if (piece.size == 0)
 			break;
-		if (!is_all_zero(&piece) &&
+		if (!bytes_are_zero(piece.data, piece.size) &&
 		    (lseek(fd, done, SEEK_SET) < 0 || write_all(fd, piece.data, piece.size) < 0))
 			return cannot_write(entry, error);
 		done += (int64_t)piece.size;
+		done += MAX(MIN(json_get_integer(result, "hole_bytes"), size - done), 0);
 	}
 	copy->bytes += done;
 	return ftruncate(fd, done) < 0 || fchmod(fd, mode_of(status)) < 0 ? cannot_write(entry, error) : 0;

@@ -51,8 +51,7 @@ void call_fail(Call *call, const Error *error)
 	call->failure = json_from_error(error);
 	if (call->instance->inside && error->code == ERROR_UNAVAILABLE)
 		json_set_string(call->failure, "hint",
-				"the supervisor is not running, or this session has too many calls open; any ephrun "
-				"command outside starts it");
+				"the supervisor is not running; any ephrun command outside starts it");
 }
 
 static void give_up(Call *call, Error *error)

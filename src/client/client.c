@@ -60,9 +60,11 @@ int64_t client_send(Client *client, const Operation *operation, const Json *para
 	}
 	if (socket_send_all(client->fd, line.data, line.size, &fds) == 0)
 		return request;
-	if (errno == EPIPE || errno == ECONNRESET)
-		return connection_lost(errno, error);
-	return error_errno(error, "cannot send the request to the supervisor");
+	if (errno != EPIPE && errno != ECONNRESET)
+		return error_errno(error, "cannot send the request to the supervisor");
+	connection_lost(errno, error);
+	/* A supervisor that turns a client away says why before it hangs up, and that is the answer. */
+	return recv(client->fd, &(char){ 0 }, 1, MSG_PEEK | MSG_DONTWAIT) > 0 && request == 1 ? request : -1;
 }
 
 void client_cancel(Client *client, int64_t request)

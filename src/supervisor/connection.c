@@ -12,6 +12,10 @@
 #define REQUESTS_IN_FLIGHT_MAX 64
 #define UNSENT_MAX MIB
 #define READ_SIZE (64 * KIB)
+/* Parsed, a request can take thirty times its size, and a session's needs are small. */
+#define INSIDE_REQUEST_MAX (512 * KIB)
+/* Unfinished requests and unread answers of all the host's clients; and as much for all sessions. */
+#define BACKLOG_MAX (256 * MIB)
 
 struct Connection {
 	Supervisor *supervisor;
@@ -25,6 +29,8 @@ struct Connection {
 	size_t passed_at;
 	bool skipping; /* the rest of a line that is too long */
 	bool input_ended;
+	size_t backlog; /* its part of its owner's */
+	uint64_t moved; /* by its owner's clock: when it last sent or read anything */
 	/* Shared. */
 	pthread_mutex_t lock;
 	size_t references;
@@ -109,6 +115,35 @@ void connection_send(Connection *connection, const Json *message)
 		ask_for_refresh(connection);
 }
 
+size_t connection_request_max(const Connection *connection)
+{
+	return connection->inside ? INSIDE_REQUEST_MAX : PROTOCOL_REQUEST_MAX;
+}
+
+void connection_refuse(int fd, const Error *error)
+{
+	_cleanup_json_ Json *failure = json_new(JSON_OBJECT);
+	_cleanup_(buffer_clear) Buffer line = { 0 };
+
+	json_set_integer(failure, "code", RPC_OPERATION_FAILED);
+	json_set_string(failure, "message", error->message);
+	json_set(failure, "data", json_from_error(error));
+	buffer_append_text(&line, "{\"jsonrpc\":\"2.0\",\"id\":null,\"error\":");
+	json_write(&line, failure);
+	buffer_append_text(&line, "}\n");
+	(void)send(fd, line.data, line.size, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+static void set_backlog(Connection *connection, size_t bytes)
+{
+	Connections *owner = connection->owner;
+
+	if (connection->backlog == 0)
+		connection->moved = ++owner->clock;
+	owner->backlog[connection->inside != NULL] += bytes - connection->backlog;
+	connection->backlog = bytes;
+}
+
 static void hang_up(Connection *connection)
 {
 	Connections *owner = connection->owner;
@@ -117,12 +152,15 @@ static void hang_up(Connection *connection)
 		if (owner->items[i] == connection)
 			owner->items[i] = owner->items[--owner->count];
 	owner->supervisor->connections--;
+	set_backlog(connection, 0);
 	sd_event_source_disable_unref(connection->source);
 	buffer_clear(&connection->input);
 	close_fd(&connection->passed);
 	pthread_mutex_lock(&connection->lock);
 	flush(connection);
 	close_fd(&connection->fd);
+	buffer_clear(&connection->output);
+	connection->sent = 0;
 	pthread_mutex_unlock(&connection->lock);
 	waiting_forsake(owner->supervisor->waiting, connection);
 	connection_unref(connection);
@@ -147,7 +185,7 @@ static void hand_over(Connection *connection, size_t start, size_t end)
 {
 	const char *line = connection->input.data + start;
 	int fd = connection->passed_at <= end ? TAKE_FD(connection->passed) : -1;
-	bool too_long = end - start > PROTOCOL_REQUEST_MAX;
+	bool too_long = end - start > connection_request_max(connection);
 
 	if (connection->skipping || (!too_long && strspn(line, " \t\r") >= end - start))
 		close_fd(&fd);
@@ -168,7 +206,7 @@ static bool take_lines(Connection *connection)
 		size_t end = newline ? (size_t)(newline - input->data) : input->size;
 
 		connection->searched = end + (newline != NULL);
-		if (!newline && !connection->skipping && end - start <= PROTOCOL_REQUEST_MAX)
+		if (!newline && !connection->skipping && end - start <= connection_request_max(connection))
 			break;
 		hand_over(connection, start, end);
 		connection->skipping = !newline;
@@ -216,6 +254,7 @@ static void proceed(Connection *connection)
 	bool reads = drained && room && !connection->input_ended;
 	bool done = drained && connection->input_ended && connection->references == 1 && connection->output.size == 0;
 	uint32_t events = (reads ? EPOLLIN : 0) | (connection->output.size > 0 ? EPOLLOUT : 0);
+	set_backlog(connection, connection->input.size + connection->output.size);
 	connection->held_up = !reads;
 	connection->stale = false;
 	if (!drained && room)
@@ -225,9 +264,47 @@ static void proceed(Connection *connection)
 		hang_up(connection);
 }
 
+/* Of those with a backlog, the one that has been still for longest. One alone may have an answer of any size. */
+static Connection *find_stalled(const Connections *connections, bool inside)
+{
+	Connection *stalled = NULL;
+
+	ARRAY_FOREACH(item, connections)
+		if (((*item)->inside != NULL) == inside && (*item)->backlog > 0 &&
+		    (!stalled || (*item)->moved < stalled->moved))
+			stalled = *item;
+	return stalled && stalled->backlog < connections->backlog[inside] ? stalled : NULL;
+}
+
+static void cut_off(Connection *connection)
+{
+	Error error;
+
+	error_set(&error, ERROR_LIMIT,
+		  "clients' unfinished requests and unread answers passed %s, and this one had been still for longest",
+		  format_size(BACKLOG_MAX).text);
+	error_hint(&error, "send each request whole, and read its answer");
+	supervisor_log("a client was cut off: %s", error.message);
+	pthread_mutex_lock(&connection->lock);
+	if (connection->output.size == 0)
+		connection_refuse(connection->fd, &error);
+	pthread_mutex_unlock(&connection->lock);
+	hang_up(connection);
+}
+
+/* Sessions have a share of their own, so that they cannot push the user's clients out. */
+static void shed_backlog(Connections *connections)
+{
+	for (size_t inside = 0; inside < ARRAY_SIZE(connections->backlog); inside++)
+		for (Connection *stalled;
+		     connections->backlog[inside] > BACKLOG_MAX && (stalled = find_stalled(connections, inside));)
+			cut_off(stalled);
+}
+
 static int on_ready(_unused_ sd_event_source *source, _unused_ int fd, uint32_t events, void *context)
 {
 	Connection *connection = context;
+	Connections *owner = connection->owner;
 
 	if (events & (EPOLLHUP | EPOLLERR)) {
 		/* A notification needs no answer, so its sender need not stay. */
@@ -238,7 +315,9 @@ static int on_ready(_unused_ sd_event_source *source, _unused_ int fd, uint32_t 
 	}
 	if (events & EPOLLIN)
 		receive(connection);
+	connection->moved = ++owner->clock;
 	proceed(connection);
+	shed_backlog(owner);
 	return 0;
 }
 
@@ -264,6 +343,7 @@ void connections_add(Connections *connections, sd_event *event, int fd, Session 
 	/* The request is often there already. */
 	receive(connection);
 	proceed(connection);
+	shed_backlog(connections);
 }
 
 void connections_refresh(Connections *connections)
@@ -278,6 +358,7 @@ void connections_refresh(Connections *connections)
 		if (stale)
 			proceed(connection);
 	}
+	shed_backlog(connections);
 }
 
 void connections_clear(Connections *connections)

@@ -18,6 +18,8 @@ typedef struct Connections {
 	Connection **items;
 	size_t count;
 	size_t capacity;
+	size_t backlog[2]; /* bytes of unfinished requests and unread answers: the host's, and the sessions' */
+	uint64_t clock; /* counts what happens on them */
 } Connections;
 
 /* For the loop's thread. connections_add() takes over @fd, and the hold on @inside, which is NULL for the host. */
@@ -26,6 +28,9 @@ void connections_add(Connections *connections, sd_event *event, int fd, Session 
 void connections_refresh(Connections *connections);
 void connections_clear(Connections *connections);
 
+/* Tells the client at @fd, without waiting, why it is about to be dropped. */
+void connection_refuse(int fd, const Error *error);
+
 /* A reference stands for a request that is not yet answered. */
 Connection *connection_ref(Connection *connection);
 void connection_unref(Connection *connection);
@@ -33,4 +38,5 @@ void connection_unref(Connection *connection);
 void connection_send(Connection *connection, const Json *message);
 /* The session that it comes from, or NULL. */
 Session *connection_inside(const Connection *connection);
+size_t connection_request_max(const Connection *connection);
 bool connection_is_gone(Connection *connection);

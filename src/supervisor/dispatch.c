@@ -262,7 +262,8 @@ void dispatch_line(Supervisor *supervisor, Connection *connection, const char *l
 	request->id = json_new(JSON_NULL);
 	request->stream = fd;
 	if (!line) {
-		error_set(&error, ERROR_LIMIT, "the request is larger than %s", format_size(PROTOCOL_REQUEST_MAX).text);
+		error_set(&error, ERROR_LIMIT, "the request is larger than %s",
+			  format_size(connection_request_max(connection)).text);
 		request_fail(request, RPC_INVALID_REQUEST, &error);
 		return;
 	}

@@ -14,7 +14,13 @@ void inside_admit(Session *session, int fd)
 	Supervisor *supervisor = session->sandbox->supervisor;
 
 	if (++session->visitors > VISITORS_MAX) {
+		Error error;
+
 		session->visitors--;
+		error_set(&error, ERROR_LIMIT, "this session has %d connections to ephrun open, which is the most",
+			  VISITORS_MAX);
+		error_hint(&error, "try again when one of its calls has ended");
+		connection_refuse(fd, &error);
 		close(fd);
 		return;
 	}

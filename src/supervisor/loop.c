@@ -2,6 +2,7 @@
 
 #include <signal.h>
 #include <sys/eventfd.h>
+#include <sys/resource.h>
 
 #include "src/base/clock.h"
 #include "src/base/path.h"
@@ -22,15 +23,35 @@ static void arm_tick(Loop *loop)
 	sd_event_source_set_enabled(loop->tick, SD_EVENT_ONESHOT);
 }
 
-/* False if there is no client to accept, or no room for it. */
+/* Half of the descriptors stay for the work itself. */
+static size_t connections_max(void)
+{
+	struct rlimit limit;
+
+	return getrlimit(RLIMIT_NOFILE, &limit) < 0 ? CONNECTIONS_MAX : MIN(limit.rlim_cur / 2, CONNECTIONS_MAX);
+}
+
+static void turn_away(int fd, size_t count)
+{
+	Error error;
+
+	error_set(&error, ERROR_LIMIT, "the supervisor has %zu connections open, and takes no more", count);
+	error_hint(&error, "try again when some of its clients have ended");
+	connection_refuse(fd, &error);
+	close(fd);
+}
+
+/* False if there is no client to accept, or no descriptor for it. */
 static bool accept_client(Loop *loop)
 {
-	int fd = loop->connections.count < CONNECTIONS_MAX ? listener_accept(loop->listener) : -1;
+	int fd = listener_accept(loop->listener);
 
-	if (fd >= 0) {
+	if (fd >= 0 && loop->connections.count >= loop->connections_max) {
+		turn_away(fd, loop->connections.count);
+	} else if (fd >= 0) {
 		loop->busy_ms = monotonic_ms();
 		connections_add(&loop->connections, loop->event, fd, NULL);
-	} else if (loop->connections.count == CONNECTIONS_MAX || (errno != EAGAIN && errno != ECONNABORTED)) {
+	} else if (errno != EAGAIN && errno != ECONNABORTED) {
 		/* Clients wait in the queue until the next tick. */
 		sd_event_source_set_enabled(loop->accepting, SD_EVENT_OFF);
 		arm_tick(loop);
@@ -70,12 +91,15 @@ static void take_visitors(Loop *loop)
 	Session *session;
 
 	for (int fd; (fd = inside_next(loop->supervisor, &session)) >= 0;) {
-		if (loop->accepting && loop->connections.count < CONNECTIONS_MAX / 2) {
+		if (loop->accepting && loop->connections.count < loop->connections_max / 2) {
 			connections_add(&loop->connections, loop->event, fd, session);
-		} else {
-			close(fd);
-			inside_leave(session);
+			continue;
 		}
+		if (loop->accepting)
+			turn_away(fd, loop->connections.count);
+		else
+			close(fd);
+		inside_leave(session);
 	}
 }
 
@@ -174,6 +198,7 @@ int loop_prepare(Loop *loop, Supervisor *supervisor, Listener *listener, int64_t
 		.listener = listener,
 		.idle_exit_ms = idle_exit_ms,
 		.connections = { .supervisor = supervisor, .take_line = dispatch_line },
+		.connections_max = connections_max(),
 		.busy_ms = INT64_MAX,
 	};
 	if ((result = sd_event_new(&loop->event)) < 0 || (result = watch_listener(loop)) < 0 ||

@@ -13,6 +13,7 @@ typedef struct Loop {
 	sd_event_source *tick;
 	sd_event_source *state_watch;
 	Connections connections;
+	size_t connections_max;
 	int64_t busy_ms; /* when it last had anything to do */
 } Loop;
 

@@ -121,6 +121,9 @@ static char *describe(const Conflict *conflict, Rival rival, const Author *autho
 			"unreadable, special, or being written");
 		return buffer_take(&text);
 	}
+	if (conflict->kind == CONFLICT_BINARY && conflict->too_large)
+		buffer_printf(&text, ", being larger than %s or %d lines,", format_size(MERGE_FILE_MAX).text,
+			      MERGE_LINES_MAX);
 	const char *unnamed = author->revision ? "the checkout" : "head";
 	buffer_printf(&text, " %s %s",
 		      conflict->marked || (rival == RIVAL_UNRESOLVED && conflict->markers)

@@ -47,6 +47,7 @@ static const Setting known[] = {
 	{ "network", "transparent", offsetof(Settings, transparent), SETTING_BOOLEAN, false },
 	{ "publish", "check", offsetof(Settings, checks), SETTING_COMMANDS, true },
 	{ "publish", "check_timeout", offsetof(Settings, check_timeout_ms), SETTING_DURATION, false },
+	{ "publish", "max_files", offsetof(Settings, policy.max_files), SETTING_SIZE, false },
 	{ "publish", "apply", offsetof(Settings, apply), SETTING_BOOLEAN, false },
 	{ "publish", "apply_in", offsetof(Settings, apply_in), SETTING_DIRECTORIES, false },
 	{ "dependencies", "publish", offsetof(Settings, policy.carry_dependencies), SETTING_BOOLEAN, true },
@@ -325,11 +326,16 @@ static int parse(Settings *settings, const char *path, Buffer *content, bool in_
 	return parser.failed ? -1 : 0;
 }
 
+/* A session can publish the project's file; as a link, it would have errors quote any file of the user's. */
+static int open_settings(const char *path, bool in_project)
+{
+	return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | (in_project ? O_NOFOLLOW : 0));
+}
+
 static int load_file(Settings *settings, const char *path, bool in_project, Error *error)
 {
 	_cleanup_(buffer_clear) Buffer content = { 0 };
-	/* A session can publish the project's file; as a link, it would have errors quote any file of the user's. */
-	_cleanup_close_ int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | (in_project ? O_NOFOLLOW : 0));
+	_cleanup_close_ int fd = open_settings(path, in_project);
 
 	if (fd < 0 && (errno == ENOENT || errno == ENOTDIR))
 		return 0;
@@ -340,18 +346,19 @@ static int load_file(Settings *settings, const char *path, bool in_project, Erro
 	return error_hint(error, "make it a plain, readable file of at most %s", format_size(SETTINGS_FILE_MAX).text);
 }
 
-static uint64_t hash_file_status(uint64_t hash, const char *path)
+static uint64_t hash_file_status(uint64_t hash, const char *path, bool in_project)
 {
 	struct stat status;
 
-	if (stat(path, &status) < 0)
+	if (fstatat(AT_FDCWD, path, &status, in_project ? AT_SYMLINK_NOFOLLOW : 0) < 0)
 		return hash_text(hash, "");
 	/* A file this new could change again with the same times, so it is not trusted to be the same twice. */
 	int64_t recent = wall_ms() / SECOND_MS - status.st_ctim.tv_sec < 2 ? 1 : 0;
 	const int64_t facts[] = { (int64_t)status.st_ino, status.st_size, status.st_ctim.tv_sec,
 				  status.st_ctim.tv_nsec };
 	_cleanup_(buffer_clear) Buffer content = { 0 };
-	if (recent && S_ISREG(status.st_mode) && read_file(AT_FDCWD, path, SETTINGS_FILE_MAX, &content) == 0)
+	_cleanup_close_ int fd = recent && S_ISREG(status.st_mode) ? open_settings(path, in_project) : -1;
+	if (fd >= 0 && read_all(fd, SETTINGS_FILE_MAX, &content) == 0)
 		hash = hash_bytes(hash, content.data, content.size);
 	return hash_bytes(hash, facts, sizeof(facts));
 }
@@ -359,9 +366,9 @@ static uint64_t hash_file_status(uint64_t hash, const char *path)
 uint64_t settings_digest(const char *user_path, const char *checkout)
 {
 	_cleanup_free_ char *project_path = checkout ? path_join(checkout, PROJECT_SETTINGS) : NULL;
-	uint64_t digest = hash_file_status(HASH_START, user_path);
+	uint64_t digest = hash_file_status(HASH_START, user_path, false);
 
-	return project_path ? hash_file_status(digest, project_path) : digest;
+	return project_path ? hash_file_status(digest, project_path, true) : digest;
 }
 
 Settings *settings_load(const char *user_path, const char *checkout, Error *error)
@@ -373,6 +380,7 @@ Settings *settings_load(const char *user_path, const char *checkout, Error *erro
 	settings->policy = (Policy){
 		.carry_dependencies = true,
 		.link_above = GIB,
+		.max_files = 1000000,
 		.keep_closed_ms = 7 * DAY_MS,
 		.closed_budget = 10 * GIB,
 		.keep_builds_ms = DAY_MS,

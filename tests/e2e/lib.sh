@@ -123,6 +123,14 @@ is_gone() { [[ ! -e /proc/$1 ]]; }
 state_kib() { du -sk "$EPHRUN_HOME" 2>/dev/null | cut -f 1 || true; }
 state_is_below() { (($(state_kib) < $1)); }
 
+# peak_is_below MIB: the most memory that the supervisor has held. A sanitizer keeps much of what is freed.
+peak_is_below() {
+	local most=$1 peak
+	peak=$(awk '/^VmHWM/ { print int($2 / 1024) }' "/proc/$(supervisor_pid)/status")
+	if grep -q __asan_init "$(command -v ephrund)"; then most=$((2 * most + 500)); fi
+	((peak < most)) || die "the supervisor has held $peak MiB"
+}
+
 kill_supervisor() {
 	local pid
 	pid=$(supervisor_pid)

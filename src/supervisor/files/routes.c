@@ -61,6 +61,8 @@ static void tell_of_cut(const FileCall *call, const FileAnswer *answer, Json *re
 	if (by_lines && (!within_line || end < answer->file.size))
 		json_set_integer(result, "next_offset", (int64_t)next_line);
 	json_set_integer(result, "next_byte_offset", (int64_t)end);
+	if (file_call_counts_holes(call) && answer->count > 0)
+		json_set_integer(result, "hole_bytes", (int64_t)MIN(answer->count, INT64_MAX));
 	if (!by_lines)
 		buffer_printf(&note, "cut after %zu bytes; go on with byte_offset %" PRIu64, content->size, end);
 	else if (within_line)
