@@ -1,5 +1,6 @@
 noinst_LIBRARIES += libtree.a
 libtree_a_SOURCES = \
+	overlay/inflation.c overlay/inflation.h \
 	overlay/change.c overlay/change.h \
 	overlay/git/glob.c overlay/git/glob.h \
 	overlay/tree.c overlay/tree.h \
@@ -25,7 +26,6 @@ libstack_a_SOURCES = \
 	overlay/fork/pile.c overlay/fork/pile.h \
 	overlay/fork/seal.c overlay/fork/seal.h \
 	overlay/history.c overlay/history.h \
-	overlay/inflation.c overlay/inflation.h \
 	overlay/intake.c overlay/intake.h \
 	overlay/last_update.c overlay/last_update.h \
 	overlay/layer.c overlay/layer.h \

@@ -141,6 +141,7 @@ def environment(job: Job, directory: Path, account: Optional[Account]) -> dict[s
         "EPHRUN_HOME": f"{directory}/state",
         "PATH": f"{job.programs}:/usr/local/bin:/usr/bin:/bin",
         "LANG": "C.UTF-8",
+        "TEST_SCALE": os.environ.get("TEST_SCALE", "1"),
         "PYTHONDONTWRITEBYTECODE": "1",
         "ASAN_OPTIONS": sanitizer,
         "UBSAN_OPTIONS": f"{sanitizer}:print_stacktrace=1",

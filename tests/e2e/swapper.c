@@ -46,7 +46,7 @@ static int watch(const char *canary)
 static int remove_one(const char *path, const struct stat *status, int type, struct FTW *place)
 {
 	(void)status, (void)type, (void)place;
-	remove(path);
+	(void)remove(path);
 	return 0;
 }
 
@@ -89,7 +89,7 @@ static void swap(const char *path, const char *canary)
 	bool for_git = strstr(path, ".git/") || strstr(path, ".gitconfig") || strstr(path, ".gitattributes");
 	int fd = make(next, (Shape)(random() % (for_git ? SHAPE_FIFO : SHAPE_COUNT)), canary);
 	if (renameat2(AT_FDCWD, next, AT_FDCWD, path, RENAME_EXCHANGE) < 0)
-		rename(next, path);
+		(void)rename(next, path);
 	nftw(next, remove_one, 16, FTW_DEPTH | FTW_PHYS);
 	if (fd >= 0 && random() % 2) {
 		ftruncate(fd, TERABYTE);
