@@ -6,6 +6,7 @@
 
 #include "overlay/retention.h"
 #include "overlay/squash.h"
+#include "overlay/unapplied.h"
 #include "src/base/file.h"
 #include "tests/unit/stack_fixture.h"
 
@@ -177,6 +178,26 @@ START_TEST(work_does_not_grow_with_age)
 }
 END_TEST
 
+START_TEST(renames_are_followed_through_a_long_history_and_much_unapplied_work)
+{
+	unit_shell("mkdir checkout && seq 50 >checkout/a && seq 51 99 >checkout/b");
+	stack_enter();
+	const Workspace old = session_writing("seq 51 >a");
+	publish_writing("seq 50 >moved_a && seq 51 99 >moved_b && mknod a c 0 0 && mknod b c 0 0");
+	grow_old();
+	publish_workspace(&old);
+	unit_shell("echo 100 >>checkout/b && touch -d 1985-10-26 checkout/b");
+	sync_now();
+	ck_assert_uint_eq(checkout->collisions.count, 0);
+	_cleanup_free_ char *head = describe_layers(&stack->state.head, false);
+	ck_assert_ptr_nonnull(strstr(head, "50\n51\n moved_b=51\n"));
+	ck_assert(text_ends_with(head, "99\n100\n "));
+	ck_assert_ptr_nonnull(text_after(head, "many/ "));
+	ck_assert_int_eq(unapplied_has_path(stack, "many/7", &error), 1);
+	stack_leave();
+}
+END_TEST
+
 START_TEST(squashes_leave_a_much_heavier_layer_alone)
 {
 	/* Each far outweighs those above it, so that all four stay. */
@@ -230,5 +251,5 @@ START_TEST(a_collection_without_a_survey_takes_just_what_nothing_holds)
 }
 END_TEST
 
-UNIT_MAIN("flat", work_does_not_grow_with_age, squashes_leave_a_much_heavier_layer_alone,
-	  a_collection_without_a_survey_takes_just_what_nothing_holds)
+UNIT_MAIN("flat", work_does_not_grow_with_age, renames_are_followed_through_a_long_history_and_much_unapplied_work,
+	  squashes_leave_a_much_heavier_layer_alone, a_collection_without_a_survey_takes_just_what_nothing_holds)
