@@ -21,7 +21,11 @@
 /* Above the numbers that a child is given its own descriptors at. */
 #define BOARD_FD_MIN 64
 
-enum { ACTION_NONE, ACTION_HOLD, ACTION_KILL_HELPER };
+enum {
+	ACTION_NONE,
+	ACTION_HOLD,
+	ACTION_KILL_HELPER
+};
 
 /* tests/faults/points_board.py has the same layout. */
 typedef struct Board {
