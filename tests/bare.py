@@ -110,6 +110,13 @@ class Shell:
                     self.monitor.sendall(b"info status\n")
         raise self.stopped(b"")
 
+    def is_idle(self) -> bool:
+        """Whether none of QEMU's threads wants a processor. On a busy host, silence alone does not tell."""
+        with contextlib.suppress(OSError):
+            return all(path.read_text().rpartition(") ")[2][0] != "R"
+                       for path in Path(f"/proc/{self.process.pid}/task").glob("*/stat"))
+        return False
+
     def exchange(self, request: str, end: bytes) -> str:
         text = b""
         with contextlib.suppress(ConnectionError, TimeoutError):

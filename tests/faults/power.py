@@ -5,6 +5,7 @@ flushes of the disk, or just after it has been acknowledged.
 """
 
 import collections
+import itertools
 import json
 import os
 import random
@@ -40,11 +41,12 @@ PUBLISHES_AND_APPLIES: list[list[Maker]] = [
 ]
 OTHERS: list[list[Maker]] = [
     [Workload.write],
+    [Workload.snapshot],
+    [Workload.snapshot, Workload.write],
     [Workload.keep, Workload.publish, Workload.update],
     [Workload.keep, Workload.sync],
     [Workload.publish, Workload.squash],
     [Workload.keep, Workload.checkpoint],
-    [Workload.snapshot],
 ]
 
 
@@ -56,7 +58,8 @@ class Cut(NamedTuple):
 def schedule(cuts: int, only: Optional[str]) -> Iterator[list[Maker]]:
     """That many cuts of publishes and applies, and for every four of them a cut of something else."""
     if only:
-        yield from [next(makers for makers in PUBLISHES_AND_APPLIES + OTHERS if makers[-1].__name__ == only)] * cuts
+        chosen = [makers for makers in PUBLISHES_AND_APPLIES + OTHERS if makers[-1].__name__ == only]
+        yield from itertools.islice(itertools.cycle(chosen), cuts)
         return
     for number in range(cuts):
         yield PUBLISHES_AND_APPLIES[number % len(PUBLISHES_AND_APPLIES)]
@@ -152,6 +155,7 @@ class Boot:
     def cut(self, step: Step, midway: bool, chance: random.Random) -> Cut:
         fatal = int(chance.random() * self.flushes.get(step.kind, FLUSHES_GUESSED))
         early_write = chance.choice(EARLY_WRITES)
+        self.disk.guest_is_idle = self.shell.is_idle
         if midway:
             self.disk.fail_after(fatal, self.shell.process.kill)
         acknowledged = False
@@ -165,7 +169,7 @@ class Boot:
         return Cut(step, acknowledged)
 
 
-def run(guest: bare.Guest, boots: Iterable[list[Maker]], seed: int) -> None:
+def run(guest: bare.Guest, boots: Iterable[list[Maker]], seed: int, verbose: bool) -> None:
     chance = random.Random(seed)
     workload = Workload(chance)
     outcomes: dict[str, collections.Counter[str]] = collections.defaultdict(collections.Counter)
@@ -178,9 +182,12 @@ def run(guest: bare.Guest, boots: Iterable[list[Maker]], seed: int) -> None:
             boot = Boot(shell, disk, flushes)
             if last:
                 try:
-                    outcomes[last.step.kind][boot.recover(last)] += 1
+                    outcome = boot.recover(last)
                 except Broken as broken:
                     sys.exit(f"seed {seed}, cut {number}, in {last.step.kind}: {broken}")
+                outcomes[last.step.kind][outcome] += 1
+                if verbose:
+                    print(f"cut {number}, in {last.step.kind}: {outcome}", flush=True)
                 state = last.step.after
             else:
                 script, state = workload.project()
@@ -203,6 +210,7 @@ def main() -> int:
     parser.add_argument("--cuts", type=int, help="of publishes and applies")
     parser.add_argument("--step", choices=sorted({makers[-1].__name__ for makers in PUBLISHES_AND_APPLIES + OTHERS}),
                         help="cut this alone")
+    parser.add_argument("--verbose", action="store_true", help="print a line for each cut")
     options = parser.parse_args()
     fixtures = Path(os.environ.get("DEBIAN_FIXTURES", "build/debian"))
     if obstacle := bare.obstacle(fixtures):
@@ -210,7 +218,8 @@ def main() -> int:
         return harness.EXIT_SKIPPED
     with tempfile.TemporaryDirectory(prefix="ephrun-power.") as scratch:
         run(bare.Guest(fixtures, options.program.resolve(), [], Path(scratch)),
-            schedule(options.cuts or (CUTS_LONG if options.long else CUTS_SHORT), options.step), options.seed)
+            schedule(options.cuts or (CUTS_LONG if options.long else CUTS_SHORT), options.step), options.seed,
+            options.verbose)
     return 0
 
 

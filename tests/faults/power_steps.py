@@ -9,6 +9,7 @@ from typing import Mapping, NamedTuple, Optional
 
 KEPT, BRIEF, USER = "kept", "brief", "user"  # a session that stays open, one that each publish closes, and the checkout
 SIZES = [20, 300, 4096, 9000, 70000]
+LARGE_SIZE = 5 << 20  # a large snapshot takes another way to the disk than a small one
 
 
 class File(NamedTuple):
@@ -123,9 +124,10 @@ class Workload:
         return f"ephrun {command} --idempotency-key {self.name('k')}"
 
     def snapshot(self, state: State) -> Step:
-        fresh = State(state.checkout, state.checkout)
-        return Step("snapshot", "[ ! -e ~/.local/state/ephrun ] || ephrun sandbox rm --force", fresh, "ephrun sync",
-                    fresh)
+        large = {f"{USER}/large": File(self.name("t"), LARGE_SIZE)}
+        fresh = State({**state.checkout, **large}, {**state.checkout, **large})
+        return Step("snapshot", "[ ! -e ~/.local/state/ephrun ] || ephrun sandbox rm --force\n"
+                    f"rm -f {USER}/large; {write_script(large)}; {flush_script(USER)}", fresh, "ephrun sync", fresh)
 
     def edit_session(self, state: State, session: str) -> tuple[str, State]:
         script, view = self.edit(state.sessions.get(session, state.head), session)
