@@ -10,6 +10,7 @@ from typing import Mapping, NamedTuple, Optional
 KEPT, BRIEF, USER = "kept", "brief", "user"  # a session that stays open, one that each publish closes, and the checkout
 SIZES = [20, 300, 4096, 9000, 70000]
 LARGE_SIZE = 5 << 20  # a large snapshot takes another way to the disk than a small one
+REMOVE_SANDBOXES = "ephrun sandbox ls --json | jq -r '.sandboxes[].id' | xargs -rn1 ephrun sandbox rm --force"
 
 
 class File(NamedTuple):
@@ -126,7 +127,7 @@ class Workload:
     def snapshot(self, state: State) -> Step:
         large = {f"{USER}/large": File(self.name("t"), LARGE_SIZE)}
         fresh = State({**state.checkout, **large}, {**state.checkout, **large})
-        return Step("snapshot", "[ ! -e ~/.local/state/ephrun ] || ephrun sandbox rm --force\n"
+        return Step("snapshot", f"{REMOVE_SANDBOXES}\n"
                     f"rm -f {USER}/large; {write_script(large)}; {flush_script(USER)}", fresh, "ephrun sync", fresh)
 
     def edit_session(self, state: State, session: str) -> tuple[str, State]:
