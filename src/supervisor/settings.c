@@ -383,7 +383,7 @@ Settings *settings_load(const char *user_path, const char *checkout, Error *erro
 		.max_files = 1000000,
 		.keep_closed_ms = 7 * DAY_MS,
 		.closed_budget = 10 * GIB,
-		.keep_builds_ms = DAY_MS,
+		.keep_builds_ms = INT64_MAX,
 		.keep_history_ms = 90 * DAY_MS,
 		.history_budget = 10 * GIB,
 	};
