@@ -13,6 +13,7 @@ libruntime_a_SOURCES = \
 	runtime/files/edit.c runtime/files/edit.h \
 	runtime/files/window.c runtime/files/window.h \
 	runtime/log.c runtime/log.h \
+	runtime/low_fd.c runtime/low_fd.h \
 	runtime/namespaces.c runtime/namespaces.h \
 	runtime/nspawn.c runtime/nspawn.h \
 	runtime/nspawn_syntax.c runtime/nspawn_syntax.h \

@@ -13,6 +13,7 @@
 
 #include "runtime/child.h"
 #include "runtime/diagnosis.h"
+#include "runtime/low_fd.h"
 #include "runtime/wire.h"
 #include "src/base/fault.h"
 #include "src/base/file.h"
@@ -103,7 +104,8 @@ static int become_init(void *argument)
 	char *const argv[] = { "ephrun-init", NULL };
 	char *const environment[] = { fault_hand_down(), NULL };
 
-	if (write_id_maps(&launch->maps) < 0 || keep_capabilities_across_exec() < 0)
+	if (low_fd_unshare(launch->socket) < 0 || write_id_maps(&launch->maps) < 0 ||
+	    keep_capabilities_across_exec() < 0)
 		return give_up(launch);
 	launch->confined = true;
 	if (setsid() < 0 || dup2(launch->socket, WIRE_INIT_FD) < 0 || fcntl(WIRE_INIT_FD, F_SETFD, 0) < 0)
@@ -116,9 +118,10 @@ pid_t namespaces_start_init(const RuntimeSpec *spec, int socket, int *pidfd, Err
 {
 	const char *program = spec->init_program;
 	IdMaps maps = spec->root.tree ? id_maps(spec->root.user, spec->root.group) : own_id_maps();
-	Launch launch = { .maps = maps, .program = program, .socket = socket };
+	_cleanup_(low_fd_return) int low_socket = low_fd_borrow(socket);
+	Launch launch = { .maps = maps, .program = program, .socket = low_socket };
 	int namespaces = (SESSION_NAMESPACES & ~shared_namespaces) | (spec->host_network ? 0 : CLONE_NEWNET);
-	pid_t pid = child_start(become_init, &launch, namespaces | CLONE_PIDFD, pidfd);
+	pid_t pid = child_start(become_init, &launch, namespaces | CLONE_FILES | CLONE_PIDFD, pidfd);
 
 	if (pid < 0)
 		return diagnose_namespaces(errno, error);
@@ -189,6 +192,7 @@ void runtime_prepare_process(void)
 		limit.rlim_cur = limit.rlim_max;
 		setrlimit(RLIMIT_NOFILE, &limit);
 	}
+	low_fd_reserve();
 	/* There is no way back out of a namespace whose ids cannot be mapped, so a child goes first. */
 	if (geteuid() != 0 && namespaces_try_user(&error) == 0 && unshare(CLONE_NEWUSER) == 0)
 		write_id_maps(&maps);

@@ -147,9 +147,10 @@ int reaper_watch(pid_t pid, int pidfd, int directory, Error *error)
 void reaper_kill_later(pid_t pid, int64_t delay_ms)
 {
 	pthread_mutex_lock(&reaper.lock);
-	for (Watched *watched = LIST_FIRST(&reaper.watched); watched; watched = LIST_NEXT(watched, link)) {
-		if (watched->pid != pid || watched->kill_at_ms != 0)
-			continue;
+	Watched *watched = LIST_FIRST(&reaper.watched);
+	while (watched && watched->pid != pid)
+		watched = LIST_NEXT(watched, link);
+	if (watched && watched->kill_at_ms == 0) {
 		watched->kill_at_ms = monotonic_ms() + delay_ms;
 		if (!reaper.timer_set)
 			set_timer(watched->kill_at_ms);
