@@ -216,7 +216,8 @@ static int write_head(Commit *commit)
 
 	if (plan->count == 0)
 		return 0;
-	if (layer_begin(&writer, commit->stack, commit->head, commit->error) < 0)
+	if (layer_begin(&writer, commit->stack, commit->head, commit->error) < 0 ||
+	    layer_put_changes(&writer, plan, TIME_PRESENT, commit->error) < 0)
 		return -1;
 	ARRAY_FOREACH(change, plan) {
 		const Change *own = changes_find(&commit->publish->capture.changes, change->path);
@@ -226,8 +227,7 @@ static int write_head(Commit *commit)
 			replace_string(&change->renamed_from, xstrdup(source->path));
 			replace_string(&source->renamed_to, xstrdup(change->path));
 		}
-		if (layer_put(&writer, change->path, &change->after, TIME_PRESENT, commit->error) < 0 ||
-		    layer_keep_before(&writer, (size_t)(change - plan->items), change, commit->error) < 0)
+		if (layer_keep_before(&writer, (size_t)(change - plan->items), change, commit->error) < 0)
 			return -1;
 	}
 	if (layer_commit(&writer, &commit->layer, commit->error) < 0)

@@ -3,7 +3,7 @@
 
 #include "src/base/strlist.h"
 
-/* Up to this many files are synced one by one. Past it, one sync of the file system is quicker. */
+/* Up to this many files are synced one by one. Past it, one sync of the file system is quicker, unless much waits. */
 #define DURABLE_ONE_BY_ONE_MAX 256
 
 /* Starts writing an open file out, so that the wait later is short; then closes it. Does nothing for -1. */

@@ -41,17 +41,42 @@ int intake_sift(const Checkout *checkout, Tree *seen, EditList *edits, Error *er
 	return 0;
 }
 
+/* Shared by the threads that copy. */
 typedef struct Intake {
 	Checkout *checkout;
 	const Caller *caller;
-	LayerWriter writer;
-	Error *error;
+	const char *activity;
+	uint64_t total;
+	pthread_mutex_t lock; /* for these, the checkout's suspects, and speaking to the caller */
+	uint64_t done;
 } Intake;
+
+static void suspect(Intake *intake, const Edit *edit)
+{
+	pthread_mutex_lock(&intake->lock);
+	strlist_add(&intake->checkout->watcher.suspects.deep, edit->path);
+	pthread_mutex_unlock(&intake->lock);
+}
+
+static void warn(Intake *intake, const char *subject, const char *rest)
+{
+	pthread_mutex_lock(&intake->lock);
+	caller_warn(intake->caller, "%s%s", subject, rest);
+	pthread_mutex_unlock(&intake->lock);
+}
+
+static void advance(Intake *intake, uint64_t bytes)
+{
+	pthread_mutex_lock(&intake->lock);
+	intake->done += bytes;
+	caller_progress(intake->caller, intake->activity, intake->done, intake->total);
+	pthread_mutex_unlock(&intake->lock);
+}
 
 static int drop(Intake *intake, Edit *edit)
 {
 	edit->fate = EDIT_DROPPED;
-	strlist_add(&intake->checkout->watcher.suspects.deep, edit->path);
+	suspect(intake, edit);
 	return 0;
 }
 
@@ -68,20 +93,19 @@ static bool is_faithful(const Edit *edit, const Stamp *now, const Version *live,
 	return edit->stamp.trust != STAMP_RECENT || version_same_content(live, &copy, &ignored) == 1;
 }
 
-static int copy_file(Intake *intake, Edit *edit, int directory)
+static int copy_file(Intake *intake, Edit *edit, int directory, int *file, Error *error)
 {
 	const char *name = path_name(edit->path);
 
 	for (uint64_t tries = 1;; tries++) {
 		const Version live = version_of(intake->checkout, edit);
-		_cleanup_close_ int file = -1;
 		Error ignored;
 		Stamp now;
 
-		int copied = version_create(&live, directory, name, &live.mtime, &file, intake->error);
+		int copied = version_create(&live, directory, name, &live.mtime, file, error);
 		bool gone = stamp_take(intake->checkout->fd, edit->path, &now, &ignored) < 0 || now.kind != live.kind;
-		if (copied < 0 && intake->error->errnum == EACCES) {
-			caller_warn(intake->caller, "%s; sessions go without it", intake->error->message);
+		if (copied < 0 && error->errnum == EACCES) {
+			warn(intake, error->message, "; sessions go without it");
 			edit->fate = EDIT_DROPPED;
 			return 0;
 		}
@@ -90,19 +114,17 @@ static int copy_file(Intake *intake, Edit *edit, int directory)
 		bool faithful = !gone && is_faithful(edit, &now, &live, directory);
 		if (faithful || gone || tries == COPY_TRIES_MAX ||
 		    (tries > 1 && tries * live.size > COPY_AGAIN_BYTES_MAX)) {
-			layer_note(&intake->writer, live.size, &file);
 			if (!faithful) {
 				edit->stamp.trust = STAMP_RECENT;
-				strlist_add(&intake->checkout->watcher.suspects.deep, edit->path);
+				suspect(intake, edit);
 			}
 			if (!faithful && !gone)
-				caller_warn(intake->caller,
-					    "%s kept changing while it was copied, so the copy may be torn",
-					    edit->path);
+				warn(intake, edit->path, " kept changing while it was copied, so the copy may be torn");
 			return 0;
 		}
+		close_fd(file);
 		if (unlinkat(directory, name, 0) < 0)
-			return error_errno(intake->error, "cannot copy %s again", edit->path);
+			return error_errno(error, "cannot copy %s again", edit->path);
 		edit->stamp = now;
 	}
 }
@@ -112,7 +134,6 @@ static bool link_file(Intake *intake, Edit *edit, int directory)
 	_cleanup_close_ int from = open_parent_beneath(intake->checkout->fd, edit->path);
 	const char *name = path_name(edit->path);
 	struct stat status;
-	int no_file = -1;
 
 	if (from < 0 || linkat(from, name, directory, name, 0) < 0)
 		return false;
@@ -122,50 +143,54 @@ static bool link_file(Intake *intake, Edit *edit, int directory)
 	}
 	edit->stamp = stamp_from_stat(&status);
 	edit->stamp.trust = STAMP_LINKED;
-	layer_note(&intake->writer, edit->stamp.size, &no_file);
 	return true;
 }
 
-static int take_edit(Intake *intake, Edit *edit)
+static int take_file(void *intake, void *item, int directory, int *file, Error *error)
 {
-	const Version live = version_of(intake->checkout, edit);
+	Edit *edit = item;
 
-	if (!version_has_content(&live))
-		return layer_put(&intake->writer, edit->path, &live, TIME_KEPT, intake->error);
-	int directory = layer_enter(&intake->writer, edit->path, intake->error);
-	if (directory < 0)
-		return -1;
+	advance(intake, edit->stamp.size);
 	if (edit->fate == EDIT_LINK && link_file(intake, edit, directory))
 		return 0;
-	return copy_file(intake, edit, directory);
+	return copy_file(intake, edit, directory, file, error);
+}
+
+static int put_edit(LayerWriter *writer, const Checkout *checkout, Edit *edit, Error *error)
+{
+	const Version live = version_of(checkout, edit);
+
+	if (version_has_content(&live))
+		return layer_book(writer, edit->path, live.size, edit, error);
+	return layer_put(writer, edit->path, &live, TIME_KEPT, error);
 }
 
 int intake_write(Stack *stack, Checkout *checkout, Tree *seen, const Caller *caller, EditList *edits, LayerId *id,
 		 Error *error)
 {
-	const char *message = seen ? "Taking in the checkout's changes" : "Taking the first snapshot";
-	Intake intake = { .checkout = checkout, .caller = caller, .error = error };
-	uint64_t total = 0;
-	uint64_t done = 0;
+	_cleanup_layer_ LayerWriter writer = { 0 };
+	Intake intake = {
+		.checkout = checkout,
+		.caller = caller,
+		.activity = seen ? "Taking in the checkout's changes" : "Taking the first snapshot",
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+	};
 	size_t wanted = 0;
 
 	ARRAY_FOREACH(edit, edits) {
 		wanted += edit_is_taken_in(edit);
-		total += edit_is_taken_in(edit) ? edit->stamp.size : 0;
+		intake.total += edit_is_taken_in(edit) ? edit->stamp.size : 0;
 	}
 	*id = 0;
 	if (seen && wanted == 0)
 		return 0;
-	int result = layer_begin(&intake.writer, stack, seen, error);
-	for (size_t i = 0; i < edits->count && result == 0; i++) {
-		if (!edit_is_taken_in(&edits->items[i]))
-			continue;
-		done += edits->items[i].stamp.size;
-		result = take_edit(&intake, &edits->items[i]);
-		caller_progress(caller, message, done, total);
-	}
-	if (result == 0)
-		result = layer_commit(&intake.writer, id, error);
-	layer_abort(&intake.writer);
-	return result;
+	if (layer_begin(&writer, stack, seen, error) < 0)
+		return -1;
+	writer.snapshot = !seen;
+	ARRAY_FOREACH(edit, edits)
+		if (edit_is_taken_in(edit) && put_edit(&writer, checkout, edit, error) < 0)
+			return -1;
+	if (IN_PHASE(caller, "copy", layer_fill(&writer, take_file, &intake, error)) < 0)
+		return -1;
+	return layer_commit(&writer, id, error);
 }

@@ -4,10 +4,18 @@
 #include <sys/sysmacros.h>
 #include <sys/xattr.h>
 
+#include "overlay/crew.h"
 #include "overlay/durable.h"
+#include "overlay/provisional.h"
 #include "src/base/fault.h"
 #include "src/base/file.h"
 #include "src/base/path.h"
+
+/* Making a file costs about what copying this much does. */
+#define FILE_COST (32 * KIB)
+#define STRETCH_COST (8 * MIB)
+/* Less work is not worth a thread, and a smaller snapshot is on the disk at once. */
+#define LARGE_COST (4 * MIB)
 
 static int begin(LayerWriter *writer, Stack *stack, Error *error)
 {
@@ -59,15 +67,42 @@ static void drop_innermost(LayerWriter *writer)
 }
 
 /* A directory gets its mode and time last, since filling it needs the one and changes the other. */
-static int finish_innermost(LayerWriter *writer, Error *error)
+static int finish_directory(const OpenDirectory *directory, int fd, Error *error)
 {
-	const OpenDirectory *directory = innermost(writer);
 	const struct timespec times[2] = { { .tv_nsec = UTIME_OMIT }, directory->mtime };
 
-	if (fchmod(directory->fd, directory->mode) < 0 ||
-	    (directory->mtime.tv_sec != 0 && futimens(directory->fd, times) < 0))
+	if (fd < 0 || fchmod(fd, directory->mode) < 0 || (directory->mtime.tv_sec != 0 && futimens(fd, times) < 0))
 		return error_errno(error, "cannot store the directory %s", directory->path);
+	return 0;
+}
+
+static int finish_innermost(LayerWriter *writer, Error *error)
+{
+	OpenDirectory *directory = innermost(writer);
+
+	if (writer->bookings.count > 0) {
+		close_fd(&directory->fd);
+		*ARRAY_PUSH(&writer->unfinished) = *directory;
+		directory->path = NULL;
+	} else if (finish_directory(directory, directory->fd, error) < 0) {
+		return -1;
+	}
 	drop_innermost(writer);
+	return 0;
+}
+
+static int finish_directories(LayerWriter *writer, Error *error)
+{
+	ARRAY_FOREACH(directory, &writer->unfinished) {
+		_cleanup_close_ int fd =
+			open_beneath(writer->open.items[0].fd, directory->path, O_RDONLY | O_DIRECTORY, 0);
+
+		if (finish_directory(directory, fd, error) < 0)
+			return -1;
+	}
+	while (writer->open.count > 0)
+		if (finish_innermost(writer, error) < 0)
+			return -1;
 	return 0;
 }
 
@@ -75,7 +110,11 @@ static void release(LayerWriter *writer)
 {
 	while (writer->open.count > 0)
 		drop_innermost(writer);
+	ARRAY_FOREACH(directory, &writer->unfinished)
+		free(directory->path);
 	free(writer->open.items);
+	free(writer->unfinished.items);
+	free(writer->bookings.items);
 	free(writer->leaf);
 	close_fd(&writer->fd);
 	*writer = (LayerWriter){ 0 };
@@ -118,13 +157,15 @@ int layer_enter(LayerWriter *writer, const char *path, Error *error)
 	return innermost(writer)->fd;
 }
 
-void layer_note(LayerWriter *writer, uint64_t size, int *file)
+static bool is_large(const LayerWriter *writer)
 {
-	writer->entries++;
-	writer->bytes += size;
-	if (!writer->scratch && writer->entries <= DURABLE_ONE_BY_ONE_MAX)
+	return writer->entries * FILE_COST + writer->bytes >= LARGE_COST;
+}
+
+static void start_writing(const LayerWriter *writer, int *file)
+{
+	if (!writer->scratch && writer->entries <= DURABLE_ONE_BY_ONE_MAX && !(writer->snapshot && is_large(writer)))
 		durable_start(file);
-	close_fd(file);
 }
 
 static int put_content(const Version *version, int directory, const char *name, LayerTime time, int *file, Error *error)
@@ -161,9 +202,91 @@ int layer_put(LayerWriter *writer, const char *path, const Version *version, Lay
 	} else if (mknodat(directory, name, S_IFCHR, makedev(0, 0)) < 0) {
 		return error_errno(error, "cannot store the deletion of %s", path);
 	}
-	layer_note(writer, version->size, &file);
+	writer->entries++;
+	writer->bytes += version->size;
+	start_writing(writer, &file);
 	FAULT_POINT("layer.entry_written");
 	return 0;
+}
+
+static bool are_siblings(const char *a, const char *b)
+{
+	size_t length = (size_t)(path_name(a) - a);
+
+	return (size_t)(path_name(b) - b) == length && memcmp(a, b, length) == 0;
+}
+
+int layer_book(LayerWriter *writer, const char *path, uint64_t size, void *item, Error *error)
+{
+	size_t count = writer->bookings.count;
+
+	if (writer->leaf && path_below(path, writer->leaf))
+		return 0;
+	if (layer_enter(writer, path, error) < 0)
+		return -1;
+	/* Two threads that create in one directory would only wait for each other. */
+	bool leads = count == 0 || !are_siblings(path, writer->bookings.items[count - 1].path) ||
+		     writer->bookings.stretch_bytes + size > STRETCH_COST;
+	*ARRAY_PUSH(&writer->bookings) = (Booking){ path, item, leads };
+	writer->bookings.stretch_bytes = (leads ? 0 : writer->bookings.stretch_bytes) + FILE_COST + size;
+	writer->entries++;
+	writer->bytes += size;
+	return 0;
+}
+
+typedef struct Filling {
+	const LayerWriter *writer;
+	LayerMake *make;
+	void *context;
+} Filling;
+
+static int fill_stretch(void *context, size_t first, Error *error)
+{
+	const Filling *filling = context;
+	const LayerWriter *writer = filling->writer;
+	const Booking *bookings = writer->bookings.items;
+
+	if (!bookings[first].leads)
+		return 0;
+	_cleanup_close_ int directory = open_parent_beneath(writer->open.items[0].fd, bookings[first].path);
+	if (directory < 0)
+		return error_errno(error, "cannot store %s", bookings[first].path);
+	for (size_t i = first; i == first || (i < writer->bookings.count && !bookings[i].leads); i++) {
+		_cleanup_close_ int file = -1;
+
+		if (filling->make(filling->context, bookings[i].item, directory, &file, error) < 0)
+			return -1;
+		start_writing(writer, &file);
+		FAULT_POINT("layer.entry_written");
+	}
+	return 0;
+}
+
+int layer_fill(LayerWriter *writer, LayerMake *make, void *context, Error *error)
+{
+	Filling filling = { writer, make, context };
+	int result =
+		crew_run(is_large(writer) ? crew_cores() : 1, writer->bookings.count, fill_stretch, &filling, error);
+
+	writer->bookings.count = 0;
+	return result;
+}
+
+static int make_after(void *time, void *item, int directory, int *file, Error *error)
+{
+	const Change *change = item;
+
+	return put_content(&change->after, directory, path_name(change->path), *(LayerTime *)time, file, error);
+}
+
+int layer_put_changes(LayerWriter *writer, const ChangeSet *changes, LayerTime time, Error *error)
+{
+	ARRAY_FOREACH(change, changes)
+		if ((version_has_content(&change->after)
+			     ? layer_book(writer, change->path, change->after.size, change, error)
+			     : layer_put(writer, change->path, &change->after, time, error)) < 0)
+			return -1;
+	return layer_fill(writer, make_after, &time, error);
 }
 
 int layer_make_opaque(LayerWriter *writer, Error *error)
@@ -185,9 +308,23 @@ int layer_keep_before(LayerWriter *writer, size_t index, const Change *change, E
 	return put_content(&change->before, writer->fd, name, TIME_KEPT, NULL, error);
 }
 
-int layer_commit(LayerWriter *writer, LayerId *id, Error *error)
+static int make_durable(const LayerWriter *writer, Error *error)
 {
 	_cleanup_(strlist_clear) StringList parents = { 0 };
+	const Stack *stack = writer->stack;
+
+	if (provisional_settle(stack, error) < 0)
+		return -1;
+	if (writer->snapshot && is_large(writer) && provisional_mark(stack))
+		return 0;
+	strlist_add(&parents, "layers");
+	if (durable_wait_tree(writer->fd) < 0 || durable_wait(stack->fd, &parents) < 0)
+		return error_errno(error, "cannot write a layer to %s", stack->layer_directory);
+	return 0;
+}
+
+int layer_commit(LayerWriter *writer, LayerId *id, Error *error)
+{
 	Stack *stack = writer->stack;
 
 	*id = 0;
@@ -195,12 +332,8 @@ int layer_commit(LayerWriter *writer, LayerId *id, Error *error)
 		layer_abort(writer);
 		return 0;
 	}
-	while (writer->open.count > 0)
-		if (finish_innermost(writer, error) < 0)
-			return -1;
-	strlist_add(&parents, "layers");
-	if (!writer->scratch && (durable_wait_tree(writer->fd) < 0 || durable_wait(stack->fd, &parents) < 0))
-		return error_errno(error, "cannot write a layer to %s", stack->layer_directory);
+	if (finish_directories(writer, error) < 0 || (!writer->scratch && make_durable(writer, error) < 0))
+		return -1;
 	if (db_run(stack->db, "INSERT OR REPLACE INTO layers VALUES (?, ?)",
 		   DB_VALUES(DB_INT(writer->id), DB_INT(writer->entries + writer->bytes / LAYER_WEIGHT_BYTES)), error) < 0)
 		return -1;
@@ -210,30 +343,26 @@ int layer_commit(LayerWriter *writer, LayerId *id, Error *error)
 	return 0;
 }
 
-static int write_side(Stack *stack, Tree *below, const ChangeSet *changes, bool before, LayerTime time, LayerId *id,
-		      Error *error)
+int layer_write(Stack *stack, Tree *below, const ChangeSet *changes, LayerTime time, LayerId *id, Error *error)
 {
 	_cleanup_layer_ LayerWriter writer = { 0 };
 
 	*id = 0;
 	if (changes->count == 0)
 		return 0;
-	if (layer_begin(&writer, stack, below, error) < 0)
+	if (layer_begin(&writer, stack, below, error) < 0 || layer_put_changes(&writer, changes, time, error) < 0)
 		return -1;
-	ARRAY_FOREACH(change, changes)
-		if (layer_put(&writer, change->path, before ? &change->before : &change->after, time, error) < 0)
-			return -1;
 	return layer_commit(&writer, id, error);
-}
-
-int layer_write(Stack *stack, Tree *below, const ChangeSet *changes, LayerTime time, LayerId *id, Error *error)
-{
-	return write_side(stack, below, changes, false, time, id, error);
 }
 
 int layer_write_reverse(Stack *stack, Tree *below, const ChangeSet *changes, LayerId *id, Error *error)
 {
-	return write_side(stack, below, changes, true, TIME_KEPT, id, error);
+	_cleanup_free_ Change *borrowed = xcalloc(changes->count, sizeof(Change));
+
+	for (size_t i = 0; i < changes->count; i++)
+		borrowed[i] = (Change){ .path = changes->items[i].path, .after = changes->items[i].before };
+	return layer_write(stack, below, &(ChangeSet){ .items = borrowed, .count = changes->count }, TIME_KEPT, id,
+			   error);
 }
 
 int layer_write_side(Stack *stack, Tree *tree, const StringList *paths, LayerId *id, Error *error)

@@ -19,20 +19,37 @@ typedef struct OpenDirectory {
 	struct timespec mtime;
 } OpenDirectory;
 
+typedef struct DirectoryList {
+	OpenDirectory *items;
+	size_t count;
+	size_t capacity;
+} DirectoryList;
+
+/* A file or a link that layer_fill() is to make. */
+typedef struct Booking {
+	const char *path;
+	void *item;
+	bool leads; /* a stretch of them in one directory, which is one thread's task */
+} Booking;
+
 /* Starts as { 0 }. */
 typedef struct LayerWriter {
 	Stack *stack;
 	Tree *below;
 	LayerId id;
 	int fd; /* of layers/N */
+	DirectoryList open; /* from "tree" down to the last path's directory */
+	DirectoryList unfinished; /* closed, and waiting for booked files; each comes before its parent */
 	struct {
-		OpenDirectory *items;
+		Booking *items;
 		size_t count;
 		size_t capacity;
-	} open; /* from "tree" down to the last path's directory */
+		uint64_t stretch_bytes;
+	} bookings;
 	char *leaf; /* the last path that was no directory: nothing can lie beneath it */
 	bool has_before;
 	bool scratch; /* nothing needs it after a crash, so it is not made durable */
+	bool snapshot; /* if it is large, it becomes durable later; see provisional.h */
 	uint64_t entries;
 	uint64_t bytes;
 } LayerWriter;
@@ -48,8 +65,16 @@ int layer_put(LayerWriter *writer, const char *path, const Version *version, Lay
 int layer_make_opaque(LayerWriter *writer, Error *error);
 /* For a caller that makes the file at @path by itself: its directory, which stays the writer's. */
 int layer_enter(LayerWriter *writer, const char *path, Error *error);
-/* Counts a file that was made so, and starts it on its way to the disk. Closes @file. */
-void layer_note(LayerWriter *writer, uint64_t size, int *file);
+/*
+ * Many files are made quicker by several threads. layer_book() stands in for layer_put() of a file or a link; @path and
+ * @item must last until layer_fill() has called @make for each, in any order and on any thread. That leaves a new
+ * file's descriptor in @file.
+ */
+typedef int LayerMake(void *context, void *item, int directory, int *file, Error *error);
+int layer_book(LayerWriter *writer, const char *path, uint64_t size, void *item, Error *error);
+int layer_fill(LayerWriter *writer, LayerMake *make, void *context, Error *error);
+/* With those two, layer_put() of the `after` of each of @changes. */
+int layer_put_changes(LayerWriter *writer, const ChangeSet *changes, LayerTime time, Error *error);
 /* Keeps what @change replaces, if that has content, as before/INDEX, for the history. */
 int layer_keep_before(LayerWriter *writer, size_t index, const Change *change, Error *error);
 

@@ -17,6 +17,7 @@ libstack_a_SOURCES = \
 	overlay/checkout.c overlay/checkout.h \
 	overlay/choice.c overlay/choice.h \
 	overlay/collect.c overlay/collect.h \
+	overlay/crew.c overlay/crew.h \
 	overlay/db.c overlay/db.h \
 	overlay/delivery.c overlay/delivery.h \
 	overlay/durable.c overlay/durable.h \
@@ -37,9 +38,11 @@ libstack_a_SOURCES = \
 	overlay/past.c overlay/past.h \
 	overlay/pin.c overlay/pin.h \
 	overlay/policy.c overlay/policy.h \
+	overlay/provisional.c overlay/provisional.h \
 	overlay/publish.c overlay/publish.h \
 	overlay/resolution.h \
 	overlay/retention.c overlay/retention.h \
+	overlay/resnap.c overlay/resnap.h \
 	overlay/revert.c overlay/revert.h \
 	overlay/rewrite.c overlay/rewrite.h \
 	overlay/rules.c overlay/rules.h \

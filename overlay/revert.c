@@ -109,6 +109,16 @@ int revert_find(const Stack *stack, const Workspace *workspace, Capture *capture
 			return -1;
 		if (mark.own)
 			continue;
+		/* The usual case, which spares hashing the new version: no uncommitted work was there to lose. */
+		int committed = version_has_content(&before) && !mark.found && !change->renamed_from
+					? git_state_has_committed(git, change->path, &before, error)
+					: 0;
+		if (committed < 0)
+			return -1;
+		if (committed) {
+			strlist_add(own, change->path);
+			continue;
+		}
 		int reverts = change->renamed_to ? 0 : is_revert(git, change, &mark, error);
 		/* Empty files are too alike to be paired as renames, so one that goes while another comes counts as
 		 * one. */

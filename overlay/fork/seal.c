@@ -7,6 +7,7 @@
 #include "overlay/fork/pile.h"
 #include "overlay/layer.h"
 #include "overlay/numbers.h"
+#include "overlay/provisional.h"
 #include "src/base/fault.h"
 #include "src/base/path.h"
 
@@ -165,7 +166,7 @@ int seal_make_durable(const Stack *stack, LayerId id, Error *error)
 	_cleanup_(strlist_clear) StringList parents = { 0 };
 	_cleanup_close_ int layer = open_directory(stack, layer_path(id).text, error);
 
-	if (layer < 0)
+	if (layer < 0 || provisional_settle(stack, error) < 0)
 		return -1;
 	strlist_add(&parents, "layers");
 	if (durable_wait_copy(layer) < 0 || durable_wait(stack->fd, &parents) < 0)

@@ -349,6 +349,28 @@ int git_state_holds(GitState *state, const char *path, const Version *version, E
 	return 0;
 }
 
+int git_state_has_committed(GitState *state, const char *path, const Version *version, Error *error)
+{
+	const Manifest *manifest = git_state_manifest(state, error);
+	const GitRepository *repository = manifest ? manifest_around(manifest, path) : NULL;
+	ListingEntry entries[LISTING_KIND_COUNT];
+
+	if (!repository)
+		return manifest ? 0 : -1;
+	path = path_below(path, repository->path);
+	for (ListingKind kind = 0; kind < LISTING_KIND_COUNT; kind++) {
+		const Listing *listing = git_state_listing(state, repository, kind, error);
+
+		if (!listing)
+			return -1;
+		/* A second entry is a stage of a conflict. */
+		if (listing_find(listing, path, 1, &entries[kind]) || !listing_find(listing, path, 0, &entries[kind]) ||
+		    entries[kind].mode != entries[0].mode || !text_equal(entries[kind].object, entries[0].object))
+			return 0;
+	}
+	return entry_matches(knowledge_of(state, repository), &entries[0], version, error);
+}
+
 int git_state_read(GitState *state, const char *path, size_t limit, Version versions[2], Error *error)
 {
 	const Manifest *manifest = git_state_manifest(state, error);

@@ -39,6 +39,8 @@ int git_state_tracks(GitState *state, const char *path, Error *error);
  * them lacks the path. 0 outside any repository.
  */
 int git_state_holds(GitState *state, const char *path, const Version *version, Error *error);
+/* 1 if both the index and HEAD have this file or link at @path, and nothing else. */
+int git_state_has_committed(GitState *state, const char *path, const Version *version, Error *error);
 /* The index's and HEAD's versions of the file at @path, as stored. One past @limit, or like the other, stays absent. */
 int git_state_read(GitState *state, const char *path, size_t limit, Version versions[2], Error *error);
 

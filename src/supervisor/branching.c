@@ -169,7 +169,7 @@ static int prepare(Request *request, const Workspace *workspace, const Terms *te
 	branches->underway = key;
 	pthread_mutex_unlock(&sandbox->stack_lock);
 	int result = write_layers(request, hidden, from, prepared, error);
-	pthread_mutex_lock(&sandbox->stack_lock);
+	lock_take(&sandbox->stack_lock);
 	session_delete(hidden);
 	if (result == 0)
 		branches->recent[branches->count++ % ARRAY_SIZE(branches->recent)] = *prepared;
@@ -196,6 +196,13 @@ static int refuse_without_repository(const Start *start, Error *error)
 	return error_hint(error, "leave the option out, or run 'git init' there");
 }
 
+static void wait_for_preparation(Sandbox *sandbox)
+{
+	jobs_step_aside(sandbox->supervisor->jobs);
+	pthread_cond_wait(&sandbox->branches.prepared, &sandbox->stack_lock);
+	jobs_step_in(sandbox->supervisor->jobs);
+}
+
 int branching_workspace(const Start *start, const Terms *terms, Workspace *workspace, Pin *pin, Error *error)
 {
 	Request *request = start->request;
@@ -206,7 +213,7 @@ int branching_workspace(const Start *start, const Terms *terms, Workspace *works
 	if (start->branching == BRANCH_NONE)
 		return 0;
 	for (uint64_t key = key_of(request, workspace, start->from); sandbox->branches.underway == key;)
-		pthread_cond_wait(&sandbox->branches.prepared, &sandbox->stack_lock);
+		wait_for_preparation(sandbox);
 	*workspace = on_head(start);
 	if (!has_root_repository(sandbox->stack, workspace->git_layer))
 		return start->branching == BRANCH_DEMANDED ? refuse_without_repository(start, error) : 0;

@@ -11,6 +11,9 @@
 #define WORKERS_MAX 256
 #define REQUEST_WORKERS_MAX 128
 #define WORKER_IDLE_SECONDS 5
+#define LONG_WAIT_MS 20
+/* Each is a thread. Past this many, those that wait for a lock keep their places. */
+#define ASIDE_MAX 2048
 
 typedef struct Job {
 	void (*run)(void *argument);
@@ -32,6 +35,8 @@ struct Jobs {
 };
 
 static _Thread_local JobKind own_kind;
+/* Set while this thread runs a job that counts. */
+static _Thread_local Jobs *own_jobs;
 
 Jobs *jobs_new(void)
 {
@@ -91,7 +96,9 @@ static void *work(void *argument)
 		}
 		pthread_mutex_unlock(&jobs->lock);
 		own_kind = job->kind;
+		own_jobs = jobs;
 		job->run(job->argument);
+		own_jobs = NULL;
 		pthread_mutex_lock(&jobs->lock);
 		jobs->running[job->kind]--;
 		free(job);
@@ -134,6 +141,7 @@ void jobs_add(Jobs *jobs, JobKind kind, void (*run)(void *argument), void *argum
 
 void jobs_step_aside(Jobs *jobs)
 {
+	own_jobs = NULL;
 	HOLD(&jobs->lock);
 
 	jobs->running[own_kind]--;
@@ -148,6 +156,30 @@ void jobs_step_in(Jobs *jobs)
 
 	jobs->running[own_kind]++;
 	jobs->aside--;
+	own_jobs = jobs;
+}
+
+static bool has_room_aside(Jobs *jobs)
+{
+	HOLD(&jobs->lock);
+
+	return jobs->aside < ASIDE_MAX;
+}
+
+void jobs_wait_for_lock(pthread_mutex_t *mutex)
+{
+	const int64_t end_ms = monotonic_ms() + LONG_WAIT_MS;
+	const struct timespec end = { .tv_sec = end_ms / SECOND_MS, .tv_nsec = end_ms % SECOND_MS * 1000000 };
+	Jobs *jobs = own_jobs;
+
+	if (pthread_mutex_clocklock(mutex, CLOCK_MONOTONIC, &end) == 0)
+		return;
+	bool aside = jobs && mutex != &jobs->lock && has_room_aside(jobs);
+	if (aside)
+		jobs_step_aside(jobs);
+	pthread_mutex_lock(mutex);
+	if (aside)
+		jobs_step_in(jobs);
 }
 
 bool jobs_are_idle(Jobs *jobs)

@@ -1,6 +1,8 @@
 /* The workers: threads that come when there is work, and go when there has been none for a while. */
 #pragma once
 
+#include <pthread.h>
+
 #include "src/base/macro.h"
 
 typedef enum JobKind {
@@ -19,6 +21,8 @@ void jobs_add(Jobs *jobs, JobKind kind, void (*run)(void *argument), void *argum
 /* For a job that has a long wait: between these two, its worker counts against no limit. */
 void jobs_step_aside(Jobs *jobs);
 void jobs_step_in(Jobs *jobs);
+/* Takes @mutex, on any thread. A job that has to wait for long steps aside, so that it holds up no stranger. */
+void jobs_wait_for_lock(pthread_mutex_t *mutex);
 /* Whether none runs or waits. */
 bool jobs_are_idle(Jobs *jobs);
 

@@ -4,10 +4,12 @@
 #include <pthread.h>
 
 #include "src/base/clock.h"
+#include "src/supervisor/jobs.h"
 
 static inline pthread_mutex_t *lock_take(pthread_mutex_t *mutex)
 {
-	pthread_mutex_lock(mutex);
+	if (pthread_mutex_trylock(mutex) != 0)
+		jobs_wait_for_lock(mutex);
 	return mutex;
 }
 

@@ -7,6 +7,7 @@
 #include <systemd/sd-daemon.h>
 
 #include "overlay/merge/merge.h"
+#include "overlay/provisional.h"
 #include "src/base/clock.h"
 #include "src/base/file.h"
 #include "src/base/path.h"
@@ -112,6 +113,7 @@ static int open_supervisor(Supervisor *supervisor, Error *error)
 static void wind_down(Supervisor *supervisor)
 {
 	_cleanup_(sandbox_list_clear) SandboxList sandboxes = { 0 };
+	Error error;
 
 	if (!supervisor->registry)
 		return;
@@ -127,6 +129,9 @@ static void wind_down(Supervisor *supervisor)
 				session_ref((*sandbox)->sessions.items[(*sandbox)->sessions.count - 1]);
 			session_abandon(session);
 		}
+	ARRAY_FOREACH(sandbox, &sandboxes)
+		if ((*sandbox)->loaded && provisional_settle((*sandbox)->stack, &error) < 0)
+			supervisor_log("%s", error.message);
 	registry_close(TAKE_POINTER(supervisor->registry));
 }
 

@@ -92,7 +92,7 @@ static int describe_session(Request *request, Session *session, Capture *capture
 	json_set(request->result, "skipped", render_skipped(&capture->skipped));
 	json_set_string(request->result, "session", session->name);
 	json_set_integer(request->result, "base_revision", session->workspace.base_revision);
-	pthread_mutex_lock(&sandbox->stack_lock);
+	lock_take(&sandbox->stack_lock);
 	request_try_sync(request);
 	json_set_integer(request->result, "revision", sandbox->stack->state.revision);
 	pthread_mutex_unlock(&sandbox->stack_lock);

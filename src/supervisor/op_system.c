@@ -77,7 +77,7 @@ static size_t stop_sessions(Sandbox *sandbox, bool unlist)
 	size_t stopped = 0;
 
 	/* Whoever was making a session when the sandbox was told to stop has finished once this lock is free. */
-	pthread_mutex_lock(&sandbox->stack_lock);
+	lock_take(&sandbox->stack_lock);
 	session_list(sandbox, &sessions);
 	pthread_mutex_unlock(&sandbox->stack_lock);
 	ARRAY_FOREACH(session, &sessions) {

@@ -45,7 +45,7 @@ static void fetch_branches(Request *request, Capture *capture)
 	Sandbox *sandbox = request->sandbox;
 	Error error;
 
-	pthread_mutex_lock(&sandbox->stack_lock);
+	lock_take(&sandbox->stack_lock);
 	_cleanup_(git_state_freep) GitState *latest = stack_git_state(sandbox->stack, sandbox->stack->state.git_layer);
 	pthread_mutex_unlock(&sandbox->stack_lock);
 	if (capture->git && latest && git_session_fetch(capture->git, latest, &error) < 0)

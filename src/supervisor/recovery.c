@@ -5,6 +5,7 @@
 #include "overlay/apply_finish.h"
 #include "overlay/delivery.h"
 #include "overlay/fork/seal.h"
+#include "overlay/resnap.h"
 #include "overlay/verify/strays.h"
 #include "runtime/image/store.h"
 #include "src/base/fault.h"
@@ -158,7 +159,8 @@ int recovery_load(Sandbox *sandbox, Error *error)
 	_cleanup_free_ char *directory = sandbox_directory(sandbox);
 	if (!sandbox->stack)
 		sandbox->stack = stack_open(directory, schemas, error);
-	if (!sandbox->stack || seal_recover(sandbox->stack, error) < 0 || set_strays_aside(sandbox, error) < 0 ||
+	if (!sandbox->stack || resnap_if_cut(sandbox->stack, sandbox->checkout, error) < 0 ||
+	    seal_recover(sandbox->stack, error) < 0 || set_strays_aside(sandbox, error) < 0 ||
 	    workspace_load_all(sandbox->stack, false, &open, error) < 0 ||
 	    workspace_load_unmeasured(sandbox->stack, &closed, error) < 0)
 		return -1;

@@ -110,7 +110,7 @@ Session *session_acquire(Sandbox *sandbox, const char *name, Error *error)
 	Workspace closed;
 
 	for (Session *session; sandbox && (session = session_find(sandbox, name));) {
-		pthread_mutex_lock(&session->lock);
+		lock_take(&session->lock);
 		if (!session->closed)
 			return session;
 		session_release(session);

@@ -225,7 +225,7 @@ static void settle(void *argument)
 	Settlement settlement = { .command = command, .session = session, .request = request, .outcome = outcome };
 	Error error;
 
-	pthread_mutex_lock(&session->lock);
+	lock_take(&session->lock);
 	if (!session->closed)
 		facilities_conclude(session, &command->record, outcome);
 	json_get_strings(outcome, "warnings", &request->warnings);

@@ -14,6 +14,7 @@ FUZZ_SOURCES = \
 	src/supervisor/agent/place.c \
 	src/supervisor/agent/profile.c \
 	src/supervisor/connection.c \
+	src/supervisor/jobs.c \
 	src/supervisor/settings.c \
 	src/supervisor/terms.c
 FUZZ_LIBS = built_in_profiles.$(OBJEXT) libmcp.a libclient.a libstack.a libgitstate.a libmerge.a libtree.a \

@@ -83,7 +83,7 @@ static void remove_if_empty(Sandbox *sandbox)
 	HOLD(&sandbox->tidy_lock);
 	Error ignored;
 
-	pthread_mutex_lock(&sandbox->stack_lock);
+	lock_take(&sandbox->stack_lock);
 	if (!sandbox->ready && !sandbox->removed)
 		registry_remove(registry, sandbox, &ignored);
 	pthread_mutex_unlock(&sandbox->stack_lock);
