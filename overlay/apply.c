@@ -80,8 +80,11 @@ static int write_changes(Stack *stack, Checkout *checkout, const Caller *caller,
 	Error miss;
 
 	if (IN_PHASE(caller, "stage", delivery_stage(stack, DELIVERY_TO_CHECKOUT, checkout->fd, changes, NULL, error)) <
-	    0)
+	    0) {
+		/* Should staged files be left, the next sync must take them away, and not take them in. */
+		checkout->watcher.suspects.everything = true;
 		return -1;
+	}
 	if (transaction_begin(&transaction, stack->db, COMMIT_DURABLE, error) < 0 ||
 	    marked_add(stack, &rewrites->marked, &rewrites->sides, error) < 0 ||
 	    delivery_mark_ready(stack, DELIVERY_TO_CHECKOUT, error) < 0 ||

@@ -3,6 +3,7 @@
 #include "overlay/git/traces.h"
 #include "src/base/file.h"
 #include "src/base/path.h"
+#include "src/base/shortage.h"
 
 void capture_clear(Capture *capture)
 {
@@ -380,8 +381,8 @@ int capture_workspace(const Stack *stack, const Workspace *workspace, const Capt
 		return -1;
 	warn_of_open_modes(&capture->changes, caller);
 	if (capture->git)
-		return note_git_work(capture, error);
+		return note_git_work(capture, error) < 0 ? -1 : shortage_check(error);
 	/* A repository that the session made for itself cannot be asked about, and is kept as if it held commits. */
 	capture->git_work = !capture->rules.git && traces_has_repository(&capture->written, "");
-	return 0;
+	return shortage_check(error);
 }

@@ -54,7 +54,7 @@ int checkout_poll(Checkout *checkout, const Policy *policy, Error *error)
 		watcher_restart(&checkout->watcher, checkout->fd);
 	}
 	checkout->status = status;
-	watcher_poll(&checkout->watcher);
+	watcher_poll(&checkout->watcher, checkout->fd);
 	checkout->watcher.suspects.everything |= digest != checkout->exclude_digest;
 	checkout->exclude_digest = digest;
 	return 0;

@@ -7,6 +7,7 @@
 #include "overlay/pin.h"
 #include "overlay/units/ledger.h"
 #include "src/base/file.h"
+#include "src/base/shortage.h"
 
 /* What the holders that come and go need now. */
 typedef struct Needed {
@@ -164,7 +165,7 @@ int collect_garbage(Collector *collector, Stack *stack, const WorkspaceList *unr
 	if (update_suspects(collector, stack, error) < 0)
 		return -1;
 	LayerId first_pinned = pins_list(stack, need_layers, &needed);
-	if (find_needed(collector, stack, unrecorded, &needed, error) < 0)
+	if (find_needed(collector, stack, unrecorded, &needed, error) < 0 || shortage_check(error) < 0)
 		return -1;
 	judge_suspects(collector, stack, &needed.holdings, first_pinned, &garbage);
 	if (delete_garbage(stack, &garbage, error) < 0) {

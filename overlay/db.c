@@ -3,15 +3,12 @@
 #include <endian.h>
 #include <pthread.h>
 #include <sqlite3.h>
+#include <stdatomic.h>
 #include <string.h>
-#include <sys/statvfs.h>
 
 #include "overlay/schema.h"
 #include "src/base/fault.h"
 #include "src/base/file.h"
-
-/* A file that holds disk space until the disk is full, since it takes a few records to free any. */
-#define RESERVE_SIZE (256 * KIB)
 
 typedef struct Prepared {
 	const char *sql;
@@ -25,39 +22,60 @@ struct Db {
 	pthread_mutex_t lock;
 	bool damaged; /* a row was seen to be, after which no answer is trusted */
 	bool durable; /* commits wait for the disk */
+	bool in_transaction;
+	atomic_bool log_in_doubt; /* a sync of it has failed */
 	Prepared *items;
 	size_t count;
 	size_t capacity;
 };
 
-static int db_error(const Db *db, int status, Error *error)
+/* Under the lock. */
+static int db_error(Db *db, int status, Error *error)
 {
-	int cause = sqlite3_system_errno(db->handle);
+	int kind = status & 0xff;
+	int detail = sqlite3_extended_errcode(db->handle);
+	/* SQLite keeps this from its last failure of these two kinds. */
+	int cause = kind == SQLITE_IOERR || kind == SQLITE_CANTOPEN ? sqlite3_system_errno(db->handle) : 0;
 
-	if ((status & 0xff) == SQLITE_FULL || cause == ENOSPC || cause == EDQUOT) {
-		unlink(db->reserve_path);
-		errno = cause == EDQUOT ? EDQUOT : ENOSPC;
-		return error_errno(error, "cannot write the records in %s", db->path);
+	if (kind == SQLITE_NOMEM || detail == SQLITE_IOERR_NOMEM)
+		out_of_memory();
+	if (detail == SQLITE_IOERR_FSYNC)
+		db->log_in_doubt = true;
+	if (kind == SQLITE_FULL)
+		cause = ENOSPC;
+	if (cause || kind == SQLITE_IOERR) {
+		errno = cause ? cause : EIO;
+		return error_errno(error, "cannot %s the records in %s", kind == SQLITE_CANTOPEN ? "open" : "write",
+				   db->path);
 	}
+	const char *words = kind == SQLITE_ABORT ? "their transaction was rolled back" : sqlite3_errmsg(db->handle);
 	error_format(error, ERROR_FAILED, "cannot use the records in %s: %s", db->path,
-		     db->damaged ? "a row is malformed" : sqlite3_errmsg(db->handle));
-	if ((status & 0xff) == SQLITE_CORRUPT || status == SQLITE_NOTADB) {
+		     db->damaged ? "a row is malformed" : words);
+	if (kind == SQLITE_CORRUPT || kind == SQLITE_NOTADB) {
 		error->errnum = EUCLEAN;
 		error_format_hint(error, "run 'ephrun doctor --store'");
 	}
 	return -1;
 }
 
-static void hold_reserve(const Db *db)
+bool db_make_room(const Db *db, ReserveUse use, const Error *error)
 {
-	struct statvfs disk;
+	return error->code == ERROR_NO_SPACE && reserve_draw(db->reserve_path, use, error->errnum);
+}
 
-	if (access(db->reserve_path, F_OK) == 0 || statvfs(db->path, &disk) < 0 ||
-	    (uint64_t)disk.f_bavail * disk.f_frsize < 8 * RESERVE_SIZE)
-		return;
-	_cleanup_close_ int fd = open(db->reserve_path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-	if (fd >= 0)
-		(void)posix_fallocate(fd, 0, RESERVE_SIZE);
+/*
+ * After a failed sync the kernel takes the log's pages for written, and a later sync would succeed over a hole. The
+ * log may also end in a commit that was reported as failed. So nothing counts as durable until it has been emptied.
+ */
+static int renew_log(Db *db, Error *error)
+{
+	if (!db->log_in_doubt)
+		return 0;
+	int status = sqlite3_wal_checkpoint_v2(db->handle, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
+	if (status != SQLITE_OK)
+		return db_error(db, status, error);
+	db->log_in_doubt = false;
+	return 0;
 }
 
 static int run_script(Db *db, const char *sql, Error *error)
@@ -205,6 +223,33 @@ int db_verify(const Db *db, Error *error)
 					      : sqlite3_errmsg(reading.handle));
 }
 
+/*
+ * When SQLite cannot open a file for writing, it tries for reading. After a passing lack of something, that would leave
+ * the records read-only for good; and where the file was to be made, it would hide the cause behind ENOENT.
+ */
+static int open_for_sqlite(const char *path, int flags, int mode)
+{
+	static _Thread_local int lack;
+	bool writes = (flags & O_ACCMODE) != O_RDONLY;
+
+	if (!writes && lack) {
+		errno = TAKE(lack, 0);
+		return -1;
+	}
+	int fd = open(path, flags | O_CLOEXEC, (mode_t)mode);
+	lack = fd < 0 && writes && errno != EACCES && errno != EROFS && errno != ENOENT && errno != EISDIR ? errno : 0;
+	return fd;
+}
+
+static void prepare_library(void)
+{
+	sqlite3_vfs *system = sqlite3_vfs_find(NULL);
+
+	if (!system)
+		out_of_memory();
+	system->xSetSystemCall(system, "open", (sqlite3_syscall_ptr)open_for_sqlite);
+}
+
 static int prepare_file(Db *db, const char *const *schemas, Error *error)
 {
 	int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
@@ -234,7 +279,6 @@ static Db *try_open(const char *path, const char *const *schemas, Error *error)
 	Db *db = xcalloc(1, sizeof(Db));
 
 	db->path = xstrdup(path);
-	db->reserve_path = xasprintf("%s-reserve", path);
 	db->lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 	if (prepare_file(db, schemas, error) == 0)
 		return db;
@@ -244,12 +288,16 @@ static Db *try_open(const char *path, const char *const *schemas, Error *error)
 
 Db *db_open(const char *path, const char *const *schemas, Error *error)
 {
-	Db *db = try_open(path, schemas, error);
+	_cleanup_free_ char *reserve = xasprintf("%s-reserve", path);
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	Db *db;
 
-	if (!db && error->code == ERROR_NO_SPACE)
-		db = try_open(path, schemas, error);
-	if (db)
-		hold_reserve(db);
+	pthread_once(&once, prepare_library);
+	while (!(db = try_open(path, schemas, error)))
+		if (error->code != ERROR_NO_SPACE || !reserve_draw(reserve, RESERVE_TO_GET_OUT, error->errnum))
+			return NULL;
+	reserve_fill(reserve);
+	db->reserve_path = TAKE_POINTER(reserve);
 	return db;
 }
 
@@ -273,13 +321,20 @@ int db_flush_log(Db *db, Error *error)
 	_cleanup_close_ int log = open(path, O_RDONLY | O_CLOEXEC);
 
 	if (log < 0)
-		return 0;
-	return fdatasync(log) < 0 ? error_errno(error, "cannot write %s", path) : 1;
+		return errno == ENOENT ? 0 : error_errno(error, "cannot open %s", path);
+	if (fdatasync(log) < 0)
+		db->log_in_doubt = true;
+	if (!db->log_in_doubt)
+		return 1;
+	pthread_mutex_lock(&db->lock);
+	int result = renew_log(db, error);
+	pthread_mutex_unlock(&db->lock);
+	return result < 0 ? -1 : 1;
 }
 
 int db_flush(Db *db, Error *error)
 {
-	hold_reserve(db);
+	reserve_fill(db->reserve_path);
 	/* The long wait comes first, without the lock. */
 	int logged = db_flush_log(db, error);
 	if (logged < 0)
@@ -287,7 +342,7 @@ int db_flush(Db *db, Error *error)
 	pthread_mutex_lock(&db->lock);
 	int status = sqlite3_wal_checkpoint_v2(db->handle, NULL, SQLITE_CHECKPOINT_PASSIVE, NULL, NULL);
 	/* A full disk can stop the checkpoint, and the log is safe without it. Freeing space must still be possible. */
-	int result = status == SQLITE_OK || logged ? 0 : db_error(db, status, error);
+	int result = status != SQLITE_OK && db_error(db, status, error) < 0 && !logged ? -1 : renew_log(db, error);
 	pthread_mutex_unlock(&db->lock);
 	return result;
 }
@@ -347,7 +402,11 @@ Query db_query(Db *db, const char *sql, const DbValue *values)
 	Query query = { .db = db };
 
 	pthread_mutex_lock(&db->lock);
-	query.status = find_statement(db, sql, &query.statement);
+	/* A failure can roll a transaction back. Should its owner go on, each statement would be committed by itself.
+	 */
+	query.status = db->in_transaction && sqlite3_get_autocommit(db->handle)
+			       ? SQLITE_ABORT
+			       : find_statement(db, sql, &query.statement);
 	for (int i = 0; query.status == SQLITE_OK && values && values[i].type != DB_END; i++)
 		query.status = bind(query.statement, i + 1, &values[i]);
 	return query;
@@ -422,6 +481,8 @@ Reader query_bytes(const Query *query, int column)
 {
 	const char *data = sqlite3_column_blob(query->statement, column);
 
+	if (!data && sqlite3_errcode(query->db->handle) == SQLITE_NOMEM)
+		out_of_memory();
 	return (Reader){ .data = data, .size = (size_t)sqlite3_column_bytes(query->statement, column) };
 }
 
@@ -464,9 +525,11 @@ int transaction_begin(Transaction *transaction, Db *db, Durability durability, E
 {
 	pthread_mutex_lock(&db->lock);
 	transaction->db = db;
-	if (set_durable(db, durability == COMMIT_DURABLE, error) < 0)
+	if ((durability == COMMIT_DURABLE && renew_log(db, error) < 0) ||
+	    set_durable(db, durability == COMMIT_DURABLE, error) < 0 || db_run(db, "BEGIN IMMEDIATE", NULL, error) < 0)
 		return -1;
-	return db_run(db, "BEGIN IMMEDIATE", NULL, error);
+	db->in_transaction = true;
+	return 0;
 }
 
 int transaction_commit(Transaction *transaction, Error *error)
@@ -486,8 +549,10 @@ void transaction_abort(Transaction *transaction)
 
 	if (!db)
 		return;
+	db->in_transaction = false;
 	if (!sqlite3_get_autocommit(db->handle))
 		db_run(db, "ROLLBACK", NULL, &ignored);
+	renew_log(db, &ignored);
 	set_durable(db, false, &ignored);
 	pthread_mutex_unlock(&db->lock);
 }

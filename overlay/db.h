@@ -1,11 +1,10 @@
 /*
  * A SQLite database that threads share. A query or a transaction holds the database's lock until it ends, so both
  * should be short. Statements are prepared once, and found again by the address of their text: pass literals.
- *
- * A write that fails for want of space gives up a reserve, so that a small one can succeed if it is tried again.
  */
 #pragma once
 
+#include "overlay/reserve.h"
 #include "src/base/buffer.h"
 #include "src/base/error.h"
 #include "src/base/strlist.h"
@@ -50,6 +49,8 @@ int db_flush_log(Db *db, Error *error);
 int db_sync(Db *db, Error *error);
 /* Gives the disk back what deleted rows and the log took. Slow. */
 int db_compact(Db *db, Error *error);
+/* If @error is for want of space, gives up some of the reserve. True if it is then worth trying again. */
+bool db_make_room(const Db *db, ReserveUse use, const Error *error);
 
 typedef struct Query {
 	Db *db;

@@ -7,6 +7,7 @@
 #include "src/base/fault.h"
 #include "src/base/file.h"
 #include "src/base/path.h"
+#include "src/base/shortage.h"
 
 typedef struct Step {
 	const char *path;
@@ -100,12 +101,14 @@ static void journal_write(Journal *journal, const ChangeSet *changes, const Stri
 	}
 }
 
-static void remove_staged(int root, const Step *step)
+/* Fails only where a later try may do better. */
+static int remove_staged(int root, const Step *step)
 {
 	_cleanup_close_ int directory = *step->staged ? open_parent_beneath(root, step->staged) : -1;
 
-	if (directory >= 0)
-		unlinkat(directory, path_name(step->staged), 0);
+	if (!*step->staged || (directory >= 0 && unlinkat(directory, path_name(step->staged), 0) == 0))
+		return 0;
+	return errno_is_passing(errno) ? -1 : 0;
 }
 
 /* The journal goes last. A staged file that a power cut brought back without it would pass for the user's own. */
@@ -114,7 +117,8 @@ static int abandon(const Stack *stack, int64_t owner, int root, const Journal *j
 	_cleanup_(strlist_clear) StringList directories = { 0 };
 
 	ARRAY_FOREACH(step, journal) {
-		remove_staged(root, step);
+		if (remove_staged(root, step) < 0)
+			return error_errno(error, "cannot remove %s", step->staged);
 		if (*step->staged)
 			strlist_take(&directories, path_parent(step->staged));
 	}
@@ -172,6 +176,8 @@ int delivery_stage(const Stack *stack, int64_t owner, int root, const ChangeSet 
 
 int delivery_mark_ready(const Stack *stack, int64_t owner, Error *error)
 {
+	if (shortage_check(error) < 0)
+		return -1;
 	return db_run(stack->db, "UPDATE deliveries SET ready = 1 WHERE owner = ?", DB_VALUES(DB_INT(owner)), error);
 }
 
@@ -213,9 +219,10 @@ static bool has_lost_its_file(int root, const Step *step)
 {
 	struct stat status;
 
-	if (!*step->staged || stat_beneath(root, step->staged, &status) == 0)
+	if (!*step->staged || stat_beneath(root, step->staged, &status) == 0 || errno_is_passing(errno))
 		return false;
-	return stat_beneath(root, step->path, &status) < 0 || !looks_like(&step->after, &status);
+	return stat_beneath(root, step->path, &status) < 0 ? !errno_is_passing(errno)
+							   : !looks_like(&step->after, &status);
 }
 
 static int changed_meanwhile(const Step *step, Error *error)
@@ -300,12 +307,18 @@ static void leave_beside(int root, const Step *step)
 		renameat2(from, path_name(step->staged), from, name, RENAME_NOREPLACE);
 }
 
-static void miss(Step *step, const Error *cause, Delivered *delivered)
+/* A failure of the machine's is no miss: it stops the work, which the journal lets the next try finish. */
+static int miss(Step *step, const Error *cause, Delivered *delivered, Error *error)
 {
+	if (errno_is_passing(cause->errnum)) {
+		*error = *cause;
+		return -1;
+	}
 	if (delivered->missed.count == 0)
 		delivered->first_miss = *cause;
 	strlist_add(&delivered->missed, step->path);
 	step->missed = true;
+	return 0;
 }
 
 static int carry_out(int root, Journal *journal, bool keep_missed, Delivered *delivered, Error *error)
@@ -314,8 +327,9 @@ static int carry_out(int root, Journal *journal, bool keep_missed, Delivered *de
 	Error cause;
 
 	ARRAY_FOREACH(step, journal)
-		if (has_lost_its_file(root, step) && changed_meanwhile(step, &cause) < 0)
-			miss(step, &cause, delivered);
+		if (has_lost_its_file(root, step) && changed_meanwhile(step, &cause) < 0 &&
+		    miss(step, &cause, delivered, error) < 0)
+			return -1;
 	/* A lost file may have been the new home of one that was to go, so then none goes. */
 	bool keeps_all = delivered->missed.count > 0;
 	for (size_t i = journal->count; i-- > 0;) {
@@ -325,19 +339,20 @@ static int carry_out(int root, Journal *journal, bool keep_missed, Delivered *de
 			keeps_all && step->after.kind == VERSION_ABSENT && stat_beneath(root, step->path, &status) == 0;
 
 		FAULT_POINT("delivery.removing");
-		if (!step->missed && (kept || take_away(root, step, &cause) < 0))
-			miss(step, &cause, delivered);
+		if (!step->missed && (kept || take_away(root, step, &cause) < 0) &&
+		    miss(step, &cause, delivered, error) < 0)
+			return -1;
 	}
 	ARRAY_FOREACH(step, journal) {
 		FAULT_POINT("delivery.placing");
-		if (!step->missed && put_in_place(root, step, &cause) < 0)
-			miss(step, &cause, delivered);
+		if (!step->missed && put_in_place(root, step, &cause) < 0 && miss(step, &cause, delivered, error) < 0)
+			return -1;
 		if (!step->missed)
 			strlist_add(&delivered->done, step->path);
 		else if (keep_missed)
 			leave_beside(root, step);
-		else
-			remove_staged(root, step);
+		else if (remove_staged(root, step) < 0)
+			return error_errno(error, "cannot remove %s", step->staged);
 		strlist_take(&directories, path_parent(step->path));
 		if (step->after.kind == VERSION_DIRECTORY)
 			strlist_add(&directories, step->path);

@@ -40,6 +40,7 @@ libstack_a_SOURCES = \
 	overlay/policy.c overlay/policy.h \
 	overlay/provisional.c overlay/provisional.h \
 	overlay/publish.c overlay/publish.h \
+	overlay/reserve.c overlay/reserve.h \
 	overlay/resolution.h \
 	overlay/retention.c overlay/retention.h \
 	overlay/resnap.c overlay/resnap.h \

@@ -118,20 +118,13 @@ static int examine(Scan *scan, int directory, const char *path, const Stamp *sto
 	return scan_directory(scan, fd, path, known) < 0 ? -1 : 1;
 }
 
-static void watch(Scan *scan, int fd, const char *path)
-{
-	if (!watcher_add(&scan->checkout->watcher, fd, path))
-		caller_warn(scan->caller, "inotify has run out of watches, so each start looks at every file of the "
-					  "checkout; raise the sysctl fs.inotify.max_user_watches to avoid that");
-}
-
 static int scan_directory(Scan *scan, int fd, const char *path, bool known)
 {
 	_cleanup_(stamp_list_clear) StampList stamps = { 0 };
 	_cleanup_(strlist_clear) StringList names = { 0 };
 	size_t next = 0;
 
-	watch(scan, fd, path);
+	watcher_add(&scan->checkout->watcher, fd, path);
 	if (list_directory(fd, &names) < 0 && errno != ENOENT)
 		return leave_out_errno(scan, *path ? path : ".");
 	if (known && stamp_load_directory(scan->stack, path, &stamps, scan->error) < 0)

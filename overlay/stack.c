@@ -5,10 +5,11 @@
 
 #include "overlay/git/own_layer.h"
 #include "overlay/schema.h"
-#include "src/base/fault.h"
 #include "overlay/verify/strays.h"
+#include "src/base/fault.h"
 #include "src/base/file.h"
 #include "src/base/path.h"
+#include "src/base/shortage.h"
 
 int layers_push(LayerList *layers, LayerId id, Error *error)
 {
@@ -224,7 +225,8 @@ int stack_commit(Stack *stack, Transaction *transaction, const StackState *state
 	_cleanup_free_ char *head = layers_format(&state->head);
 	_cleanup_free_ char *seen = layers_format(&state->seen);
 
-	if (db_run(stack->db, "INSERT OR REPLACE INTO stack VALUES (1, ?, ?, ?, ?, ?, ?, ?, ?)",
+	if (shortage_check(error) < 0 ||
+	    db_run(stack->db, "INSERT OR REPLACE INTO stack VALUES (1, ?, ?, ?, ?, ?, ?, ?, ?)",
 		   DB_VALUES(DB_INT(state->revision), DB_TEXT(head), DB_TEXT(seen), DB_INT(state->applied),
 			     DB_TEXT(state->origin.branch), DB_TEXT(state->origin.commit), DB_INT(state->git_layer),
 			     DB_INT(state->git_digest)),

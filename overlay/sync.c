@@ -19,6 +19,7 @@
 #include "overlay/units/takeover.h"
 #include "src/base/fault.h"
 #include "src/base/path.h"
+#include "src/base/shortage.h"
 
 typedef struct Sync {
 	Stack *stack;
@@ -427,10 +428,16 @@ int sync_checkout(Stack *stack, Checkout *checkout, const SyncOptions *options, 
 	_cleanup_(sync_clear) Sync sync = {
 		.stack = stack, .checkout = checkout, .options = options, .caller = caller, .error = error
 	};
-	if (sync_suspects(&sync, &suspects) < 0) {
+	if (sync_suspects(&sync, &suspects) < 0 || shortage_check(error) < 0) {
 		checkout->watcher.suspects.everything = true;
 		return -1;
 	}
+	const char *lack = watcher_take_complaint(&checkout->watcher);
+	if (lack)
+		caller_warn(caller,
+			    "inotify has run out of %s, so each start looks at every file of the checkout; raise "
+			    "the sysctl fs.inotify.max_user_%s to avoid that",
+			    lack, lack);
 	conflict_list_clear(&checkout->collisions);
 	strlist_clear(&checkout->held);
 	checkout->collisions = TAKE_STRUCT(sync.collisions);

@@ -11,6 +11,8 @@
 #include "src/base/text.h"
 
 #define EVENTS (IN_CREATE | IN_DELETE | IN_MOVE | IN_MODIFY | IN_CLOSE_WRITE | IN_ATTRIB | IN_ONLYDIR | IN_EXCL_UNLINK)
+/* A try that fails takes all of the user's watches for a moment, so tries grow rare. */
+#define PAUSE_MAX 32
 
 void suspects_clear(Suspects *suspects)
 {
@@ -53,11 +55,37 @@ static bool is_shared_file_system(int directory)
 	return false;
 }
 
+static void drop_watches(Watcher *watcher)
+{
+	Outage outage = watcher->outage;
+
+	watcher_clear(watcher);
+	watcher->outage = outage;
+}
+
+/* Half a set of watches is of no use, and other programs want them too. */
+static void give_up(Watcher *watcher, const char *lack)
+{
+	drop_watches(watcher);
+	watcher->outage.lack = lack;
+	watcher->outage.pause = MIN(MAX(watcher->outage.pause * 2, 1), PAUSE_MAX);
+	watcher->outage.waited = 0;
+}
+
 void watcher_restart(Watcher *watcher, int root)
 {
-	watcher_clear(watcher);
-	if (!is_shared_file_system(root))
-		watcher->fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+	drop_watches(watcher);
+	if (is_shared_file_system(root))
+		watcher->outage = (Outage){ 0 };
+	else if ((watcher->fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC)) < 0)
+		give_up(watcher, "instances");
+}
+
+const char *watcher_take_complaint(Watcher *watcher)
+{
+	if (watcher->fd >= 0)
+		watcher->outage = (Outage){ 0 };
+	return watcher->outage.lack && !TAKE(watcher->outage.told, true) ? watcher->outage.lack : NULL;
 }
 
 /* Where the watch is, or would go. */
@@ -75,17 +103,15 @@ static size_t find_watch(const Watcher *watcher, int descriptor)
 	return low;
 }
 
-static bool add(Watcher *watcher, const char *target, const char *path)
+static void add(Watcher *watcher, const char *target, const char *path)
 {
 	if (watcher->fd < 0)
-		return true;
+		return;
 	int descriptor = inotify_add_watch(watcher->fd, target, EVENTS);
-	if (descriptor < 0 && (errno == ENOENT || errno == ENOTDIR || errno == EACCES))
-		return true;
 	if (descriptor < 0) {
-		/* Half a set of watches is of no use, and other programs want them too. */
-		watcher_clear(watcher);
-		return false;
+		if (errno != ENOENT && errno != ENOTDIR && errno != EACCES)
+			give_up(watcher, "watches");
+		return;
 	}
 	size_t index = find_watch(watcher, descriptor);
 	if (index == watcher->watches.count || watcher->watches.items[index].descriptor != descriptor) {
@@ -97,20 +123,19 @@ static bool add(Watcher *watcher, const char *target, const char *path)
 	/* A directory that moved keeps its watch, and gets its new path here. */
 	if (path)
 		replace_string(&watcher->watches.items[index].path, xstrdup(path));
-	return true;
 }
 
-bool watcher_add(Watcher *watcher, int directory, const char *path)
+void watcher_add(Watcher *watcher, int directory, const char *path)
 {
 	char target[32];
 
 	snprintf(target, sizeof(target), "/proc/self/fd/%d", directory);
-	return add(watcher, target, path);
+	add(watcher, target, path);
 }
 
-bool watcher_add_git(Watcher *watcher, const char *directory)
+void watcher_add_git(Watcher *watcher, const char *directory)
 {
-	return add(watcher, directory, NULL);
+	add(watcher, directory, NULL);
 }
 
 static void note_event(Watcher *watcher, const struct inotify_event *event)
@@ -136,10 +161,12 @@ static void note_event(Watcher *watcher, const struct inotify_event *event)
 	}
 }
 
-void watcher_poll(Watcher *watcher)
+void watcher_poll(Watcher *watcher, int root)
 {
 	_Alignas(struct inotify_event) char block[16 * KIB];
 
+	if (watcher->fd < 0 && watcher->outage.lack && ++watcher->outage.waited >= watcher->outage.pause)
+		watcher_restart(watcher, root);
 	/* Bounded, since a busy writer could keep the queue from ever running dry. */
 	for (unsigned round = 0; watcher->fd >= 0 && round < 1024; round++) {
 		ssize_t size = read(watcher->fd, block, sizeof(block));

@@ -1,9 +1,10 @@
 /*
- * ephrun-pack tar|tar-zst SPOOL turns a spool (spool.h) into an archive on descriptor 3. It is a program of its own so
- * that the supervisor need not load libarchive.
+ * ephrun-pack tar|tar-zst turns the spool (spool.h) on stdin into an archive on descriptor 3. It is a program of its
+ * own so that the supervisor need not load libarchive.
  */
 #include <archive.h>
 #include <archive_entry.h>
+#include <fcntl.h>
 #include <stdio.h>
 
 #include "overlay/export/spool.h"
@@ -70,19 +71,16 @@ static bool pack(FILE *spool, struct archive *archive, bool compressed)
 
 int main(int argc, char **argv)
 {
-	FILE *spool = argc == 3 ? fopen(argv[2], "re") : NULL;
-
-	if (!spool) {
+	if (argc != 2 || fcntl(OUTPUT_FD, F_GETFD) < 0) {
 		puts("ephrun-pack is run by ephrund; use 'ephrun export'");
 		return 2;
 	}
 	struct archive *archive = archive_write_new();
 	if (!archive)
 		out_of_memory();
-	bool packed = pack(spool, archive, text_equal(argv[1], "tar-zst"));
+	bool packed = pack(stdin, archive, text_equal(argv[1], "tar-zst"));
 	if (!packed)
 		puts(archive_error_string(archive) ? archive_error_string(archive) : "cannot read the changes");
 	archive_write_free(archive);
-	fclose(spool);
 	return !packed;
 }

@@ -101,18 +101,20 @@ int seal_by_rename(Stack *stack, Workspace *workspace, Error *error)
 	_cleanup_free_ char *owner = owner_text(workspace);
 
 	/* The link comes first, so that no wait for the disk is needed: wherever the rename survives, it does too. */
-	if (make_alike(stack, tree.text, upper) < 0 || symlinkat(owner, stack->fd, link) < 0 ||
-	    renameat2(stack->fd, upper, stack->fd, tree.text, RENAME_EXCHANGE) < 0) {
-		error_errno(error, "cannot seal the files of %s", workspace->name);
-		remove_tree(stack->fd, layer_path(id).text);
+	int result = make_alike(stack, tree.text, upper) < 0 || symlinkat(owner, stack->fd, link) < 0
+			     ? error_errno(error, "cannot seal the files of %s", workspace->name)
+			     : record_seal(stack, workspace, id, error);
+	if (result < 0) {
+		if (unlinkat(stack->fd, link, 0) == 0 || errno == ENOENT)
+			remove_tree(stack->fd, layer_path(id).text);
 		return -1;
 	}
+	FAULT_POINT("seal.recorded");
+	/* The files move last, so that no failure has to move them back. Without them the layer is merely empty. */
+	if (renameat2(stack->fd, upper, stack->fd, tree.text, RENAME_EXCHANGE) < 0)
+		return error_errno(error, "cannot seal the files of %s", workspace->name);
 	FAULT_POINT("seal.renamed");
-	if (record_seal(stack, workspace, id, error) == 0)
-		return 0;
-	if (renameat2(stack->fd, upper, stack->fd, tree.text, RENAME_EXCHANGE) == 0)
-		remove_tree(stack->fd, layer_path(id).text);
-	return -1;
+	return 0;
 }
 
 static int recover_layer(const Stack *stack, LayerId id, Error *error)

@@ -259,14 +259,14 @@ static bool condition_matches(const char *pattern, const char *text)
 
 static bool in_git_directory(const char *pattern, bool any_case, const char *file, const ConfigScope *scope)
 {
-	_cleanup_free_ char *real_home = scope->home ? realpath(scope->home, NULL) : NULL;
+	_cleanup_free_ char *real_home = scope->home ? path_real(scope->home) : NULL;
 	_cleanup_free_ char *whole = expand_home(pattern, real_home);
 	_cleanup_free_ char *directory = xstrdup(scope->git_directory);
 
 	if (!whole)
 		return false;
 	if (text_after(whole, "./")) {
-		_cleanup_free_ char *real_file = realpath(file, NULL);
+		_cleanup_free_ char *real_file = path_real(file);
 		_cleanup_free_ char *parent = path_parent(real_file ? real_file : file);
 		replace_string(&whole, xasprintf("%s%s", parent, whole + 1));
 	} else if (*whole != '/') {

@@ -4,6 +4,7 @@
 #include "overlay/git/secrets.h"
 #include "src/base/file.h"
 #include "src/base/path.h"
+#include "src/base/shortage.h"
 #include "src/base/text.h"
 
 #define RULES_SIZE_MAX (1 * MIB)
@@ -104,7 +105,7 @@ static char *take_rules(Config *config, const char *key, const char *fallback, c
 	} else {
 		fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 	}
-	return fd < 0 || read_all(fd, RULES_SIZE_MAX, &text) < 0 ? xstrdup("") : buffer_take(&text);
+	return shortage_note(fd) < 0 || read_all(fd, RULES_SIZE_MAX, &text) < 0 ? xstrdup("") : buffer_take(&text);
 }
 
 static bool names_file_in_home(ConfigEntry *entry, const void *home)

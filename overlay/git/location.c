@@ -28,7 +28,7 @@ static char *follow_pointer(const char *file, const char *prefix, const char *di
 		return NULL;
 	}
 	_cleanup_free_ char *joined = path_join(*target == '/' ? "" : directory, target);
-	return realpath(joined, NULL);
+	return path_real(joined);
 }
 
 int git_locate_directory(const char *own, GitLocation *location, Error *error)
@@ -50,7 +50,7 @@ int git_locate(const char *directory, GitLocation *location, Error *error)
 	if (stat(path, &status) < 0)
 		return errno == ENOENT || errno == ENOTDIR ? 0 : error_errno(error, "cannot look at %s", path);
 	_cleanup_free_ char *own =
-		S_ISDIR(status.st_mode) ? realpath(path, NULL) : follow_pointer(path, "gitdir: ", directory);
+		S_ISDIR(status.st_mode) ? path_real(path) : follow_pointer(path, "gitdir: ", directory);
 	if (!own)
 		return error_errno(error, "cannot follow %s to its repository", path);
 	_cleanup_free_ char *head = path_join(own, "HEAD");

@@ -175,7 +175,7 @@ static void place_worktree(const Top *top, Config *config)
 	if (!value || (*value != '/' && text_equal(inside, top->source)))
 		return;
 	_cleanup_free_ char *named = path_absolute(top->source, value);
-	_cleanup_free_ char *real = realpath(named, NULL);
+	_cleanup_free_ char *real = path_real(named);
 	config_remove(config, "core.worktree");
 	if (real && top->share != SHARE_COMMON && path_below(real, top->planner->checkout))
 		config_add(config, "core", NULL, "worktree", real);
@@ -253,7 +253,7 @@ static int add_settings(Top *top, const char *name, Error *error)
 static char *real_objects(const char *common, Error *error)
 {
 	_cleanup_free_ char *path = path_join(common, "objects");
-	char *real = realpath(path, NULL);
+	char *real = path_real(path);
 
 	if (real && access(real, R_OK | X_OK) == 0)
 		return real;

@@ -254,7 +254,7 @@ static void list_alternates(const char *objects, StringList *alternates)
 	char *rest = text.data;
 	for (const char *line; (line = strsep(&rest, "\n"));) {
 		_cleanup_free_ char *joined = path_join(*line == '/' ? "" : objects, line);
-		char *real = *line && *line != '#' ? realpath(joined, NULL) : NULL;
+		char *real = *line && *line != '#' ? path_real(joined) : NULL;
 		if (real)
 			strlist_take(alternates, real);
 	}

@@ -22,9 +22,9 @@ typedef struct Start {
 
 static int arrange_descriptors(const Start *start)
 {
-	int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
+	int input = start->tool->input ? start->tool->input : open("/dev/null", O_RDONLY | O_CLOEXEC);
 
-	if (nothing < 0 || dup2(nothing, STDIN_FILENO) < 0 || dup2(start->output, STDOUT_FILENO) < 0 ||
+	if (input < 0 || dup2(input, STDIN_FILENO) < 0 || dup2(start->output, STDOUT_FILENO) < 0 ||
 	    (start->tool->joins_stderr && dup2(start->output, STDERR_FILENO) < 0) ||
 	    dup2(start->tool->passed, TOOL_PASSED_FD) < 0 || fcntl(TOOL_PASSED_FD, F_SETFD, 0) < 0)
 		return -1;

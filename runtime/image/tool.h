@@ -13,6 +13,7 @@ typedef struct Tool {
 	const StringList *environment;
 	const char *directory;
 	int passed;
+	int input; /* 0 for none */
 	bool joins_stderr; /* to its output; or else it shares ours */
 	/* Called a few times a second, and may take what it likes from the output so far. A failure ends the program.
 	 */

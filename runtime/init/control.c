@@ -216,6 +216,7 @@ static int knows_command(Init *init, Call *call, _unused_ Error *error)
 
 static int begin_freeze(Init *init, Call *call, _unused_ Error *error)
 {
+	renamer_resume(&init->renamer);
 	init->frozen = true;
 	init->freeze_serial = call->request.serial;
 	init->freeze_deadline_ms = monotonic_ms() + FREEZE_TIMEOUT_MS;
@@ -371,9 +372,7 @@ static int try_freeze(Init *init, Error *error)
 
 	if (running == 0 && rebuild_is_unfinished(init->directory)) {
 		error_format(error, ERROR_BUSY, "a directory rename in the session was cut short");
-		return error_hint(
-			error,
-			"make sure that the disk has room; 'ephrun shutdown' and the session's next use finish it");
+		return error_hint(error, "make sure that the disk has room, and try again");
 	}
 	if (running == 0 || monotonic_ms() < init->freeze_deadline_ms)
 		return running == 0;

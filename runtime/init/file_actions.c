@@ -289,7 +289,7 @@ static int locate(const char *path, bool follow, StringList *places)
 {
 	_cleanup_free_ char *trimmed = without_last_slashes(path);
 	_cleanup_free_ char *start = follow ? xstrdup(trimmed) : path_parent(trimmed);
-	_cleanup_free_ char *real = realpath(*start ? start : ".", NULL);
+	_cleanup_free_ char *real = path_real(*start ? start : ".");
 
 	if (!real)
 		return -1;

@@ -14,6 +14,7 @@
 #include "src/base/fault.h"
 #include "src/base/file.h"
 #include "src/base/path.h"
+#include "src/base/shortage.h"
 
 #define DEPTH_MAX 512
 /* Other processes may go on making files in the old directory. */
@@ -129,7 +130,7 @@ static int open_parent(const char *path)
 	_cleanup_close_ int root = open("/", O_PATH | O_CLOEXEC);
 	_cleanup_free_ char *parent = path_parent(path);
 
-	return open_beneath(root, parent + (parent[0] == '/'), OPEN_DIRECTORY, 0);
+	return root < 0 ? -1 : open_beneath(root, parent + (parent[0] == '/'), OPEN_DIRECTORY, 0);
 }
 
 /* If the way forward is barred, as by a full disk, all goes back. The journal is removed once one of the two is done.
@@ -202,6 +203,8 @@ int rebuild_recover(int session)
 	const char *path = reader_string(&reader);
 	const char *sibling = reader_string(&reader);
 	_cleanup_close_ int parent = reader.failed ? -1 : open_parent(path);
+	if (!reader.failed && parent < 0 && errno_is_passing(errno))
+		return -1;
 	/* Without the sibling, the work had not begun or was done. */
 	if (parent < 0 || faccessat(parent, sibling, F_OK, AT_EACCESS) < 0)
 		return unlinkat(session, SESSION_JOURNAL, 0);

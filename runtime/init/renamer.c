@@ -161,6 +161,15 @@ static void on_call(void *object)
 	serve_next(renamer);
 }
 
+void renamer_resume(Renamer *renamer)
+{
+	if (renamer->count > 0 || !rebuild_is_unfinished(renamer->session))
+		return;
+	/* A call that nobody made, and so one with nothing else to rebuild. */
+	(void)ARRAY_PUSH(renamer);
+	serve_next(renamer);
+}
+
 void renamer_watch(Renamer *renamer, Loop *loop)
 {
 	loop_watch(loop, &renamer->listener, POLLIN, on_call, renamer);

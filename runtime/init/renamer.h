@@ -24,5 +24,7 @@ typedef struct Renamer {
 /* Takes over @listener. */
 void renamer_init(Renamer *renamer, int listener, int session, bool durable);
 void renamer_watch(Renamer *renamer, Loop *loop);
+/* Tries again to finish a rebuild that a failing disk has cut short, if there is one. */
+void renamer_resume(Renamer *renamer);
 /* Whether what waitpid() said is about the worker, and so is dealt with. */
 bool renamer_claim_child(Renamer *renamer, pid_t pid, int status);

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "src/base/shortage.h"
+
 static const char *const code_names[ERROR_CODE_COUNT] = {
 	[ERROR_FAILED] = "failed",
 	[ERROR_USAGE] = "usage",
@@ -21,6 +23,20 @@ static const char *const code_names[ERROR_CODE_COUNT] = {
 	[ERROR_FORBIDDEN] = "forbidden",
 	[ERROR_CANCELLED] = "cancelled",
 	[ERROR_CHECK_FAILED] = "check_failed",
+};
+
+/* For failures that are the machine's, whatever was being done. */
+static const struct {
+	int errnum;
+	const char *hint;
+} cures[] = {
+	{ ENOSPC, "free some disk space or inodes ('ephrun gc' deletes closed sessions) and try again" },
+	{ EDQUOT, "free some disk space or inodes ('ephrun gc' deletes closed sessions) and try again" },
+	{ EIO, "the disk may be failing: see the kernel's log, and try again once it is sound" },
+	{ EMFILE, "close some sessions, or raise the limit ('ulimit -Hn') and restart the supervisor; then try again" },
+	{ ENFILE, "end some programs, or raise the sysctl fs.file-max, and try again" },
+	{ EAGAIN, "end some processes, or raise their limit ('ulimit -u', or TasksMax in systemd), and try again" },
+	{ ENOMEM, "free some memory and try again" },
 };
 
 /* The cause comes last and matters most, so a long @head gives way to @cause. */
@@ -60,11 +76,13 @@ void error_format_errno(Error *error, int errnum, const char *format, ...)
 	va_end(arguments);
 	*error = (Error){ .code = ERROR_FAILED, .errnum = errnum };
 	join_message(error, action, strerror_r(errnum, cause, sizeof(cause)));
-	if (errnum == ENOSPC || errnum == EDQUOT) {
+	if (errnum == ENOSPC || errnum == EDQUOT)
 		error->code = ERROR_NO_SPACE;
-		error_format_hint(error, "free some disk space ('ephrun gc' deletes closed sessions) and try again");
-	}
+	for (size_t i = 0; i < ARRAY_SIZE(cures); i++)
+		if (cures[i].errnum == errnum)
+			error_format_hint(error, "%s", cures[i].hint);
 	errno = errnum;
+	shortage_note(-1);
 }
 
 void error_format_context(Error *error, const char *format, ...)

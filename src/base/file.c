@@ -11,6 +11,7 @@
 #include <sys/syscall.h>
 
 #include "src/base/path.h"
+#include "src/base/shortage.h"
 
 /* Deeper than this, remove_tree() moves a directory up instead of holding one more descriptor. */
 #define WALK_DEPTH_MAX 64
@@ -62,8 +63,8 @@ int open_beneath(int directory, const char *path, int flags, mode_t mode)
 	int fd = (int)syscall(SYS_openat2, directory, *path ? path : ".", &how, sizeof(how));
 
 	if (fd < 0 && (errno == ENOSYS || errno == EPERM || errno == EAGAIN || errno == ENAMETOOLONG))
-		return open_beneath_by_steps(directory, path, flags, mode);
-	return fd;
+		fd = open_beneath_by_steps(directory, path, flags, mode);
+	return shortage_note(fd);
 }
 
 int open_regular_beneath(int directory, const char *path, struct stat *status)
@@ -124,7 +125,7 @@ int read_file(int directory, const char *path, size_t limit, Buffer *content)
 {
 	_cleanup_close_ int fd = openat(directory, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 
-	return fd < 0 ? -1 : read_all(fd, limit, content);
+	return shortage_note(fd < 0 ? -1 : read_all(fd, limit, content));
 }
 
 int write_file(int directory, const char *path, const void *data, size_t size, mode_t mode)

@@ -17,6 +17,7 @@ libbase_a_SOURCES = \
 	src/base/path.c src/base/path.h \
 	src/base/rest.c src/base/rest.h \
 	src/base/screen.c src/base/screen.h \
+	src/base/shortage.c src/base/shortage.h \
 	src/base/socket.c src/base/socket.h \
 	src/base/sparse.c src/base/sparse.h \
 	src/base/stream.h \

@@ -1,5 +1,6 @@
 #include "src/base/path.h"
 
+#include <errno.h>
 #include <string.h>
 
 #include "src/base/buffer.h"
@@ -87,6 +88,15 @@ char *path_absolute(const char *directory, const char *path)
 	if (result.size == 0)
 		buffer_append_char(&result, '/');
 	return buffer_take(&result);
+}
+
+char *path_real(const char *path)
+{
+	char *real = realpath(path, NULL);
+
+	if (!real && errno == ENOMEM)
+		out_of_memory();
+	return real;
 }
 
 bool path_has_part(const char *path, const char *part)

@@ -17,6 +17,8 @@ bool path_strip_last(char *path);
 const char *path_below(const char *path, const char *directory);
 /* Resolves @path against the absolute @directory by its text alone, without following links. */
 char *path_absolute(const char *directory, const char *path);
+/* As realpath(), but NULL never means a lack of memory, which callers would take for a missing file. */
+char *path_real(const char *path);
 bool path_has_part(const char *path, const char *part);
 /* For a list between colons: puts a backslash before each colon and backslash. */
 char *path_escape_colons(const char *path);

@@ -192,7 +192,7 @@ int copy_out(Copy *copy, const char *source, const char *destination, Error *err
 	const char *place = directory >= 0 ? destination : *parent ? parent : ".";
 	if (directory < 0 && *name)
 		directory = open(place, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	_cleanup_free_ char *real = directory < 0 ? NULL : realpath(place, NULL);
+	_cleanup_free_ char *real = directory < 0 ? NULL : path_real(place);
 	if (!real)
 		return error_errno(error, "cannot copy to %s", destination);
 	if (is_in_git(destination) || is_in_git(real))

@@ -133,7 +133,7 @@ static int locate(const Request *request, Bind *bind, StringList *written, Error
 		replace_string(&bind->target, path_absolute("/", target));
 	if (!*bind->source)
 		return 0;
-	char *real = realpath(source, NULL);
+	char *real = path_real(source);
 	if (!real) {
 		error_format_errno(error, errno, "cannot bind %s", source);
 		if (error->errnum != ENOENT)

@@ -67,8 +67,12 @@ static void end_command(Command *command, const CommandEnd *end)
 		pthread_cond_broadcast(&session->sandbox->changed);
 	}
 	/* A session that is deleted at once needs no record of this. */
-	if (!session->ephemeral && record_end(session, &command->record, &error) < 0)
+	while (!session->ephemeral && record_end(session, &command->record, &error) < 0) {
+		if (db_make_room(session->sandbox->stack->db, RESERVE_TO_GO_ON, &error))
+			continue;
 		supervisor_log("cannot record the end of a command in %s: %s", session->name, error.message);
+		break;
+	}
 	settle_later(command);
 }
 

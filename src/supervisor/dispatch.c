@@ -4,6 +4,8 @@
 
 #include "src/base/fault.h"
 #include "src/base/file.h"
+#include "src/base/path.h"
+#include "src/base/shortage.h"
 #include "src/catalog/protocol.h"
 #include "src/supervisor/inside.h"
 #include "src/supervisor/launch.h"
@@ -59,7 +61,7 @@ static int resolve_directory(Request *request, const char *directory, Error *err
 
 	if (directory[0] != '/')
 		return error_set(error, ERROR_USAGE, "'directory' must be an absolute path");
-	request->directory = realpath(directory, NULL);
+	request->directory = path_real(directory);
 	if (request->directory && stat(request->directory, &status) == 0 && S_ISDIR(status.st_mode))
 		return 0;
 	if (request->directory)
@@ -111,11 +113,16 @@ static int check_stream(Request *request, Error *error)
 	return error_set(error, ERROR_USAGE, "the descriptor for a command's stream must be a SOCK_SEQPACKET socket");
 }
 
+static Db *records_of(const Request *request)
+{
+	return request->sandbox ? request->sandbox->stack->db : registry_db(request->supervisor->registry);
+}
+
 /* While another call has its key, the request is passed on, to start over whenever a mutation ends. */
 static int claim_key(Request *request, Json **earlier, Error *error)
 {
 	Supervisor *supervisor = request->supervisor;
-	Db *db = request->sandbox ? request->sandbox->stack->db : registry_db(supervisor->registry);
+	Db *db = records_of(request);
 
 	if (!json_get_string(request->params, "idempotency_key"))
 		return 0;
@@ -131,6 +138,40 @@ static int claim_key(Request *request, Json **earlier, Error *error)
 	return result;
 }
 
+/* What must work on a full disk, and can be run again after it has failed. */
+static bool make_room(const Request *request, const Error *error)
+{
+	static const struct {
+		OperationId id;
+		ReserveUse use;
+	} entitled[] = {
+		{ OPERATION_STATUS, RESERVE_TO_GO_ON },	      { OPERATION_DIFF, RESERVE_TO_GO_ON },
+		{ OPERATION_EXPORT, RESERVE_TO_GO_ON },	      { OPERATION_KILL, RESERVE_TO_GET_OUT },
+		{ OPERATION_DISCARD, RESERVE_TO_GET_OUT },    { OPERATION_GC, RESERVE_TO_GET_OUT },
+		{ OPERATION_SANDBOX_RM, RESERVE_TO_GET_OUT },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(entitled); i++)
+		if (entitled[i].id == request->operation->id)
+			return db_make_room(records_of(request), entitled[i].use, error);
+	return false;
+}
+
+static int handle(Request *request, const Route *route, Error *error)
+{
+	/* It is no longer ours once it has been passed on. */
+	bool mutates = request->operation->mutates;
+	int result;
+
+	while ((result = route->handler(request, error)) < 0 && make_room(request, error)) {
+		json_free(request->result);
+		request->result = json_new(JSON_OBJECT);
+	}
+	/* After a shortage, what it found is not to be trusted, and nor is a refusal of any other kind. */
+	bool doubtful = result < 0 ? error->errnum == 0 : result == 0 && !mutates;
+	return doubtful && shortage_check(error) < 0 ? -1 : result;
+}
+
 static int perform(Request *request, Error *error)
 {
 	const Operation *operation = request->operation;
@@ -143,7 +184,9 @@ static int perform(Request *request, Error *error)
 	     IN_PHASE(&request->caller, "find sandbox", find_sandbox(request, route, error)) < 0) ||
 	    confine_request(request, error) < 0)
 		return -1;
-	int claimed = claim_key(request, &earlier, error);
+	int claimed;
+	while ((claimed = claim_key(request, &earlier, error)) < 0 && make_room(request, error))
+		idempotency_release(&request->key, false, NULL);
 	if (claimed != 0)
 		return claimed;
 	if (!earlier && route->leaves_no_trace && request->key.unanswered) {
@@ -155,7 +198,7 @@ static int perform(Request *request, Error *error)
 	if (!earlier) {
 		FAULT_POINT("call.beginning");
 		request_enter_trace(request);
-		return route->handler(request, error);
+		return handle(request, route, error);
 	}
 	/* The trace to keep is that of the call which did the work. */
 	trace_unref(TAKE_POINTER(request->trace));

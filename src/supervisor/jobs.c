@@ -6,6 +6,7 @@
 
 #include "src/base/clock.h"
 #include "src/base/memory.h"
+#include "src/base/shortage.h"
 #include "src/supervisor/lock.h"
 
 #define WORKERS_MAX 256
@@ -88,8 +89,15 @@ static void *work(void *argument)
 	for (bool wanted = true;;) {
 		Job *job = next_job(jobs);
 
-		if (!job && !wanted)
+		if (!job && !wanted && (jobs->closing || jobs->workers - jobs->aside > 1))
 			break;
+		if (!job && !wanted) {
+			/* The last one stays, since no other thread may be had when it is needed. */
+			malloc_trim(0); /* a snapshot's lists are large, and the allocator would sit on them */
+			pthread_cond_wait(&jobs->work, &jobs->lock);
+			wanted = true;
+			continue;
+		}
 		if (!job) {
 			wanted = wait_for_work(jobs);
 			continue;
@@ -97,33 +105,43 @@ static void *work(void *argument)
 		pthread_mutex_unlock(&jobs->lock);
 		own_kind = job->kind;
 		own_jobs = jobs;
+		shortage_forget();
 		job->run(job->argument);
 		own_jobs = NULL;
 		pthread_mutex_lock(&jobs->lock);
 		jobs->running[job->kind]--;
 		free(job);
 	}
-	if (--jobs->workers == 0) {
-		/* A snapshot's lists are large, and the allocator would sit on them. */
-		malloc_trim(0);
+	if (--jobs->workers == 0)
 		pthread_cond_broadcast(&jobs->gone);
-	}
 	return NULL;
 }
 
+static int add_worker(Jobs *jobs)
+{
+	pthread_t thread;
+
+	if ((errno = pthread_create(&thread, NULL, work, jobs)))
+		return -1;
+	pthread_detach(thread);
+	jobs->workers++;
+	return 0;
+}
+
+int jobs_start(Jobs *jobs)
+{
+	HOLD(&jobs->lock);
+
+	return add_worker(jobs);
+}
+
+/* Where no thread can be had, the jobs wait for the workers that there are. */
 static void hire(Jobs *jobs)
 {
 	size_t wanted = count_of(jobs, JOB_INTERNAL) + MIN(count_of(jobs, JOB_REQUEST), REQUEST_WORKERS_MAX);
-	pthread_t thread;
 
-	if (jobs->workers - jobs->aside >= MIN(wanted, WORKERS_MAX))
-		return;
-	if (pthread_create(&thread, NULL, work, jobs) == 0) {
-		pthread_detach(thread);
-		jobs->workers++;
-	} else if (jobs->workers == jobs->aside) {
-		out_of_memory();
-	}
+	if (jobs->workers - jobs->aside < MIN(wanted, WORKERS_MAX))
+		add_worker(jobs);
 }
 
 void jobs_add(Jobs *jobs, JobKind kind, void (*run)(void *argument), void *argument)

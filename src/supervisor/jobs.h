@@ -14,6 +14,8 @@ typedef enum JobKind {
 typedef struct Jobs Jobs;
 
 Jobs *jobs_new(void);
+/* Starts the worker that stays. -1 and errno if it cannot. */
+int jobs_start(Jobs *jobs);
 /* Waits for every job, also for those that jobs add meanwhile. For the end: workers no longer linger after this. */
 void jobs_wait(Jobs *jobs);
 void jobs_free(Jobs *jobs);

@@ -97,6 +97,8 @@ static int open_supervisor(Supervisor *supervisor, Error *error)
 	supervisor->runtimes = epoll_create1(EPOLL_CLOEXEC);
 	if (supervisor->wake < 0 || supervisor->runtimes < 0)
 		return error_errno(error, "cannot set up the event loop");
+	if (jobs_start(supervisor->jobs) < 0)
+		return error_errno(error, "cannot start a thread");
 	supervisor->waiting = waiting_new(supervisor->jobs, error);
 	if (!supervisor->waiting)
 		return -1;
@@ -186,6 +188,15 @@ static void join_cgroups(Supervisor *supervisor)
 	cgroup_tree_join(&supervisor->cgroups, settings ? settings->cgroup : NULL);
 }
 
+/* A socket takes an inode. */
+static int open_socket(Supervisor *supervisor, Listener *listener, Error *error)
+{
+	while (listener_open(listener, &supervisor->instance, error) < 0)
+		if (!db_make_room(registry_db(supervisor->registry), RESERVE_TO_GET_OUT, error))
+			return -1;
+	return 0;
+}
+
 static int serve(Supervisor *supervisor, Listener *listener, int *ready, Error *error)
 {
 	_cleanup_(loop_clear) Loop loop = { 0 };
@@ -204,7 +215,7 @@ static int serve(Supervisor *supervisor, Listener *listener, int *ready, Error *
 	join_cgroups(supervisor);
 	prepare_process();
 	cgroup_tree_prepare(&supervisor->cgroups);
-	if (open_supervisor(supervisor, error) < 0 || listener_open(listener, instance, error) < 0 ||
+	if (open_supervisor(supervisor, error) < 0 || open_socket(supervisor, listener, error) < 0 ||
 	    loop_prepare(&loop, supervisor, listener, idle_exit_ms(instance), error) < 0) {
 		result = -1;
 	} else {

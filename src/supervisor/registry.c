@@ -211,7 +211,7 @@ static char *find_root(const char *directory, const char *home)
 static int check_root(const Registry *registry, const char *root, const char *home, Error *error)
 {
 	static const char *const reserved[] = { "/proc", "/sys", "/dev", "/run", "/tmp", "/var/tmp", "/usr", "/etc" };
-	_cleanup_free_ char *state = realpath(registry->supervisor->instance.state_directory, NULL);
+	_cleanup_free_ char *state = path_real(registry->supervisor->instance.state_directory);
 	const char *what = NULL;
 
 	for (size_t i = 0; i < ARRAY_SIZE(reserved); i++)
@@ -266,7 +266,7 @@ static char *locate(const Registry *registry, const char *directory, const char 
 
 	if (found && (reach == REACH_ANY || text_equal(found->path, directory)))
 		return xstrdup(found->path);
-	_cleanup_free_ char *resolved = realpath(home, NULL);
+	_cleanup_free_ char *resolved = path_real(home);
 	const char *real_home = resolved ? resolved : home;
 	_cleanup_free_ char *root = find_root(directory, real_home);
 	if (found && path_below(found->path, root))

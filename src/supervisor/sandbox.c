@@ -1,5 +1,7 @@
 #include "src/supervisor/sandbox.h"
 
+#include "src/base/shortage.h"
+
 Sandbox *sandbox_new(Supervisor *supervisor, const char *id, const char *path, const char *tenant, int64_t created_ms)
 {
 	static _Atomic uint32_t last_serial;
@@ -74,6 +76,10 @@ Settings *sandbox_settings(Sandbox *sandbox, const StringList *environment, Erro
 	HOLD(&sandbox->settings_lock);
 
 	git_settings_refresh(git, sandbox->path, environment);
+	if (shortage_check(error) < 0) {
+		git_settings_clear(git);
+		return NULL;
+	}
 	uint64_t digest = settings_digest(user_path, sandbox->path);
 	const Settings *last = sandbox->settings;
 	if (last && last->digest == digest && text_equal(last->git_settings, git->settings ? git->settings : "") &&

@@ -208,11 +208,15 @@ static bool prepare_answers(const Settlement *settlement)
 static void record_outcome(const Settlement *settlement)
 {
 	Session *session = settlement->session;
+	Db *db = session->sandbox->stack->db;
 	Error error;
 
-	if (command_record_settle(session->sandbox->stack->db, session->id, settlement->command->record.number,
-				  settlement->outcome, &error) < 0)
-		supervisor_log("cannot record how a command in %s ended: %s", session->name, error.message);
+	do {
+		if (command_record_settle(db, session->id, settlement->command->record.number, settlement->outcome,
+					  &error) == 0)
+			return;
+	} while (db_make_room(db, RESERVE_TO_GO_ON, &error));
+	supervisor_log("cannot record how a command in %s ended: %s", session->name, error.message);
 }
 
 static void settle(void *argument)

@@ -14,6 +14,9 @@ class Kind(NamedTuple):
 
 
 KINDS = [
+    Kind("failing_calls", once=True),
+    Kind("failing_allocations", once=True),
+    Kind("full_disks", once=True),
     Kind("power", once=True),
     Kind("release", once=True),
     Kind("points"),

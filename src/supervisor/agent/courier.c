@@ -24,7 +24,7 @@ struct Courier {
 /* These two watch the directory that holds @path, or while that is missing, the nearest one above it. */
 static bool watch_host(const Courier *courier, const char *path)
 {
-	_cleanup_free_ char *real = realpath(path, NULL);
+	_cleanup_free_ char *real = path_real(path);
 	_cleanup_free_ char *parent = path_parent(real ? real : path);
 
 	return inotify_add_watch(courier->changes, parent, EVENTS) >= 0 ||

@@ -277,7 +277,7 @@ static int exchange_parts(Exchange *exchange, Error *error)
 /* The user's own links are followed. The file need not be there yet. */
 static char *resolve(const char *path)
 {
-	char *real = realpath(path, NULL);
+	char *real = path_real(path);
 
 	if (real || text_equal(path, "/"))
 		return real ? real : xstrdup(path);

@@ -53,7 +53,7 @@ static bool is_toolchain(const char *path, const Launch *launch)
 char *program_inside(const char *name, const Launch *launch, const char *project)
 {
 	_cleanup_free_ char *found = program_find(name, launch->home, launch->search_path);
-	_cleanup_free_ char *real = found ? realpath(found, NULL) : NULL;
+	_cleanup_free_ char *real = found ? path_real(found) : NULL;
 
 	/* An image has programs of its own, and a relative path is the project's. */
 	if ((terms_have_root(&launch->terms) && (!real || is_of_system(real, launch))) ||
@@ -105,7 +105,7 @@ static void plan_interpreter(const char *script, const Launch *launch, const cha
 void program_plan(const char *name, const Launch *launch, const char *project, Blueprint *blueprint)
 {
 	_cleanup_free_ char *found = program_find(name, launch->home, launch->search_path);
-	_cleanup_free_ char *real = found ? realpath(found, NULL) : NULL;
+	_cleanup_free_ char *real = found ? path_real(found) : NULL;
 
 	if (!real)
 		return;

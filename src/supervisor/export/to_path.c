@@ -33,7 +33,7 @@ static void destination_clear(Destination *destination)
 
 static int check_place(const Request *request, const char *path, Error *error)
 {
-	_cleanup_free_ char *state = realpath(request->supervisor->instance.state_directory, NULL);
+	_cleanup_free_ char *state = path_real(request->supervisor->instance.state_directory);
 
 	if (!state)
 		return error_errno(error, "cannot find ephrun's state directory");
@@ -73,7 +73,7 @@ static int destination_open(Destination *destination, const Request *request, bo
 	_cleanup_free_ char *parent = path_parent(path);
 	if (confine_path(request, path, error) < 0 || check_links(request, parent, error) < 0)
 		return -1;
-	_cleanup_free_ char *real = realpath(parent, NULL);
+	_cleanup_free_ char *real = path_real(parent);
 	if (!real)
 		return error_errno(error, "cannot use the directory %s", parent);
 	destination->path = path_absolute(real, path_name(path));
@@ -126,25 +126,40 @@ static int keep_waiting(_unused_ void *context, _unused_ Buffer *output, _unused
 	return 0;
 }
 
-static int write_archive(const Export *export, const char *format, const ChangeSet *changes, int fd, Error *error)
+/* Gives a descriptor. It lies in the store, or if that is full, with no name on the destination's disk. */
+static int write_spool(const Export *export, const Destination *destination, const ChangeSet *changes, Error *error)
 {
 	_cleanup_free_ char *path = path_join(export->scratch, "spool");
-	_cleanup_close_ int spool = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	_cleanup_close_ int spool = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+
+	if ((spool < 0 ? error_errno(error, "cannot make %s", path) : spool_write(spool, changes, error)) == 0)
+		return TAKE_FD(spool);
+	if (error->code != ERROR_NO_SPACE)
+		return -1;
+	close_fd(&spool);
+	unlink(path);
+	spool = openat(destination->parent, ".", O_RDWR | O_TMPFILE | O_CLOEXEC, 0600);
+	return spool < 0 || spool_write(spool, changes, error) < 0 ? -1 : TAKE_FD(spool);
+}
+
+static int write_archive(const Export *export, const Destination *destination, const char *format,
+			 const ChangeSet *changes, int fd, Error *error)
+{
+	_cleanup_close_ int spool = write_spool(export, destination, changes, error);
 	_cleanup_(strlist_clear) StringList argv = { 0 };
 	_cleanup_(strlist_clear) StringList environment = { 0 };
 	_cleanup_(buffer_clear) Buffer complaint = { 0 };
 
-	if (spool < 0)
-		return error_errno(error, "cannot make %s", path);
-	char *program = spool_write(spool, changes, error) < 0 ? NULL : instance_find_program("ephrun-pack", error);
+	if (spool >= 0 && lseek(spool, 0, SEEK_SET) < 0)
+		return error_errno(error, "cannot read the changes back");
+	char *program = spool < 0 ? NULL : instance_find_program("ephrun-pack", error);
 	if (!program)
 		return -1;
 	strlist_take(&argv, program);
 	strlist_add(&argv, format);
-	strlist_add(&argv, path);
 	strlist_take(&environment, xasprintf("PATH=%s", request_variable(export->request, "PATH")));
-	const Tool tool = { &argv,	  &environment,		export->scratch,
-			    .passed = fd, .joins_stderr = true, .watch = keep_waiting };
+	const Tool tool = { &argv,	    &environment,	  export->scratch,	.passed = fd,
+			    .input = spool, .joins_stderr = true, .watch = keep_waiting };
 	int status = tool_run(&tool, &complaint, error);
 	if (status <= 0)
 		return status;
@@ -162,7 +177,7 @@ static int write_single(const Export *export, const Destination *destination, co
 	if (fd < 0)
 		return error_errno(error, "cannot write %s", destination->path);
 	if ((text_equal(format, "patch") ? patch_write(changes, &(StringList){ 0 }, EXPORTED_PATCH_MAX, &patch, error)
-					 : write_archive(export, format, changes, fd, error)) < 0)
+					 : write_archive(export, destination, format, changes, fd, error)) < 0)
 		return -1;
 	if (write_all(fd, buffer_text(&patch), patch.size) < 0 || fsync(fd) < 0)
 		return error_errno(error, "cannot write %s", destination->path);

@@ -115,7 +115,7 @@ static int resolve(Request *request, Terms *terms, Error *error)
 	make_absolute(request, &terms->rootfs);
 	make_absolute(request, &terms->nspawn_file);
 	if (terms->rootfs) {
-		char *real = realpath(terms->rootfs, NULL);
+		char *real = path_real(terms->rootfs);
 		if (!real)
 			return error_errno(error, "cannot find the tree %s", terms->rootfs);
 		replace_string(&terms->rootfs, real);
@@ -144,7 +144,7 @@ static const char *hold_tree(const Site *site, Blueprint *blueprint, Error *erro
 	}
 	if (image_hold(state_of(site->sandbox), terms->image, site->directory, &image, error) < 0)
 		return NULL;
-	char *real = realpath(image.root, NULL);
+	char *real = path_real(image.root);
 	return blueprint_keep(blueprint, real ? real : TAKE_POINTER(image.root));
 }
 

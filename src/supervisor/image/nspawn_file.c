@@ -41,7 +41,7 @@ static char *find_file(const Request *request, const char *name, const Terms *te
 
 static void add_real_path(StringList *places, const char *path)
 {
-	char *real = realpath(path, NULL);
+	char *real = path_real(path);
 
 	if (real)
 		strlist_take(places, real);

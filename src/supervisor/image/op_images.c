@@ -61,7 +61,7 @@ int op_image_import(Request *request, Error *error)
 	if (!*source || (source[0] != '/' && (!directory || directory[0] != '/')))
 		return error_set(error, ERROR_USAGE, "'%.300s' is not an absolute path", source);
 	_cleanup_free_ char *path = source[0] == '/' ? xstrdup(source) : path_join(directory, source);
-	_cleanup_free_ char *real = realpath(path, NULL);
+	_cleanup_free_ char *real = path_real(path);
 	_cleanup_free_ char *tidy = path_has_part(path, "..") && real ? xstrdup(real) : path_absolute("/", path);
 	const char *shown = json_get_string(request->params, "shown_as");
 	ImageImport import = {

@@ -49,7 +49,7 @@ static bool has(int tree, const char *path, mode_t type)
 
 static int check_apart(const char *tree, const char *other, const char *what, Error *error)
 {
-	_cleanup_free_ char *real = realpath(other, NULL);
+	_cleanup_free_ char *real = path_real(other);
 
 	if (real && path_below(real, tree)) {
 		error_set(error, ERROR_USAGE, "the tree %s holds %s, %s", tree, what, real);

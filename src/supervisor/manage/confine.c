@@ -10,7 +10,7 @@ static char *resolve(const char *path)
 	_cleanup_free_ char *existing = xstrdup(path);
 
 	do {
-		_cleanup_free_ char *real = realpath(existing, NULL);
+		_cleanup_free_ char *real = path_real(existing);
 
 		if (real) {
 			const char *rest = path + strlen(existing);
@@ -28,7 +28,7 @@ static char *resolve(const char *path)
  */
 static char *own_project(const Request *request, const char *own)
 {
-	_cleanup_free_ char *real = text_equal(own, request->directory) ? xstrdup(own) : realpath(own, NULL);
+	_cleanup_free_ char *real = text_equal(own, request->directory) ? xstrdup(own) : path_real(own);
 	Error ignored;
 
 	if (!text_equal(real, own))
@@ -46,7 +46,7 @@ static int list_allowed(const Request *request, StringList *roots, Error *error)
 	ARRAY_FOREACH(allowed, &settings->mcp_allow) {
 		_cleanup_free_ char *path =
 			**allowed == '~' ? xasprintf("%s%s", launch_home(request), *allowed + 1) : xstrdup(*allowed);
-		char *real = realpath(path, NULL);
+		char *real = path_real(path);
 
 		if (real)
 			strlist_take(roots, real);

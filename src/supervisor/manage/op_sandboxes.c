@@ -31,7 +31,7 @@ static char *find_directory(const Request *request, const char *base, const char
 		return NULL;
 	}
 	_cleanup_free_ char *absolute = path[0] == '/' ? xstrdup(path) : path_join(base, path);
-	_cleanup_free_ char *real = realpath(absolute, NULL);
+	_cleanup_free_ char *real = path_real(absolute);
 	int cause = real ? ENOTDIR : errno;
 	/* By the name that it was given first, so that a refusal does not tell where a link leads. */
 	if (confine_path(request, absolute, error) < 0 || (real && confine_path(request, real, error) < 0))

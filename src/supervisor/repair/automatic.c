@@ -10,7 +10,7 @@ static bool is_wanted(const Request *request)
 	ARRAY_FOREACH(given, &request->settings->apply_in) {
 		_cleanup_free_ char *path =
 			**given == '~' ? xasprintf("%s%s", launch_home(request), *given + 1) : xstrdup(*given);
-		_cleanup_free_ char *real = realpath(path, NULL);
+		_cleanup_free_ char *real = path_real(path);
 
 		if (real && path_below(request->sandbox->path, real))
 			return true;

@@ -29,7 +29,7 @@ static void note(const Search *search, const char *path)
 static void follow(const Search *search, const char *path, int steps)
 {
 	_cleanup_(strlist_clear) StringList names = { 0 };
-	_cleanup_free_ char *real = realpath(path, NULL);
+	_cleanup_free_ char *real = path_real(path);
 	char target[PATH_MAX] = "";
 
 	note(search, path);

@@ -24,7 +24,10 @@ static int discard(Request *request, const char *name, bool really, Error *error
 		return -1;
 	/* An ephemeral one is deleted as its command ends. Another may be what is filling the disk. */
 	session_stop(session);
-	return session->ephemeral ? 0 : session_close(request, session, CLOSED_DISCARDED, error);
+	while (!session->ephemeral && session_close(request, session, CLOSED_DISCARDED, error) < 0)
+		if (!db_make_room(request->sandbox->stack->db, RESERVE_TO_GET_OUT, error))
+			return -1;
+	return 0;
 }
 
 /* Leaves out those that could not be restored. False if none matches. */
