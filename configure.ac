@@ -17,6 +17,8 @@ PKG_CHECK_MODULES([CAP], [libcap])
 PKG_CHECK_MODULES([NL], [libnl-3.0 libnl-route-3.0])
 PKG_CHECK_MODULES([MNL], [libmnl])
 PKG_CHECK_MODULES([SQLITE], [sqlite3 >= 3.35])
+AC_CHECK_LIB([sqlite3], [sqlite3_column_origin_name], [:],
+	[AC_MSG_ERROR([ephrun needs a SQLite that was built with SQLITE_ENABLE_COLUMN_METADATA])], [$SQLITE_LIBS])
 PKG_CHECK_MODULES([GIT2], [libgit2 >= 1.1])
 PKG_CHECK_MODULES([SODIUM], [libsodium])
 PKG_CHECK_MODULES([ARCHIVE], [libarchive >= 3.4])

@@ -21,6 +21,10 @@ void supervisor_want_tick(_unused_ Supervisor *supervisor)
 {
 }
 
+void supervisor_log(_unused_ const char *format, ...)
+{
+}
+
 void waiting_forsake(_unused_ Waiting *waiting, _unused_ const Connection *connection)
 {
 }
