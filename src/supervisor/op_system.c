@@ -84,9 +84,13 @@ static size_t stop_sessions(Sandbox *sandbox, bool unlist)
 		HOLD(&(*session)->lock);
 
 		stopped += (*session)->runtime != NULL;
+		/* A shutdown waits for them all at once, as the supervisor exits. */
+		if (!unlist) {
+			session_retire(*session);
+			continue;
+		}
 		session_stop(*session);
-		if (unlist)
-			session_unlist(*session);
+		session_unlist(*session);
 	}
 	spare_expire(sandbox, true);
 	launch_wait_retired(sandbox);
