@@ -335,7 +335,8 @@ int layer_commit(LayerWriter *writer, LayerId *id, Error *error)
 	if (finish_directories(writer, error) < 0 || (!writer->scratch && make_durable(writer, error) < 0))
 		return -1;
 	if (db_run(stack->db, "INSERT OR REPLACE INTO layers VALUES (?, ?)",
-		   DB_VALUES(DB_INT(writer->id), DB_INT(writer->entries + writer->bytes / LAYER_WEIGHT_BYTES)), error) < 0)
+		   DB_VALUES(DB_INT(writer->id), DB_INT(writer->entries + writer->bytes / LAYER_WEIGHT_BYTES)),
+		   error) < 0)
 		return -1;
 	FAULT_POINT("layer.finished");
 	*id = writer->id;
