@@ -114,5 +114,9 @@ const Migration migrations[] = {
 	{ 3, "changes", "CREATE INDEX changes_by_path ON changes (path, revision)" },
 	/* What its layer takes on the disk; null until that is measured. */
 	{ 3, "revisions", "ALTER TABLE revisions ADD COLUMN bytes INTEGER" },
+	/* fork/seal.c. The upper directories that have become layers, until that is known to be on the disk. */
+	{ 3, "layers",
+	  "CREATE TABLE unsettled_seals (layer INTEGER PRIMARY KEY REFERENCES layers ON DELETE CASCADE,"
+	  " workspace INTEGER NOT NULL)" },
 	{ 0 },
 };

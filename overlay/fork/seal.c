@@ -55,6 +55,8 @@ static int record_seal(const Stack *stack, Workspace *workspace, LayerId id, Err
 	if (layers_push(&next.sealed, id, error) < 0 ||
 	    transaction_begin(&transaction, stack->db, COMMIT_ATOMIC, error) < 0 ||
 	    db_run(stack->db, "INSERT INTO layers VALUES (?, 0)", DB_VALUES(DB_INT(id)), error) < 0 ||
+	    db_run(stack->db, "INSERT INTO unsettled_seals VALUES (?, ?)", DB_VALUES(DB_INT(id), DB_INT(workspace->id)),
+		   error) < 0 ||
 	    workspace_save(stack, &next, error) < 0 || transaction_commit(&transaction, error) < 0)
 		return -1;
 	*workspace = next;
@@ -130,6 +132,78 @@ static int recover_layer(const Stack *stack, LayerId id, Error *error)
 	return text_equal(owner, expected) ? record_seal(stack, &workspace, id, error) : 0;
 }
 
+/* Reads the first one after *@layer. 0 after the last. */
+static int next_unsettled(const Stack *stack, LayerId *layer, int64_t *workspace, Error *error)
+{
+	_cleanup_query_ Query query = db_query(
+		stack->db, "SELECT layer, workspace FROM unsettled_seals WHERE layer > ? ORDER BY layer LIMIT 1",
+		DB_VALUES(DB_INT(*layer)));
+
+	if (!query_next(&query))
+		return query_check(&query, error);
+	*layer = (LayerId)query_int(&query, 0);
+	*workspace = query_int(&query, 1);
+	return 1;
+}
+
+int seal_settle(const Stack *stack, Error *error)
+{
+	LayerId layer = 0;
+	int64_t workspace = 0;
+	int found;
+
+	while ((found = next_unsettled(stack, &layer, &workspace, error)) > 0) {
+		_cleanup_(strlist_clear) StringList directories = { 0 };
+
+		strlist_add(&directories, "layers");
+		strlist_add(&directories, layer_path(layer).text);
+		strlist_add(&directories, workspace_path(workspace).text);
+		if (durable_wait(stack->fd, &directories) < 0)
+			return error_errno(error, "cannot write a layer to %s", stack->layer_directory);
+		if (db_run(stack->db, "DELETE FROM unsettled_seals WHERE layer = ?", DB_VALUES(DB_INT(layer)), error) <
+		    0)
+			return -1;
+	}
+	return found;
+}
+
+/* Where a power cut has left the record and taken the layer, the files are still in the upper directory. */
+static int seal_again(const Stack *stack, LayerId id, const Workspace *workspace, Error *error)
+{
+	const ShortText tree = layer_tree_path(id);
+	_cleanup_free_ char *upper = upper_path(workspace);
+	_cleanup_free_ char *link = path_join(layer_path(id).text, OWNER_LINK);
+	_cleanup_free_ char *owner = owner_text(workspace);
+	int64_t holders;
+
+	if (faccessat(stack->fd, tree.text, F_OK, 0) == 0 || errno != ENOENT)
+		return 0;
+	if (db_get_int(stack->db, "SELECT count(*) FROM workspaces WHERE instr(' ' || sealed || ' ', ' ' || ? || ' ')",
+		       DB_VALUES(DB_INT(id)), &holders, error) < 0)
+		return -1;
+	/* Then a collection has taken it, and what the upper directory holds is later work. */
+	if (holders == 0)
+		return 0;
+	if (make_directories(stack->fd, upper, 0755) < 0 ||
+	    make_directories(stack->fd, layer_path(id).text, 0700) < 0 ||
+	    (symlinkat(owner, stack->fd, link) < 0 && errno != EEXIST) ||
+	    renameat(stack->fd, upper, stack->fd, tree.text) < 0 || make_alike(stack, upper, tree.text) < 0)
+		return error_errno(error, "cannot seal %s/%s again after a power cut", stack->directory, upper);
+	return 0;
+}
+
+static int recover_renames(const Stack *stack, Error *error)
+{
+	Workspace workspace = { 0 };
+	LayerId layer = 0;
+	int found;
+
+	while ((found = next_unsettled(stack, &layer, &workspace.id, error)) > 0)
+		if (seal_again(stack, layer, &workspace, error) < 0)
+			return -1;
+	return found;
+}
+
 int seal_recover(const Stack *stack, Error *error)
 {
 	_cleanup_(strlist_clear) StringList names = { 0 };
@@ -137,7 +211,7 @@ int seal_recover(const Stack *stack, Error *error)
 	_cleanup_(numbers_clear) Numbers unrecorded = { 0 };
 	_cleanup_(numbers_clear) Numbers recorded = { 0 };
 
-	if (stack_list(stack, "layers", &names, error) < 0 ||
+	if (recover_renames(stack, error) < 0 || stack_list(stack, "layers", &names, error) < 0 ||
 	    db_get_strings(stack->db, "SELECT id FROM layers", NULL, &ids, error) < 0)
 		return -1;
 	numbers_add_texts(&unrecorded, &names);

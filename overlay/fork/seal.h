@@ -17,7 +17,9 @@ int seal_by_copy(Stack *stack, const Workspace *workspace, LayerList *sealed, Er
 int seal_make_durable(const Stack *stack, LayerId id, Error *error);
 /* Joins the topmost of its sealed layers if they have become many. Changes @workspace alone, not its record. */
 int seal_join_if_deep(Stack *stack, Workspace *workspace, Error *error);
-/* Before a stack's sessions are read: records the renames that a crash or a power cut kept from being recorded. */
+/* Waits until the renames so far are on the disk. Till then a power cut may keep either one or its record alone. */
+int seal_settle(const Stack *stack, Error *error);
+/* Before a stack's sessions are read: records each rename that has lost its record, and repeats each that was lost. */
 int seal_recover(const Stack *stack, Error *error);
 
 /* Appends, as text, the sealed layers that a session and its checkpoints hold; each once. */

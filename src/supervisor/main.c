@@ -7,7 +7,6 @@
 #include <systemd/sd-daemon.h>
 
 #include "overlay/merge/merge.h"
-#include "overlay/provisional.h"
 #include "src/base/clock.h"
 #include "src/base/file.h"
 #include "src/base/path.h"
@@ -18,6 +17,7 @@
 #include "src/supervisor/registry.h"
 #include "src/supervisor/session.h"
 #include "src/supervisor/spare.h"
+#include "src/supervisor/tidy.h"
 
 /* A longer log is set aside as the supervisor starts. */
 #define LOG_SIZE_MAX MIB
@@ -115,7 +115,6 @@ static int open_supervisor(Supervisor *supervisor, Error *error)
 static void wind_down(Supervisor *supervisor)
 {
 	_cleanup_(sandbox_list_clear) SandboxList sandboxes = { 0 };
-	Error error;
 
 	if (!supervisor->registry)
 		return;
@@ -132,8 +131,8 @@ static void wind_down(Supervisor *supervisor)
 			session_abandon(session);
 		}
 	ARRAY_FOREACH(sandbox, &sandboxes)
-		if ((*sandbox)->loaded && provisional_settle((*sandbox)->stack, &error) < 0)
-			supervisor_log("%s", error.message);
+		if ((*sandbox)->loaded)
+			tidy_settle(*sandbox);
 	registry_close(TAKE_POINTER(supervisor->registry));
 }
 

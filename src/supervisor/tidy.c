@@ -1,5 +1,6 @@
 #include "src/supervisor/tidy.h"
 
+#include "overlay/fork/seal.h"
 #include "overlay/provisional.h"
 #include "overlay/retention.h"
 #include "overlay/squash.h"
@@ -155,13 +156,21 @@ static void prepare_git(Sandbox *sandbox)
 	git_state_prepare(git);
 }
 
+void tidy_settle(Sandbox *sandbox)
+{
+	Error error;
+
+	if (provisional_settle(sandbox->stack, &error) < 0 || seal_settle(sandbox->stack, &error) < 0)
+		supervisor_log("%s", error.message);
+}
+
 static int tidy_due(Sandbox *sandbox, unsigned tasks, Error *error)
 {
 	_cleanup_(request_freep) Request *request = request_new_internal(sandbox, NULL, NULL);
 	_cleanup_(collected_clear) Collected collected = { 0 };
 
-	if (provisional_settle(sandbox->stack, error) < 0 ||
-	    (tasks & TIDY_FLUSH && db_flush(sandbox->stack->db, error) < 0))
+	tidy_settle(sandbox);
+	if (tasks & TIDY_FLUSH && db_flush(sandbox->stack->db, error) < 0)
 		return -1;
 	if (!(tasks & TIDY_COLLECT))
 		return 0;

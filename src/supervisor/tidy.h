@@ -8,6 +8,8 @@
 bool tidy_tick(Supervisor *supervisor);
 /* Does now what a tick would. */
 int tidy_now(Sandbox *sandbox, Error *error);
+/* Waits for the layers that were recorded before they were on the disk. A failure goes to the log. */
+void tidy_settle(Sandbox *sandbox);
 /* For the record of a new session: without it, a power cut would make debris of files that the session has synced. */
 void tidy_flush_at_once(Sandbox *sandbox);
 /* Joins all of head's layers into one, now. */
