@@ -9,6 +9,7 @@
 #include "overlay/schema.h"
 #include "src/base/fault.h"
 #include "src/base/file.h"
+#include "src/base/shortage.h"
 
 typedef struct Prepared {
 	const char *sql;
@@ -24,6 +25,8 @@ struct Db {
 	bool durable; /* commits wait for the disk */
 	bool in_transaction;
 	atomic_bool log_in_doubt; /* a sync of it has failed */
+	char *ground; /* see db_rest_on(); NULL once it is on the disk */
+	unsigned ground_serial;
 	Prepared *items;
 	size_t count;
 	size_t capacity;
@@ -218,6 +221,11 @@ int db_verify(const Db *db, Error *error)
 		status = reading_ask(&reading, questions[i]);
 	if (status == SQLITE_DONE)
 		return 0;
+	if (status == SQLITE_NOMEM)
+		out_of_memory();
+	errno = status == SQLITE_CANTOPEN || status == SQLITE_IOERR ? sqlite3_system_errno(reading.handle) : 0;
+	if (errno_is_passing(errno))
+		return error_errno(error, "cannot read the records in %s", db->path);
 	return error_set(error, ERROR_FAILED, "the records in %s are damaged: %s", db->path,
 			 status == SQLITE_ROW ? (const char *)sqlite3_column_text(reading.statement, 0)
 					      : sqlite3_errmsg(reading.handle));
@@ -311,11 +319,41 @@ void db_close(Db *db)
 	free(db->items);
 	free(db->path);
 	free(db->reserve_path);
+	free(db->ground);
 	free(db);
+}
+
+void db_rest_on(Db *db, const char *directory)
+{
+	pthread_mutex_lock(&db->lock);
+	replace_string(&db->ground, xstrdup(directory));
+	db->ground_serial++;
+	pthread_mutex_unlock(&db->lock);
+}
+
+/* A sync of the log that only overwrites its blocks takes nothing else of the file system's with it. */
+static int sync_ground(Db *db, Error *error)
+{
+	pthread_mutex_lock(&db->lock);
+	_cleanup_free_ char *path = xstrdup_or_null(db->ground);
+	unsigned serial = db->ground_serial;
+	pthread_mutex_unlock(&db->lock);
+	if (!path)
+		return 0;
+	_cleanup_close_ int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (fd < 0 ? errno != ENOENT : fsync(fd) < 0 && errno != EINVAL)
+		return error_errno(error, "cannot write %s to the disk", path);
+	pthread_mutex_lock(&db->lock);
+	if (serial == db->ground_serial)
+		replace_string(&db->ground, NULL);
+	pthread_mutex_unlock(&db->lock);
+	return 0;
 }
 
 int db_flush_log(Db *db, Error *error)
 {
+	if (sync_ground(db, error) < 0)
+		return -1;
 	_cleanup_free_ char *path = xasprintf("%s-wal", db->path);
 	/* SQLite holds no POSIX lock on the log that closing could drop. */
 	_cleanup_close_ int log = open(path, O_RDONLY | O_CLOEXEC);
@@ -402,8 +440,7 @@ Query db_query(Db *db, const char *sql, const DbValue *values)
 	Query query = { .db = db };
 
 	pthread_mutex_lock(&db->lock);
-	/* A failure can roll a transaction back. Should its owner go on, each statement would be committed by itself.
-	 */
+	/* A failure can roll a transaction back. Should its owner go on, each statement would commit by itself. */
 	query.status = db->in_transaction && sqlite3_get_autocommit(db->handle)
 			       ? SQLITE_ABORT
 			       : find_statement(db, sql, &query.statement);
@@ -525,7 +562,7 @@ int transaction_begin(Transaction *transaction, Db *db, Durability durability, E
 {
 	pthread_mutex_lock(&db->lock);
 	transaction->db = db;
-	if ((durability == COMMIT_DURABLE && renew_log(db, error) < 0) ||
+	if ((durability == COMMIT_DURABLE && (sync_ground(db, error) < 0 || renew_log(db, error) < 0)) ||
 	    set_durable(db, durability == COMMIT_DURABLE, error) < 0 || db_run(db, "BEGIN IMMEDIATE", NULL, error) < 0)
 		return -1;
 	db->in_transaction = true;

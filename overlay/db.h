@@ -47,6 +47,11 @@ int db_flush(Db *db, Error *error);
 int db_flush_log(Db *db, Error *error);
 /* Whichever of the two is enough. */
 int db_sync(Db *db, Error *error);
+/*
+ * The records rely on a change to @directory that nobody has waited for, so it goes to the disk before they are next
+ * sent there. Only the last is kept, since a file system's journal keeps such changes in order.
+ */
+void db_rest_on(Db *db, const char *directory);
 /* Gives the disk back what deleted rows and the log took. Slow. */
 int db_compact(Db *db, Error *error);
 /* If @error is for want of space, gives up some of the reserve. True if it is then worth trying again. */

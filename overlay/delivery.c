@@ -214,20 +214,39 @@ static bool is_as_planned(const Step *step, const struct stat *status)
 	return looks_like(&step->before, status) && (status->st_mode & ACCESSPERMS) == step->before.mode;
 }
 
-/* After a crash, someone may have tidied away the staged files, as `git clean` does. */
-static bool has_lost_its_file(int root, const Step *step)
-{
-	struct stat status;
-
-	if (!*step->staged || stat_beneath(root, step->staged, &status) == 0 || errno_is_passing(errno))
-		return false;
-	return stat_beneath(root, step->path, &status) < 0 ? !errno_is_passing(errno)
-							   : !looks_like(&step->after, &status);
-}
-
 static int changed_meanwhile(const Step *step, Error *error)
 {
 	return error_set(error, ERROR_CONFLICT, "%s was changed just as it was to be written", step->path);
+}
+
+/* 1 if there is something at @path. */
+static int look_at(int root, const char *path, struct stat *status, Error *error)
+{
+	if (stat_beneath(root, path, status) == 0)
+		return 1;
+	return errno_is_passing(errno) ? error_errno(error, "cannot look at %s", path) : 0;
+}
+
+/* After a crash, someone may have tidied away the staged files, as `git clean` does. */
+static int check_has_its_file(int root, const Step *step, Error *error)
+{
+	struct stat status;
+	int found = *step->staged ? look_at(root, step->staged, &status, error) : 1;
+
+	if (found != 0)
+		return MIN(found, 0);
+	if ((found = look_at(root, step->path, &status, error)) < 0)
+		return -1;
+	return found && looks_like(&step->after, &status) ? 0 : changed_meanwhile(step, error);
+}
+
+/* For a path that was to go and is to stay after all. */
+static int check_gone(int root, const Step *step, Error *error)
+{
+	struct stat status;
+	int found = look_at(root, step->path, &status, error);
+
+	return found > 0 ? changed_meanwhile(step, error) : found;
 }
 
 /* Takes away what has to go. Like put_in_place(), it may be run again after a crash. */
@@ -298,13 +317,16 @@ static int put_in_place(int root, const Step *step, Error *error)
 	return 0;
 }
 
-static void leave_beside(int root, const Step *step)
+/* Fails only where a later try may do better. */
+static int leave_beside(int root, const Step *step)
 {
 	_cleanup_close_ int from = *step->staged ? open_parent_beneath(root, step->staged) : -1;
 	_cleanup_free_ char *name = xasprintf("%.200s~head", path_name(step->path));
 
-	if (from >= 0)
-		renameat2(from, path_name(step->staged), from, name, RENAME_NOREPLACE);
+	if (!*step->staged ||
+	    (from >= 0 && renameat2(from, path_name(step->staged), from, name, RENAME_NOREPLACE) == 0))
+		return 0;
+	return errno_is_passing(errno) ? -1 : 0;
 }
 
 /* A failure of the machine's is no miss: it stops the work, which the journal lets the next try finish. */
@@ -327,19 +349,16 @@ static int carry_out(int root, Journal *journal, bool keep_missed, Delivered *de
 	Error cause;
 
 	ARRAY_FOREACH(step, journal)
-		if (has_lost_its_file(root, step) && changed_meanwhile(step, &cause) < 0 &&
-		    miss(step, &cause, delivered, error) < 0)
+		if (check_has_its_file(root, step, &cause) < 0 && miss(step, &cause, delivered, error) < 0)
 			return -1;
 	/* A lost file may have been the new home of one that was to go, so then none goes. */
 	bool keeps_all = delivered->missed.count > 0;
 	for (size_t i = journal->count; i-- > 0;) {
 		Step *step = &journal->items[i];
-		struct stat status;
-		bool kept =
-			keeps_all && step->after.kind == VERSION_ABSENT && stat_beneath(root, step->path, &status) == 0;
+		bool kept = keeps_all && step->after.kind == VERSION_ABSENT;
 
 		FAULT_POINT("delivery.removing");
-		if (!step->missed && (kept || take_away(root, step, &cause) < 0) &&
+		if (!step->missed && (kept ? check_gone(root, step, &cause) : take_away(root, step, &cause)) < 0 &&
 		    miss(step, &cause, delivered, error) < 0)
 			return -1;
 	}
@@ -349,10 +368,8 @@ static int carry_out(int root, Journal *journal, bool keep_missed, Delivered *de
 			return -1;
 		if (!step->missed)
 			strlist_add(&delivered->done, step->path);
-		else if (keep_missed)
-			leave_beside(root, step);
-		else if (remove_staged(root, step) < 0)
-			return error_errno(error, "cannot remove %s", step->staged);
+		else if ((keep_missed ? leave_beside(root, step) : remove_staged(root, step)) < 0)
+			return error_errno(error, "cannot clear away %s", step->staged);
 		strlist_take(&directories, path_parent(step->path));
 		if (step->after.kind == VERSION_DIRECTORY)
 			strlist_add(&directories, step->path);

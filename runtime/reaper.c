@@ -1,5 +1,6 @@
 #include "runtime/reaper.h"
 
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/epoll.h>
@@ -144,12 +145,30 @@ int reaper_watch(pid_t pid, int pidfd, int directory, Error *error)
 	return result;
 }
 
+/* Under the lock. */
+static Watched *find_watched(pid_t pid)
+{
+	Watched *watched = LIST_FIRST(&reaper.watched);
+
+	while (watched && watched->pid != pid)
+		watched = LIST_NEXT(watched, link);
+	return watched;
+}
+
+bool reaper_is_watching(pid_t pid)
+{
+	pthread_mutex_lock(&reaper.lock);
+	const Watched *watched = find_watched(pid);
+	/* The number of one that has ended may be another's by now. */
+	bool alive = watched && poll(&(struct pollfd){ .fd = watched->pidfd, .events = POLLIN }, 1, 0) == 0;
+	pthread_mutex_unlock(&reaper.lock);
+	return alive;
+}
+
 void reaper_kill_later(pid_t pid, int64_t delay_ms)
 {
 	pthread_mutex_lock(&reaper.lock);
-	Watched *watched = LIST_FIRST(&reaper.watched);
-	while (watched && watched->pid != pid)
-		watched = LIST_NEXT(watched, link);
+	Watched *watched = find_watched(pid);
 	if (watched && watched->kill_at_ms == 0) {
 		watched->kill_at_ms = monotonic_ms() + delay_ms;
 		if (!reaper.timer_set)

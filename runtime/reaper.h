@@ -10,6 +10,7 @@
 
 /* Keeps copies of @pidfd and of the locked @directory until that process is dead. */
 int reaper_watch(pid_t pid, int pidfd, int directory, Error *error);
+bool reaper_is_watching(pid_t pid);
 /* Kills a watched process unless it is dead within @delay_ms. */
 void reaper_kill_later(pid_t pid, int64_t delay_ms);
 

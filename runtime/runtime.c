@@ -243,6 +243,12 @@ static int no_init(const char *directory, Error *error)
 	return error_set(error, ERROR_NOT_FOUND, "no session is running in %s", directory);
 }
 
+/* An earlier takeover may have got this far before it was given up. */
+static int watch_again(const Runtime *runtime, int directory, Error *error)
+{
+	return reaper_is_watching(runtime->pid) ? 0 : reaper_watch(runtime->pid, runtime->pidfd, directory, error);
+}
+
 /* All that we will hear of it is its end. */
 static int watch_foreign(Runtime *runtime, const char *directory, Error *error)
 {
@@ -254,7 +260,7 @@ static int watch_foreign(Runtime *runtime, const char *directory, Error *error)
 	runtime->notices = fcntl(runtime->pidfd, F_DUPFD_CLOEXEC, 0);
 	if (fd < 0 || runtime->notices < 0)
 		return error_errno(error, "cannot watch the session in %s", directory);
-	return reaper_watch(runtime->pid, runtime->pidfd, fd, error);
+	return watch_again(runtime, fd, error);
 }
 
 static int resume(Runtime *runtime, const char *directory, Error *error)
@@ -286,11 +292,16 @@ static int resume(Runtime *runtime, const char *directory, Error *error)
 			return watch_foreign(runtime, directory, error);
 		return error->code == ERROR_UNAVAILABLE && poll(&hang_up, 1, 0) > 0 ? no_init(directory, error) : -1;
 	}
+	/* The kernel drops the descriptors that we have no room for, so there must be room for one more. */
+	_cleanup_close_ int room = fcntl(theirs, F_DUPFD_CLOEXEC, 0);
+	if (room < 0)
+		return error_errno(error, "cannot reach the session in %s", directory);
+	close_fd(&room);
 	_cleanup_close_ int locked = message_take_fd(&answer, 0);
 	Reader reader = message_reader(&answer);
 	runtime->was_paused = reader_u32(&reader);
 	runtime->cgroup = message_take_fd(&answer, 1);
-	return reaper_watch(runtime->pid, runtime->pidfd, locked, error);
+	return watch_again(runtime, locked, error);
 }
 
 Runtime *runtime_reconnect(const char *directory, Error *error)

@@ -115,6 +115,7 @@ typedef struct CommandEnd {
 	bool timed_out;
 	int64_t ended_ms;
 	uint32_t limits_hit; /* by the session while the command ran, as LIMIT_BIT()s */
+	int start_errnum; /* why init could not start it, or 0; not recorded */
 } CommandEnd;
 
 typedef struct ProcessInfo {

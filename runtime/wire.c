@@ -281,6 +281,7 @@ void wire_put_end(Buffer *out, const CommandEnd *end)
 	buffer_put_u32(out, end->timed_out);
 	buffer_put_u64(out, (uint64_t)end->ended_ms);
 	buffer_put_u32(out, end->limits_hit);
+	buffer_put_u32(out, (uint32_t)end->start_errnum);
 }
 
 bool wire_get_end(Reader *reader, CommandEnd *end)
@@ -291,6 +292,7 @@ bool wire_get_end(Reader *reader, CommandEnd *end)
 	end->timed_out = reader_u32(reader);
 	end->ended_ms = (int64_t)reader_u64(reader);
 	end->limits_hit = reader_u32(reader);
+	end->start_errnum = reader->size > 0 ? (int)reader_u32(reader) : 0;
 	return !reader->failed && end->number != 0 && (unsigned)end->exit_code <= UINT8_MAX &&
 	       (unsigned)end->signal < NSIG;
 }

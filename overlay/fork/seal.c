@@ -29,15 +29,21 @@ static int open_directory(const Stack *stack, const char *path, Error *error)
 	return fd < 0 ? error_errno(error, "cannot open %s/%s", stack->directory, path) : fd;
 }
 
-int seal_is_due(const Stack *stack, const Workspace *workspace, Error *error)
+static int holds_entries(const Stack *stack, const char *path, Error *error)
 {
 	_cleanup_(strlist_clear) StringList names = { 0 };
-	_cleanup_free_ char *path = upper_path(workspace);
-	_cleanup_close_ int upper = open_directory(stack, path, error);
+	_cleanup_close_ int fd = open_directory(stack, path, error);
 
-	if (upper < 0)
+	if (fd < 0)
 		return -1;
-	return list_directory(upper, &names) < 0 ? error_errno(error, "cannot list %s", path) : names.count > 0;
+	return list_directory(fd, &names) < 0 ? error_errno(error, "cannot list %s", path) : names.count > 0;
+}
+
+int seal_is_due(const Stack *stack, const Workspace *workspace, Error *error)
+{
+	_cleanup_free_ char *path = upper_path(workspace);
+
+	return holds_entries(stack, path, error);
 }
 
 static char *owner_text(const Workspace *workspace)
@@ -99,14 +105,16 @@ int seal_by_rename(Stack *stack, Workspace *workspace, Error *error)
 	const LayerId id = ++stack->last_layer;
 	const ShortText tree = layer_tree_path(id);
 	_cleanup_free_ char *upper = upper_path(workspace);
+	_cleanup_free_ char *directory = path_join(stack->directory, layer_path(id).text);
 	_cleanup_free_ char *link = path_join(layer_path(id).text, OWNER_LINK);
 	_cleanup_free_ char *owner = owner_text(workspace);
 
 	/* The link comes first, so that no wait for the disk is needed: wherever the rename survives, it does too. */
 	int result = make_alike(stack, tree.text, upper) < 0 || symlinkat(owner, stack->fd, link) < 0
 			     ? error_errno(error, "cannot seal the files of %s", workspace->name)
-			     : record_seal(stack, workspace, id, error);
-	if (result < 0) {
+			     : 0;
+	db_rest_on(stack->db, directory);
+	if (result < 0 || record_seal(stack, workspace, id, error) < 0) {
 		if (unlinkat(stack->fd, link, 0) == 0 || errno == ENOENT)
 			remove_tree(stack->fd, layer_path(id).text);
 		return -1;
@@ -115,6 +123,7 @@ int seal_by_rename(Stack *stack, Workspace *workspace, Error *error)
 	/* The files move last, so that no failure has to move them back. Without them the layer is merely empty. */
 	if (renameat2(stack->fd, upper, stack->fd, tree.text, RENAME_EXCHANGE) < 0)
 		return error_errno(error, "cannot seal the files of %s", workspace->name);
+	db_rest_on(stack->db, directory);
 	FAULT_POINT("seal.renamed");
 	return 0;
 }
@@ -308,6 +317,9 @@ uint64_t seal_layer_bytes(const Stack *stack, LayerId id)
 		       &ignored) == 0 &&
 	    bytes > 0)
 		return (uint64_t)bytes;
+	/* A layer is recorded before its files move in, and its size until then must not be kept. */
+	if (holds_entries(stack, layer_tree_path(id).text, &ignored) == 0)
+		return 0;
 	uint64_t walked = disk_usage(stack->fd, layer_tree_path(id).text);
 	db_run(stack->db, "INSERT OR REPLACE INTO sealed_sizes VALUES (?, ?)", DB_VALUES(DB_INT(id), DB_INT(walked)),
 	       &ignored);

@@ -124,9 +124,13 @@ static void launch(const Commands *commands, Command *command)
 		if (command->plan.timeout_ms > 0)
 			command->deadline_ms = monotonic_ms() + MIN(command->plan.timeout_ms, INT64_MAX / 2);
 	} else {
-		_cleanup_free_ char *line = xasprintf("ephrun: %s\n", error.message);
 		job_close(&command->job);
 		note_strikes(command);
+		command->end.start_errnum = error.errnum;
+		/* A limit of the session's own has another cure, which the client gives. */
+		_cleanup_free_ char *line = *error.hint && !command->end.limits_hit
+						    ? xasprintf("ephrun: %s\nhint: %s\n", error.message, error.hint)
+						    : xasprintf("ephrun: %s\n", error.message);
 		relay_output(command, !command->plan.merge_output, line, strlen(line));
 		conclude(command, W_EXITCODE(EXIT_EPHRUN_FAILED, 0));
 	}

@@ -152,6 +152,7 @@ static int spawn(Init *init, Call *call, Error *error)
 	_cleanup_(command_plan_clear) CommandPlan plan = { 0 };
 	_cleanup_close_ int stream = message_take_fd(&call->request, 0);
 
+	renamer_resume(&init->renamer);
 	return wire_get_command(&call->arguments, &plan, error) < 0
 		       ? -1
 		       : commands_add(&init->commands, &plan, &stream, error);

@@ -137,7 +137,7 @@ static void serve(Init *init)
 		if (asked_to_leave)
 			bounds_unpause(init);
 		control_advance(init, &loop);
-		commands_advance(&init->commands, init->frozen, &init->notices, &loop);
+		commands_advance(&init->commands, init->frozen || init->renamer.resuming, &init->notices, &loop);
 		if (!has_purpose(init) || bounds_advance(init, &loop))
 			break;
 		visitors_watch(&init->visitors, &loop);

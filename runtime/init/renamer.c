@@ -122,6 +122,7 @@ static void release_first(Renamer *renamer)
 	let_through(renamer, &renamer->items[0]);
 	memmove(renamer->items, renamer->items + 1, --renamer->count * sizeof(*renamer->items));
 	renamer->attempts = 0;
+	renamer->resuming = false;
 }
 
 static void serve_next(Renamer *renamer)
@@ -167,6 +168,7 @@ void renamer_resume(Renamer *renamer)
 		return;
 	/* A call that nobody made, and so one with nothing else to rebuild. */
 	(void)ARRAY_PUSH(renamer);
+	renamer->resuming = true;
 	serve_next(renamer);
 }
 

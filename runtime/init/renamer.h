@@ -17,6 +17,7 @@ typedef struct Renamer {
 	int listener; /* or -1 */
 	int session; /* its directory; borrowed */
 	bool durable;
+	bool resuming; /* the worker serves renamer_resume(), and new commands wait for it */
 	pid_t worker; /* or 0 */
 	unsigned attempts; /* for the first call */
 } Renamer;

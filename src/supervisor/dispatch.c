@@ -88,8 +88,12 @@ static int find_sandbox(Request *request, const Route *route, Error *error)
 	       : registry_resolve(registry, request->directory, launch_home(request), confine_reach(request),
 				  route->creates, &request->sandbox, error) < 0)
 		return -1;
-	if (request->sandbox && recovery_load(request->sandbox, error) < 0)
-		return -1;
+	if (request->sandbox && recovery_load(request->sandbox, error) < 0) {
+		/* One that had no room for its first records holds nothing, and is as good as none. */
+		if (id || route->creates || request->sandbox->ready || error->code != ERROR_NO_SPACE)
+			return -1;
+		sandbox_unref(TAKE_POINTER(request->sandbox));
+	}
 	if (route->needs_no_settings)
 		return 0;
 	if (request->sandbox)
@@ -132,7 +136,7 @@ static int claim_key(Request *request, Json **earlier, Error *error)
 	if (result == KEY_IS_HELD)
 		return REQUEST_PASSED_ON;
 	request_wait(request, NULL);
-	/* It is the way to free a full disk, and does no harm if it is done twice. */
+	/* It is the way to free a full disk. Its key is recorded afterwards, once the session can write no more. */
 	if (result < 0 && error->code == ERROR_NO_SPACE && request->operation->id == OPERATION_DISCARD)
 		return 0;
 	return result;

@@ -84,6 +84,17 @@ static int find_earlier(KeyClaim *claim, uint64_t digest, ShortText *operation_i
 	return text && !(*result = json_parse(text, strlen(text), error)) ? -1 : 1;
 }
 
+static int record(KeyClaim *claim, Error *error)
+{
+	int result = db_run(claim->db, "INSERT OR REPLACE INTO operations VALUES (?, ?, ?, ?, NULL, ?, NULL, NULL)",
+			    DB_VALUES(DB_TEXT(claim->key), DB_TEXT(claim->row.id.text), DB_INT(claim->row.digest),
+				      DB_INT(wall_ms()), DB_TEXT(claim->row.operation)),
+			    error);
+
+	claim->unrecorded = result < 0;
+	return result;
+}
+
 int idempotency_claim(KeyClaim *claim, Db *db, const Operation *operation, const Json *params, ShortText *operation_id,
 		      Json **result, Error *error)
 {
@@ -106,10 +117,8 @@ int idempotency_claim(KeyClaim *claim, Db *db, const Operation *operation, const
 		return db_run(
 			db, "UPDATE operations SET ended = NULL, failure = NULL WHERE key = ? AND failure IS NOT NULL",
 			DB_VALUES(DB_TEXT(key)), error);
-	return db_run(db, "INSERT OR REPLACE INTO operations VALUES (?, ?, ?, ?, NULL, ?, NULL, NULL)",
-		      DB_VALUES(DB_TEXT(key), DB_TEXT(operation_id->text), DB_INT(digest), DB_INT(wall_ms()),
-				DB_TEXT(operation->name)),
-		      error);
+	claim->row = (KeyRow){ .id = *operation_id, .digest = digest, .operation = operation->name };
+	return record(claim, error);
 }
 
 void idempotency_release(KeyClaim *claim, bool succeeded, const Json *outcome)
@@ -119,6 +128,9 @@ void idempotency_release(KeyClaim *claim, bool succeeded, const Json *outcome)
 
 	if (!claim->key)
 		return;
+	while (succeeded && claim->unrecorded && record(claim, &ignored) < 0 &&
+	       db_make_room(claim->db, RESERVE_TO_GET_OUT, &ignored))
+		continue;
 	/* If this cannot be stored, a retry is dealt with like one after a crash. */
 	if (outcome) {
 		json_write(&text, outcome);

@@ -8,11 +8,19 @@
 extern const char idempotency_schema[];
 
 /* Starts as { 0 }. */
+typedef struct KeyRow {
+	ShortText id;
+	uint64_t digest;
+	const char *operation;
+} KeyRow;
+
 typedef struct KeyClaim {
 	Db *db;
 	char *key;
 	bool retry; /* an earlier call with the key did not succeed, and may have done some of its work */
 	bool unanswered; /* it did not fail either: it was cut short or cancelled, and may have done all of it */
+	bool unrecorded; /* `row` could not be written; if the call succeeds all the same, that is tried again */
+	KeyRow row;
 } KeyClaim;
 
 #define KEY_IS_HELD 1

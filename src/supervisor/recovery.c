@@ -9,6 +9,7 @@
 #include "overlay/verify/strays.h"
 #include "runtime/image/store.h"
 #include "src/base/fault.h"
+#include "src/base/shortage.h"
 #include "src/base/stream.h"
 #include "src/supervisor/command.h"
 #include "src/supervisor/journal/journal.h"
@@ -22,15 +23,19 @@ static const char *const schemas[] = {
 	command_schema, idempotency_schema, terms_schema, forwards_schema, checks_schema, NULL,
 };
 
-static Runtime *reconnect(const Sandbox *sandbox, const Workspace *workspace)
+/* Gives NULL if the session has no init. Fails where a later try may find one, whose commands must not count as lost.
+ */
+static int reconnect(const Sandbox *sandbox, const Workspace *workspace, Runtime **runtime, Error *error)
 {
 	_cleanup_free_ char *directory = launch_directory(sandbox, workspace->id);
-	Error error;
-	Runtime *runtime = runtime_reconnect(directory, &error);
 
-	if (!runtime && error.code != ERROR_NOT_FOUND)
-		supervisor_log("cannot reach the session %s: %s", workspace->name, error.message);
-	return runtime;
+	*runtime = runtime_reconnect(directory, error);
+	if (*runtime || error->code == ERROR_NOT_FOUND)
+		return 0;
+	if (errno_is_passing(error->errnum) || error->errnum == EAGAIN)
+		return error_context(error, "cannot take over the session %s", workspace->name);
+	supervisor_log("cannot reach the session %s: %s", workspace->name, error->message);
+	return 0;
 }
 
 typedef enum Fate {
@@ -71,10 +76,9 @@ static void take_over_command(Session *session, Runtime *runtime, CommandRecord 
 			     fate == FATE_NEVER_RAN ? EXIT_EPHRUN_FAILED : EXIT_SIGNAL_BASE + SIGKILL);
 }
 
-static void take_over(Sandbox *sandbox, const Workspace *workspace, const Terms *terms)
+static void take_over(Sandbox *sandbox, const Workspace *workspace, const Terms *terms, Runtime *runtime)
 {
 	_cleanup_session_ Session *session = session_add(sandbox, workspace, terms);
-	Runtime *runtime = reconnect(sandbox, workspace);
 	CommandRecordList records = { 0 };
 	Error error;
 
@@ -91,30 +95,38 @@ static void take_over(Sandbox *sandbox, const Workspace *workspace, const Terms 
 	free(records.items);
 }
 
-/* All terms are read first: a session must never go on under looser ones than it was given. */
+/* All or none. A session must never go on under looser terms than it was given, nor pass for stopped while it runs. */
 static int take_over_all(Sandbox *sandbox, const WorkspaceList *open, Error *error)
 {
 	_cleanup_free_ Terms *terms = xcalloc(open->count + 1, sizeof(Terms));
+	_cleanup_free_ Runtime **runtimes = xcalloc(open->count + 1, sizeof(Runtime *));
 	int result = 0;
 
 	for (size_t i = 0; i < open->count && result == 0; i++)
 		result = session_terms_load(sandbox->stack, open->items[i].id, &terms[i], error);
+	for (size_t i = 0; i < open->count && result == 0; i++)
+		result = reconnect(sandbox, &open->items[i], &runtimes[i], error);
 	for (size_t i = 0; i < open->count; i++) {
 		if (result == 0)
-			take_over(sandbox, &open->items[i], &terms[i]);
+			take_over(sandbox, &open->items[i], &terms[i], runtimes[i]);
+		else
+			runtime_free(runtimes[i]);
 		terms_clear(&terms[i]);
 	}
 	return result;
 }
 
 /* A crash can come between closing a session's record and ending its processes. */
-static void finish_closing(Sandbox *sandbox, const Workspace *workspace)
+static int finish_closing(Sandbox *sandbox, const Workspace *workspace, Error *error)
 {
 	CommandRecordList records = { 0 };
 	Db *db = sandbox->stack->db;
+	Runtime *runtime;
 	Error ignored;
 
-	launch_retire(sandbox, reconnect(sandbox, workspace), 0);
+	if (reconnect(sandbox, workspace, &runtime, error) < 0)
+		return -1;
+	launch_retire(sandbox, runtime, 0);
 	command_record_list_unsettled(db, workspace->id, &records, &ignored);
 	ARRAY_FOREACH(record, &records) {
 		const CommandEnd killed = { .number = record->number,
@@ -128,6 +140,7 @@ static void finish_closing(Sandbox *sandbox, const Workspace *workspace)
 			command_record_settle(db, workspace->id, record->number, outcome, &ignored);
 	}
 	free(records.items);
+	return 0;
 }
 
 /* Nobody could reach the processes of such a session again. */
@@ -167,11 +180,12 @@ int recovery_load(Sandbox *sandbox, Error *error)
 	FAULT_POINT("recovery.opened");
 	sandbox->stack->on_event = journal_on_event;
 	sandbox->stack->event_context = sandbox->supervisor;
-	if (take_over_all(sandbox, &open, error) < 0)
-		return -1;
 	/* One that has been measured was closed well before any crash. */
 	ARRAY_FOREACH(workspace, &closed)
-		finish_closing(sandbox, workspace);
+		if (finish_closing(sandbox, workspace, error) < 0)
+			return -1;
+	if (take_over_all(sandbox, &open, error) < 0)
+		return -1;
 	FAULT_POINT("recovery.loaded");
 	registry_label(sandbox);
 	sandbox->loaded = true;

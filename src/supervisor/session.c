@@ -243,6 +243,13 @@ int session_mend(Request *request, Session *session, Error *error)
 	_cleanup_free_ char *upper = path_join(directory, WORKSPACE_UPPER);
 
 	session_reap(session);
+	/* A freeze finishes a directory rename that a failing disk has cut short, or fails. */
+	if (session->runtime && runtime_needs_recovery(directory)) {
+		_cleanup_(session_thaw) Session *frozen = NULL;
+
+		if (session_freeze(&frozen, session, error) < 0)
+			return -1;
+	}
 	if (session->sound)
 		return 0;
 	int open = delivery_is_open(session->sandbox->stack, session->id, error);

@@ -7,13 +7,15 @@ import os
 import subprocess
 import sys
 import tempfile
+import traceback
 from pathlib import Path
 from typing import Iterator, NoReturn, Optional
 
-from model import Broken, Instance, Lost, Refused, expect, kind_parser
+from model import Answer, Broken, Instance, Lost, Refused, expect, kind_parser
 from model_scenarios import BY_NAME, SCENARIOS, Scenario
 
 EXIT_SKIPPED = 77
+EXIT_EPHRUN_FAILED = 125
 
 
 def skip(reason: str) -> NoReturn:
@@ -41,16 +43,46 @@ def expect_clear(text: str, errnum: int) -> None:
     expect(os.strerror(errnum) in text and "hint: " in text, f"an error lacks its cause or its cure: {text}")
 
 
+def expect_clear_failure(failure: Answer, errnum: int) -> None:
+    expect_clear(f"{failure}{'; hint: ' if failure.get('hint') else ''}", errnum)
+
+
+def expect_clear_ending(answer: Answer, errnum: int) -> None:
+    """A program in a session gets the failure of its own system call, and words it as it likes."""
+    if answer.get("exit_code") == EXIT_EPHRUN_FAILED and "stderr" in answer:
+        expect_clear(answer["stderr"], errnum)
+    if "publish_error" in answer:
+        expect_clear_failure(answer["publish_error"], errnum)
+
+
 def attempt(scenario: Scenario, instance: Instance, errnum: int) -> bool:
     """Whether the operation was acknowledged. A refusal must name @errnum and a cure."""
     try:
-        scenario.act(instance)
+        answer = scenario.act(instance)
     except Refused as refusal:
-        # A program in a session gets the failure of its own system call, and words it as it likes.
-        if refusal.code != "command_failed":
-            expect_clear(f"{refusal.failure}{'; hint: ' if refusal.failure.get('hint') else ''}", errnum)
+        if refusal.code == "command_failed":
+            expect_clear_ending(refusal.failure["answer"], errnum)
+        else:
+            expect_clear_failure(refusal.failure, errnum)
         return False
-    return True
+    expect_clear_ending(answer, errnum)
+    return not scenario.own_command or "published" in answer
+
+
+def verify(scenario: Scenario, instance: Instance, acknowledged: bool) -> None:
+    """A key that stands for a command keeps a failure too. The user then goes on by hand, with the kept session."""
+    answer = scenario.act(instance) if scenario.own_command and not acknowledged else None
+    if answer is None or "published" in answer:
+        scenario.verify(instance, acknowledged)
+        return
+    expect(answer == scenario.act(instance), f"one key has two answers, the first being {answer}")
+    if answer["exit_code"] == 0:
+        expect("publish_error" in answer, f"it does not say that nothing was published: {answer}")
+        instance.call("publish", session=answer["session"])
+    elif instance.sessions():
+        instance.call("discard", sessions=[answer["session"]])
+    scenario.expect_state(instance, f"after {answer}", scenario.before if answer["exit_code"] else scenario.after)
+    instance.check_store()
 
 
 def expect_memory_agrees_with_store(instance: Instance) -> None:
@@ -73,13 +105,14 @@ class Tally:
 
     @contextlib.contextmanager
     def trial(self, group: str, name: str) -> Iterator[list[str]]:
-        """What is appended to the list is shown with a failure."""
+        """What is appended to the list is shown with a failure, and so is where that came from."""
         notes: list[str] = []
         self.counts[group] += 1
         try:
             yield notes
         except (Broken, Lost, Refused) as failure:
             self.broken += 1
+            notes += [frame.name for frame in traceback.extract_tb(failure.__traceback__)[2:-2]]
             print(f"BROKEN: {group}, {name} ({'; '.join(notes)}): {failure}", flush=True)
 
     def finish(self) -> NoReturn:

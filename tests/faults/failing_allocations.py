@@ -16,7 +16,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from failing import Tally, attempt, chosen_scenarios, compile_tool, skip, starving_parser
+from failing import Tally, attempt, chosen_scenarios, compile_tool, skip, starving_parser, verify
 from model import Instance, Lost, expect, temporary_instance
 from model_scenarios import Scenario
 
@@ -70,7 +70,7 @@ def run_trial(scenario: Scenario, to_pass: int, notes: list[str]) -> None:
         # It may be just about to abort.
         instance.kill_supervisor()
         expect_no_crash()
-        scenario.verify(instance, acknowledged)
+        verify(scenario, instance, acknowledged)
 
 
 def try_every_place(scenario: Scenario) -> None:

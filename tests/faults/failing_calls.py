@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Iterator, NamedTuple, Sequence
 
 from failing import (Tally, attempt, chosen_scenarios, compile_tool, expect_clear, expect_memory_agrees_with_store,
-                     skip, starving_parser)
+                     skip, starving_parser, verify)
 from model import Instance, expect, temporary_instance
 from model_scenarios import ALONE, WORK, Scenario, write
 
@@ -24,6 +24,9 @@ SYNCS = ("fsync", "fdatasync", "syncfs")
 # The real client, which has to start a supervisor, which has to start the session.
 COLD_START = Scenario("cold-start", [write("s", WORK), Instance.stop], "run", {"session": "s", "argv": ["true"]},
                       ALONE, ALONE)
+# The supervisor that it starts has to take over a running command instead.
+TAKEOVER = COLD_START._replace(name="takeover", steps=[write("s", WORK)], running="s")
+COLD = [COLD_START, TAKEOVER]
 
 
 class Fault(NamedTuple):
@@ -77,6 +80,7 @@ def traced(instance: Instance, fault: Fault, nth: int, targets: Sequence[str]) -
 
 
 def attempt_cold(instance: Instance, fault: Fault, nth: int) -> bool:
+    instance.kill_supervisor()
     with traced(instance, fault, nth, ["--", str(instance.program), "run", "-s", "s", "--", "true"]) as tracer:
         ending = tracer.stdout.readline() if tracer.stdout else ""
     output = (instance.directory / "client").read_text()
@@ -106,17 +110,22 @@ def expect_nothing_rests_on_a_failed_sync(calls: list[Call]) -> None:
             # The checkpoint that mends it has one sync of its own.
             expect(sum(name in SYNCS for name in unmended) <= ("ftruncate" in later),
                    f"{call.path} is trusted after its sync failed")
-        else:
+        elif not Path(call.path, "owner").is_symlink():  # nobody waits for a sealed layer
             # The log has all that is missing from the database.
             expect(call.path.endswith(".db") or not Path(call.path).exists() or Path(call.path).is_dir() and
                    Call(False, call.name, call.path) in calls[index:], f"{call.path} is kept after its sync failed")
+
+
+def expect_no_split_in_changes(instance: Instance) -> None:
+    changes = instance.call("status", session="s")["changes"]
+    expect(".ephrun-" not in str(changes), f"half of a rename passes for the session's work: {changes}")
 
 
 def run_trial(scenario: Scenario, fault: Fault, nth: int, notes: list[str]) -> list[Call]:
     with temporary_instance(options.program, Path(tempfile.mkdtemp())) as instance:
         scenario.prepare(instance)
         try:
-            acknowledged = (attempt_cold(instance, fault, nth) if scenario is COLD_START
+            acknowledged = (attempt_cold(instance, fault, nth) if scenario in COLD
                             else attempt_warm(scenario, instance, fault, nth))
         finally:
             calls = read_calls(instance.directory / "calls")
@@ -126,8 +135,9 @@ def run_trial(scenario: Scenario, fault: Fault, nth: int, notes: list[str]) -> l
         # What failed may still be in the log, for the next supervisor to find.
         if nth % 3 == 0:
             instance.kill_supervisor()
-        # If a directory can be moved neither on nor back, it stays split until the next rename or freeze.
-        scenario.verify(instance, acknowledged, look=not (fault.lasts and scenario.name == "rename"))
+        if scenario.name == "rename" and nth % 2 == 0:
+            expect_no_split_in_changes(instance)
+        verify(scenario, instance, acknowledged)
         if nth % 3 == 1:
             expect_memory_agrees_with_store(instance)
         return calls
@@ -152,7 +162,7 @@ def sample(trials: int, scenarios: list[Scenario], faults: list[Fault]) -> None:
 
 
 parser = starving_parser(__doc__)
-parser.add_argument("--cold", action="store_true", help="the cold start alone")
+parser.add_argument("--cold", action="store_true", help="only those that start a supervisor")
 parser.add_argument("--fault", type=int, action="append", choices=range(len(FAULTS)), help="this one of FAULTS alone")
 parser.add_argument("--trials", type=int, default=SHORT_TRIALS, help="for the short form")
 parser.add_argument("--call", type=int, action="append", help="this call alone")
@@ -162,7 +172,7 @@ if platform.machine() != "x86_64":
 TRACER = compile_tool("failing_calls")
 tally = Tally()
 counts: dict[tuple[str, str], int] = {}
-all_scenarios = ([] if options.cold else chosen_scenarios(options)) + ([] if options.scenario else [COLD_START])
+all_scenarios = ([] if options.cold else chosen_scenarios(options)) + ([] if options.scenario else COLD)
 all_faults = [FAULTS[index] for index in options.fault or range(len(FAULTS))]
 if options.long or options.call:
     for each_fault in all_faults:

@@ -15,7 +15,7 @@ import tempfile
 from pathlib import Path
 from typing import Iterator, NamedTuple
 
-from failing import Tally, attempt, chosen_scenarios, expect_memory_agrees_with_store, skip, starving_parser
+from failing import Tally, attempt, chosen_scenarios, expect_memory_agrees_with_store, skip, starving_parser, verify
 from model import Instance, expect, temporary_instance
 from model_scenarios import Scenario
 
@@ -95,7 +95,7 @@ def run_trial(scenario: Scenario, fault: Fault, left: int) -> bool:
         expect(instance.supervisor_pid() == supervisor, "the supervisor died")
         if left % 3 == 2:
             instance.kill_supervisor()
-        scenario.verify(instance, acknowledged)
+        verify(scenario, instance, acknowledged)
         if left % 3 == 1:
             expect_memory_agrees_with_store(instance)
     return acknowledged

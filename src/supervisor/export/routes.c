@@ -60,6 +60,16 @@ int export_refuse(const Export *export, const StringList *paths, Error *error)
 	return error_hint(error, "commit that work, and export with --branch and --onto a commit that has it");
 }
 
+static int check_closed_is_whole(const Export *export, Error *error)
+{
+	_cleanup_free_ char *directory = launch_directory(export->request->sandbox, export->workspace.id);
+
+	if (!runtime_needs_recovery(directory))
+		return 0;
+	error_set(error, ERROR_BUSY, "%s was closed in the middle of a directory rename", export->name);
+	return error_hint(error, "run 'ephrun restore %s', and export it then", export->name);
+}
+
 static int find_session(Export *export, Error *error)
 {
 	Sandbox *sandbox = export->request->sandbox;
@@ -70,7 +80,7 @@ static int find_session(Export *export, Error *error)
 	if (!export->session)
 		return error->code == ERROR_NOT_FOUND && workspace_load_closed(sandbox->stack, export->name,
 									       &export->workspace, error) > 0
-			       ? 0
+			       ? check_closed_is_whole(export, error)
 			       : -1;
 	if (session_mend(export->request, export->session, error) < 0)
 		return -1;

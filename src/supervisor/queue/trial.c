@@ -89,6 +89,11 @@ static int run_one(Trial *trial, Start *start, Session *session, const TicketLis
 	pthread_mutex_lock(&session->lock);
 	if (result < 0 || sandbox_check_alive(session->sandbox, error) < 0)
 		return -1;
+	/* That says nothing of the work. */
+	if (trial->end.start_errnum != 0) {
+		errno = trial->end.start_errnum;
+		return error_errno(error, "cannot start its check '%.200s'", command);
+	}
 	if (trial->end.exit_code != 0)
 		trial->failed = command;
 	return read_output(trial, session, error);
