@@ -9,6 +9,7 @@
 #include "overlay/schema.h"
 #include "src/base/fault.h"
 #include "src/base/file.h"
+#include "src/base/path.h"
 #include "src/base/shortage.h"
 
 typedef struct Prepared {
@@ -306,6 +307,8 @@ Db *db_open(const char *path, const char *const *schemas, Error *error)
 			return NULL;
 	reserve_fill(reserve);
 	db->reserve_path = TAKE_POINTER(reserve);
+	/* SQLite syncs the directory of a new log, but goes on if that fails. */
+	db->ground = path_parent(path);
 	return db;
 }
 

@@ -112,9 +112,8 @@ int seal_by_rename(Stack *stack, Workspace *workspace, Error *error)
 	/* The link comes first, so that no wait for the disk is needed: wherever the rename survives, it does too. */
 	int result = make_alike(stack, tree.text, upper) < 0 || symlinkat(owner, stack->fd, link) < 0
 			     ? error_errno(error, "cannot seal the files of %s", workspace->name)
-			     : 0;
-	db_rest_on(stack->db, directory);
-	if (result < 0 || record_seal(stack, workspace, id, error) < 0) {
+			     : record_seal(stack, workspace, id, error);
+	if (result < 0) {
 		if (unlinkat(stack->fd, link, 0) == 0 || errno == ENOENT)
 			remove_tree(stack->fd, layer_path(id).text);
 		return -1;
@@ -123,6 +122,7 @@ int seal_by_rename(Stack *stack, Workspace *workspace, Error *error)
 	/* The files move last, so that no failure has to move them back. Without them the layer is merely empty. */
 	if (renameat2(stack->fd, upper, stack->fd, tree.text, RENAME_EXCHANGE) < 0)
 		return error_errno(error, "cannot seal the files of %s", workspace->name);
+	/* Or a power cut could leave a checkpoint on the layer as it was before, empty. */
 	db_rest_on(stack->db, directory);
 	FAULT_POINT("seal.renamed");
 	return 0;

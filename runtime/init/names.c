@@ -8,6 +8,7 @@
 #include "runtime/init/root.h"
 #include "src/base/file.h"
 #include "src/base/path.h"
+#include "src/base/shortage.h"
 
 #define FILE_MAX (64 * MIB)
 #define RESOLVER_SETTINGS "/etc/resolv.conf"
@@ -79,6 +80,8 @@ static int cover_resolver_settings(Stage *stage, const Buffer *content)
 	/* The host has no such file, and its /etc takes none. */
 	if (errno == EROFS)
 		return 0;
+	if (errno_is_passing(errno))
+		return -1;
 	/* It is a link that dangles, as one into /run does. */
 	_cleanup_close_ int etc = stage_find(stage, "/etc", O_PATH | O_DIRECTORY);
 	_cleanup_free_ char *link = read_link(etc, path_name(RESOLVER_SETTINGS));

@@ -12,6 +12,7 @@
 #include "runtime/init/image.h"
 #include "src/base/file.h"
 #include "src/base/path.h"
+#include "src/base/shortage.h"
 
 typedef enum EntryKind {
 	ENTRY_FRESH,
@@ -330,5 +331,6 @@ int root_build(const SessionPlan *plan, int *bare_project, int *view, Error *err
 	if (project < 0 || image_add_covers(&stage, error) < 0 ||
 	    (on_image && (*view = finish_view(&stage, &draft, project, error)) < 0))
 		return -1;
-	return stage_enter(&stage, error) < 0 ? -1 : TAKE_FD(project);
+	/* What could not be opened has passed for missing, and so is neither shown nor covered. */
+	return shortage_check(error) < 0 || stage_enter(&stage, error) < 0 ? -1 : TAKE_FD(project);
 }

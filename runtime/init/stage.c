@@ -8,6 +8,7 @@
 #include "runtime/init/image.h"
 #include "src/base/file.h"
 #include "src/base/path.h"
+#include "src/base/shortage.h"
 
 /* Every system has this directory, and nothing beneath it is needed to build a session. */
 #define STAGE_PLACE "/dev/pts"
@@ -131,7 +132,7 @@ int stage_find(const Stage *stage, const char *target, int flags)
 	do
 		fd = (int)syscall(SYS_openat2, stage->root, target, &how, sizeof(how));
 	while (fd < 0 && errno == EAGAIN);
-	return fd;
+	return shortage_note(fd);
 }
 
 /* An earlier run may have left a link or a file where a mount belongs in its home; that must not stop this one. */

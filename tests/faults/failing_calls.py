@@ -16,7 +16,7 @@ from typing import Iterator, NamedTuple, Sequence
 from failing import (Tally, attempt, chosen_scenarios, compile_tool, expect_clear, expect_memory_agrees_with_store,
                      skip, starving_parser, verify)
 from model import Instance, expect, temporary_instance
-from model_scenarios import ALONE, WORK, Scenario, write
+from model_scenarios import ALONE, BY_NAME, WORK, Scenario, write
 
 FOREVER = 2**31
 SHORT_TRIALS = 30
@@ -42,6 +42,11 @@ FAULTS = [Fault("writes", errno.EIO, False), Fault("writes", errno.ENOSPC, True)
           Fault("writes", errno.EIO, True), Fault("descriptors", errno.EMFILE, False),
           Fault("descriptors", errno.EMFILE, True), Fault("processes", errno.EAGAIN, False),
           Fault("processes", errno.EAGAIN, True)]
+# What the short form always tries: a part of the calls whose names begin so.
+WEAK_SPOTS = [(TAKEOVER, Fault("descriptors", errno.EMFILE, False), "pidfd_open", slice(None)),
+              (BY_NAME["discard"], Fault("writes", errno.ENOSPC, False), "pwrite", slice(1)),
+              (BY_NAME["rename"], Fault("writes", errno.EIO, True), "rename", slice(2, 6)),
+              (BY_NAME["publish-check"], Fault("processes", errno.EAGAIN, False), "clone", slice(-5, None))]
 
 
 class Call(NamedTuple):
@@ -99,7 +104,7 @@ def attempt_warm(scenario: Scenario, instance: Instance, fault: Fault, nth: int)
     return acknowledged
 
 
-def expect_nothing_rests_on_a_failed_sync(calls: list[Call]) -> None:
+def expect_nothing_rests_on_a_failed_sync(calls: list[Call], is_durable: bool) -> None:
     """For an acknowledged operation. A later sync proves nothing: the kernel has marked the pages as clean."""
     for index, call in enumerate(calls):
         if not call.failed or call.name not in SYNCS:
@@ -110,6 +115,10 @@ def expect_nothing_rests_on_a_failed_sync(calls: list[Call]) -> None:
             # The checkpoint that mends it has one sync of its own.
             expect(sum(name in SYNCS for name in unmended) <= ("ftruncate" in later),
                    f"{call.path} is trusted after its sync failed")
+        elif any(Path(call.path).glob("*.db")):
+            # SQLite's own sync of the directory is a second one.
+            expect(not is_durable or any(Call(False, name, call.path) in calls for name in SYNCS),
+                   f"the name of the log in {call.path} may not be on the disk")
         elif not Path(call.path, "owner").is_symlink():  # nobody waits for a sealed layer
             # The log has all that is missing from the database.
             expect(call.path.endswith(".db") or not Path(call.path).exists() or Path(call.path).is_dir() and
@@ -131,7 +140,7 @@ def run_trial(scenario: Scenario, fault: Fault, nth: int, notes: list[str]) -> l
             calls = read_calls(instance.directory / "calls")
             notes += [f"{call.name} {call.path}" for call in calls if call.failed][:1]
         if acknowledged:
-            expect_nothing_rests_on_a_failed_sync(calls)
+            expect_nothing_rests_on_a_failed_sync(calls, is_durable=scenario not in COLD)
         # What failed may still be in the log, for the next supervisor to find.
         if nth % 3 == 0:
             instance.kill_supervisor()
@@ -143,10 +152,10 @@ def run_trial(scenario: Scenario, fault: Fault, nth: int, notes: list[str]) -> l
         return calls
 
 
-def count_calls(scenario: Scenario, fault: Fault) -> int:
-    if (scenario.name, fault.calls) not in counts:
-        counts[scenario.name, fault.calls] = len(run_trial(scenario, fault, FOREVER, []))
-    return counts[scenario.name, fault.calls]
+def list_calls(scenario: Scenario, fault: Fault) -> list[Call]:
+    if (scenario.name, fault.calls) not in listed:
+        listed[scenario.name, fault.calls] = run_trial(scenario, fault, FOREVER, [])
+    return listed[scenario.name, fault.calls]
 
 
 def try_one(scenario: Scenario, fault: Fault, nth: int) -> None:
@@ -158,7 +167,15 @@ def sample(trials: int, scenarios: list[Scenario], faults: list[Fault]) -> None:
     chance = random.Random(options.seed)
     for _ in range(trials):
         scenario, fault = chance.choice(scenarios), chance.choice(faults)
-        try_one(scenario, fault, chance.randint(1, max(count_calls(scenario, fault), 1)))
+        try_one(scenario, fault, chance.randint(1, max(len(list_calls(scenario, fault)), 1)))
+
+
+def try_weak_spots() -> None:
+    for scenario, fault, prefix, part in WEAK_SPOTS:
+        numbers = [nth for nth, call in enumerate(list_calls(scenario, fault), 1) if call.name.startswith(prefix)]
+        expect(numbers, f"{scenario.name} no longer calls {prefix}")
+        for nth in numbers[part]:
+            try_one(scenario, fault, nth)
 
 
 parser = starving_parser(__doc__)
@@ -171,14 +188,15 @@ if platform.machine() != "x86_64":
     skip("the tracer knows only the registers of x86-64")
 TRACER = compile_tool("failing_calls")
 tally = Tally()
-counts: dict[tuple[str, str], int] = {}
+listed: dict[tuple[str, str], list[Call]] = {}
 all_scenarios = ([] if options.cold else chosen_scenarios(options)) + ([] if options.scenario else COLD)
 all_faults = [FAULTS[index] for index in options.fault or range(len(FAULTS))]
 if options.long or options.call:
     for each_fault in all_faults:
         for each_scenario in all_scenarios:
-            for number in options.call or range(1, count_calls(each_scenario, each_fault) + 1):
+            for number in options.call or range(1, len(list_calls(each_scenario, each_fault)) + 1):
                 try_one(each_scenario, each_fault, number)
 else:
+    try_weak_spots()
     sample(options.trials, all_scenarios, all_faults)
 tally.finish()

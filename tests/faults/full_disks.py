@@ -17,7 +17,7 @@ from typing import Iterator, NamedTuple
 
 from failing import Tally, attempt, chosen_scenarios, expect_memory_agrees_with_store, skip, starving_parser, verify
 from model import Instance, expect, temporary_instance
-from model_scenarios import Scenario
+from model_scenarios import BY_NAME, Scenario
 
 SHORT_TRIALS = 20
 BLOCK = 4096
@@ -125,6 +125,8 @@ if options.long:
         with tally.trial("sweeps", f"{each.name}, {each_fault}"):
             expect(any(try_one(each, each_fault, left) for left in range(300)), "no amount of room is enough")
 else:
+    # Too few even for a new sandbox's records.
+    try_one(BY_NAME["snapshot"], Fault("both", "inodes"), 0)
     chance = random.Random(options.seed)
     for _ in range(options.trials):
         try_one(chance.choice(chosen_scenarios(options)), chance.choice(all_faults), int(chance.expovariate(1 / 8)))
