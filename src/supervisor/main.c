@@ -54,7 +54,7 @@ static int go_into_background(const Instance *instance, Error *error)
 	struct stat status;
 
 	if (stat(log_path, &status) == 0 && status.st_size > (off_t)LOG_SIZE_MAX)
-		rename(log_path, former_path);
+		(void)rename(log_path, former_path);
 	_cleanup_close_ int log = open(log_path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
 
 	/* It was meant for the client that started us. */
