@@ -363,7 +363,7 @@ int db_flush_log(Db *db, Error *error)
 
 	if (log < 0)
 		return errno == ENOENT ? 0 : error_errno(error, "cannot open %s", path);
-	if (fdatasync(log) < 0)
+	if (!db->log_in_doubt && fdatasync(log) < 0)
 		db->log_in_doubt = true;
 	if (!db->log_in_doubt)
 		return 1;
