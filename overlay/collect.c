@@ -168,10 +168,8 @@ int collect_garbage(Collector *collector, Stack *stack, const WorkspaceList *unr
 	if (find_needed(collector, stack, unrecorded, &needed, error) < 0 || shortage_check(error) < 0)
 		return -1;
 	judge_suspects(collector, stack, &needed.holdings, first_pinned, &garbage);
-	if (delete_garbage(stack, &garbage, error) < 0) {
-		collector->surveyed_ms = 0;
+	if (delete_garbage(stack, &garbage, error) < 0)
 		return -1;
-	}
 	collected->layers += garbage.layers.count;
 	return 0;
 }

@@ -4,6 +4,8 @@
 #include "overlay/change.h"
 #include "overlay/events.h"
 
+#define HISTORY_TERMS_HINT "'keep_history' and 'history_budget' under [store] in the settings say how much is kept"
+
 #define REVISION_SNAPSHOT "snapshot"
 #define REVISION_SYNC "sync"
 #define REVISION_PUBLISH "publish"

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "overlay/durable.h"
+#include "overlay/events.h"
 #include "overlay/intake.h"
 #include "overlay/layer.h"
 #include "overlay/provisional.h"
@@ -41,12 +42,20 @@ static int list_stamped(const Stack *stack, int root, const char *directory, Edi
 static int forget_dropped(const Stack *stack, const EditList *edits, Error *error)
 {
 	_cleanup_transaction_ Transaction transaction = { 0 };
+	size_t count = 0;
 
 	if (transaction_begin(&transaction, stack->db, COMMIT_DURABLE, error) < 0)
 		return -1;
-	ARRAY_FOREACH(edit, edits)
+	ARRAY_FOREACH(edit, edits) {
 		if (edit->fate == EDIT_DROPPED && stamp_store(stack, edit->path, &(Stamp){ 0 }, error) < 0)
 			return -1;
+		count += edit->fate == EDIT_DROPPED;
+	}
+	_cleanup_free_ char *detail =
+		count == 0 ? NULL
+			   : xasprintf("its sessions lack %zu changed file%s until their update", count, plural(count));
+	if (events_add(stack, &(Event){ .name = "snapshot.repeated", .revision = 1, .detail = detail }, error) < 0)
+		return -1;
 	return transaction_commit(&transaction, error);
 }
 

@@ -240,9 +240,13 @@ int stack_commit(Stack *stack, Transaction *transaction, const StackState *state
 
 int stack_add_layers(const Stack *stack, Tree *tree, const LayerList *layers, Error *error)
 {
-	for (size_t i = 0; i < layers->count; i++)
-		if (tree_add(tree, stack->fd, layer_tree_path(layers->items[i]).text, TREE_LAYER, error) < 0)
-			return error_context(error, "the store in %s", stack->directory);
+	for (size_t i = 0; i < layers->count; i++) {
+		if (tree_add(tree, stack->fd, layer_tree_path(layers->items[i]).text, TREE_LAYER, error) == 0)
+			continue;
+		if (error->errnum == ENOENT)
+			error_format_hint(error, "run 'ephrun doctor --store'");
+		return error_context(error, "the store in %s", stack->directory);
+	}
 	return 0;
 }
 

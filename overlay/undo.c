@@ -91,7 +91,7 @@ int undo_prepare(Stack *stack, Revision revision, Workspace *workspace, StringLi
 		return -1;
 	if (unknown.count > 0) {
 		error_set(error, ERROR_NOT_FOUND, "what revision %" PRId64 " replaced is no longer kept", revision);
-		return error_hint(error, "'keep_history' under [store] in the settings says for how long it is");
+		return error_hint(error, HISTORY_TERMS_HINT);
 	}
 	if (write_base(stack, revision, past.head, &changes, &base, error) < 0 ||
 	    layers_push(&workspace->base, base, error) < 0)

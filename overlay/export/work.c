@@ -91,8 +91,7 @@ static int load_publishes(Work *work, IgnoreRules *rules, Error *error)
 		} else if (work->workspace || step->revision > work->applied) {
 			error_set(error, ERROR_NOT_FOUND, "what revision %" PRId64 " changed is no longer kept",
 				  step->revision);
-			return error_hint(error,
-					  "'keep_history' under [store] in the settings says for how long it is");
+			return error_hint(error, HISTORY_TERMS_HINT);
 		}
 	}
 	return 0;

@@ -4,6 +4,7 @@
 
 #include "overlay/apply_finish.h"
 #include "overlay/delivery.h"
+#include "overlay/events.h"
 #include "overlay/fork/seal.h"
 #include "overlay/resnap.h"
 #include "overlay/verify/strays.h"
@@ -154,6 +155,10 @@ static int set_strays_aside(Sandbox *sandbox, Error *error)
 		supervisor_log("%s has no record, and is kept in case it is someone's work", *path);
 		launch_retire(sandbox, runtime_reconnect(*path, &ignored), 0);
 	}
+	if (moved.count > 0)
+		events_add(sandbox->stack,
+			   &(Event){ .name = "found", .detail = "'ephrun doctor --store' says where it is kept" },
+			   &ignored);
 	return result;
 }
 

@@ -89,12 +89,14 @@ static int collect(Request *request, int64_t closed_before_ms, bool prune, Colle
 	int surveyed = retention_review(&sandbox->collector, sandbox->stack, &retention, collected, error);
 
 	/* The sweep waits for the disk under the lock, and that is short if nothing is left to write. */
-	if (surveyed < 0 || db_sync(sandbox->stack->db, error) < 0 || sweep(request, prune, collected, error) < 0)
+	if (surveyed < 0 || db_sync(sandbox->stack->db, error) < 0 || sweep(request, prune, collected, error) < 0 ||
+	    (surveyed && squash_dead_files(request, prune) && sweep(request, false, collected, error) < 0)) {
+		/* The review may have missed a holder for the same cause, and its findings would be stale by then. */
+		sandbox->collector.surveyed_ms = 0;
 		return -1;
+	}
 	if (!surveyed)
 		return 0;
-	if (squash_dead_files(request, prune) && sweep(request, false, collected, error) < 0)
-		return -1;
 	return idempotency_expire(sandbox->stack->db, error) < 0
 		       ? -1
 		       : idempotency_expire(registry_db(sandbox->supervisor->registry), error);
