@@ -102,12 +102,12 @@ static int become_init(void *argument)
 {
 	Launch *launch = argument;
 	char *const argv[] = { "ephrun-init", NULL };
-	char *const environment[] = { fault_hand_down(), NULL };
 
-	if (low_fd_unshare(launch->socket) < 0 || write_id_maps(&launch->maps) < 0 ||
+	if (low_fd_unshare(MAX(launch->socket, FAULT_LAST_FD)) < 0 || write_id_maps(&launch->maps) < 0 ||
 	    keep_capabilities_across_exec() < 0)
 		return give_up(launch);
 	launch->confined = true;
+	char *const environment[] = { fault_hand_down(), NULL };
 	if (setsid() < 0 || dup2(launch->socket, WIRE_INIT_FD) < 0 || fcntl(WIRE_INIT_FD, F_SETFD, 0) < 0)
 		return give_up(launch);
 	execve(launch->program, argv, environment);

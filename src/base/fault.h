@@ -12,6 +12,9 @@
 /* By this the test finds every name in the programs. */
 #define FAULT_MARK "fault-point:"
 
+/* The descriptor that fault_hand_down() passes on is no higher. */
+#define FAULT_LAST_FD 127
+
 void fault_reach(const char *marked_name, pid_t helper);
 /* Between fork and exec: NAME=VALUE, with which the new program has the points too; or NULL. */
 char *fault_hand_down(void);
@@ -21,6 +24,7 @@ char *fault_hand_down(void);
 
 #else
 
+#define FAULT_LAST_FD 0
 #define FAULT_POINT_OF(name, helper) ((void)0)
 
 static inline char *fault_hand_down(void)
