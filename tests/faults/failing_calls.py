@@ -1,7 +1,8 @@
-"""Fails each write of each scenario in turn, and each call that takes a descriptor or starts a thread or process.
+"""Fails each write of each scenario in turn, and calls that take a descriptor or start a thread or process.
 
-The calls are those of the supervisor, of the inits and of the client, with all their libraries. Each fails once, and
-from then on. The short form takes a sample.
+The calls are those of the supervisor, of the inits and of the client, with all their libraries. A call fails once, or
+from then on. The long form fails each write in one of four ways, which the seed shifts, and samples the other calls;
+with --fault it tries every call in that way. The short form takes a sample.
 """
 
 import contextlib
@@ -20,6 +21,7 @@ from model_scenarios import ALONE, BY_NAME, WORK, Scenario, write
 
 FOREVER = 2**31
 SHORT_TRIALS = 30
+LONG_SAMPLE = 200
 SYNCS = ("fsync", "fdatasync", "syncfs")
 # The real client, which has to start a supervisor, which has to start the session.
 COLD_START = Scenario("cold-start", [write("s", WORK), Instance.stop], "run", {"session": "s", "argv": ["true"]},
@@ -170,6 +172,13 @@ def sample(trials: int, scenarios: list[Scenario], faults: list[Fault]) -> None:
         try_one(scenario, fault, chance.randint(1, max(len(list_calls(scenario, fault)), 1)))
 
 
+def try_each_write(scenario: Scenario) -> None:
+    ways = [fault for fault in FAULTS if fault.calls == "writes"]
+    for nth in range(1, len(list_calls(scenario, ways[0])) + 1):
+        try_one(scenario, ways[(nth + options.seed) % len(ways)], nth)
+    print(f"{scenario.name}: {len(list_calls(scenario, ways[0]))} writes", flush=True)
+
+
 def try_weak_spots() -> None:
     for scenario, fault, prefix, part in WEAK_SPOTS:
         numbers = [nth for nth, call in enumerate(list_calls(scenario, fault), 1) if call.name.startswith(prefix)]
@@ -191,7 +200,11 @@ tally = Tally()
 listed: dict[tuple[str, str], list[Call]] = {}
 all_scenarios = ([] if options.cold else chosen_scenarios(options)) + ([] if options.scenario else COLD)
 all_faults = [FAULTS[index] for index in options.fault or range(len(FAULTS))]
-if options.long or options.call:
+if options.long and not options.fault and not options.call:
+    for each_scenario in all_scenarios:
+        try_each_write(each_scenario)
+    sample(LONG_SAMPLE, all_scenarios, [fault for fault in FAULTS if fault.calls != "writes"])
+elif options.long or options.call:
     for each_fault in all_faults:
         for each_scenario in all_scenarios:
             for number in options.call or range(1, len(list_calls(each_scenario, each_fault)) + 1):
