@@ -36,6 +36,7 @@ struct Db {
 /* Under the lock. */
 static int db_error(Db *db, int status, Error *error)
 {
+	bool no_room = errno == ENOSPC || errno == EDQUOT;
 	int kind = status & 0xff;
 	int detail = sqlite3_extended_errcode(db->handle);
 	/* SQLite keeps this from its last failure of these two kinds. */
@@ -45,7 +46,8 @@ static int db_error(Db *db, int status, Error *error)
 		out_of_memory();
 	if (detail == SQLITE_IOERR_FSYNC)
 		db->log_in_doubt = true;
-	if (kind == SQLITE_FULL)
+	/* It keeps no cause for a commit that fails in a sync or an unlink. */
+	if (kind == SQLITE_FULL || (kind == SQLITE_IOERR && !cause && no_room))
 		cause = ENOSPC;
 	if (cause || kind == SQLITE_IOERR) {
 		errno = cause ? cause : EIO;

@@ -105,6 +105,11 @@ int runtime_call(Runtime *runtime, Message *request, int64_t timeout_ms, Message
 {
 	_cleanup_(message_clear) Message unwanted = { 0 };
 
+	if (!runtime) {
+		buffer_clear(&request->body);
+		error_set(error, ERROR_UNAVAILABLE, "the session's init has died");
+		return error_hint(error, "try again; its files are kept");
+	}
 	pthread_mutex_lock(&runtime->lock);
 	int result = exchange(runtime, request, monotonic_ms() + timeout_ms, answer ? answer : &unwanted, error);
 	pthread_mutex_unlock(&runtime->lock);

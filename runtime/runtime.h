@@ -2,7 +2,8 @@
  * A session's runtime, as the supervisor sees it: one ephrun-init in namespaces of its own, and a connection to it.
  *
  * Init outlives the supervisor; runtime_reconnect() finds it again through the session's directory. All that init
- * says is checked, and no wait for it is endless. Calls on one Runtime may come from several threads.
+ * says is checked, and no wait for it is endless. Calls on one Runtime may come from several threads. A session can
+ * lose its runtime in any step that runs git in it, so a request to NULL fails as one to a dead init does.
  */
 #pragma once
 

@@ -71,6 +71,13 @@ def attempt(scenario: Scenario, instance: Instance, errnum: int) -> bool:
 
 def verify(scenario: Scenario, instance: Instance, acknowledged: bool) -> None:
     """A key that stands for a command keeps a failure too. The user then goes on by hand, with the kept session."""
+    if acknowledged and scenario.between and not scenario.act(instance)["closed"]:
+        # After a check, closing is a step of its own, and the answer has said that it failed.
+        scenario.expect_state(instance, "though it stays open", *scenario.between)
+        instance.call("publish", session="s")
+        scenario.expect_state(instance, "after a second publish", scenario.after)
+        instance.check_store()
+        return
     answer = scenario.act(instance) if scenario.own_command and not acknowledged else None
     if answer is None or "published" in answer:
         scenario.verify(instance, acknowledged)

@@ -156,7 +156,18 @@ START_TEST(a_freeze_holds_all_and_leaves_no_trace)
 }
 END_TEST
 
-UNIT_MAIN("runtime_command", output_input_and_failures, a_stop_right_after_the_end_loses_nothing, the_log_is_bounded,
-	  a_timeout_and_a_hang_up_end_one_tree, a_terminal_has_job_control,
-	  a_detached_command_outlives_client_and_supervisor, an_init_that_nobody_needs_exits,
-	  a_freeze_holds_all_and_leaves_no_trace)
+START_TEST(a_request_to_a_lost_runtime_fails)
+{
+	Error error;
+
+	ck_assert_int_eq(runtime_open_project(NULL, &error), -1);
+	ck_assert_int_eq(error.code, ERROR_UNAVAILABLE);
+	ck_assert_int_eq(runtime_freeze(NULL, &error), -1);
+	ck_assert_int_eq(runtime_signal(NULL, 0, SIGTERM, &error), -1);
+}
+END_TEST
+
+UNIT_MAIN("runtime_command", a_request_to_a_lost_runtime_fails, output_input_and_failures,
+	  a_stop_right_after_the_end_loses_nothing, the_log_is_bounded, a_timeout_and_a_hang_up_end_one_tree,
+	  a_terminal_has_job_control, a_detached_command_outlives_client_and_supervisor,
+	  an_init_that_nobody_needs_exits, a_freeze_holds_all_and_leaves_no_trace)
