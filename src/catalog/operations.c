@@ -217,7 +217,7 @@ const Operation core_operations[] = {
 	{
 		OPERATION_PUBLISH, "publish", GROUP_RUNTIME, .mutates = true,
 		.tool = "publish_workspace_session",
-		.tool_help = "Merge a session into head, all or nothing, and unless keep, close it. That ends its running commands, whose half-done work is published too.",
+		.tool_help = "Merge a session into head, all or nothing, and unless keep, close it. That ends its commands, whose half-done work is published too.",
 		.summary = "Merge a session's changes into head, all or nothing",
 		.help = "Merges as git does, and is refused where git would stop. Ignored files and .git are left out. The "
 			"session is then closed, which ends its commands, and can be restored. The checkout changes only with "
@@ -231,7 +231,7 @@ const Operation core_operations[] = {
 			  .not_in_tool = true },
 			{ "check", VALUE_STRING, .flag = "check", .placeholder = "CMD",
 			  .help = "Move head only if this command line passes on the merged result, after any configured check.",
-			  .tool_help = "Command that must pass on the merge" },
+			  .tool_help = "Must pass on the merge" },
 			{ "include", VALUE_PATH, .list = true, .flag = "include", .placeholder = "PATH",
 			  .help = "Also publish this ignored path, as one unit.", .tool_help = "Ignored paths to publish too" },
 			{ "allow_revert", VALUE_BOOLEAN, .flag = "allow-revert",
