@@ -158,8 +158,6 @@ END_TEST
 
 START_TEST(a_request_to_a_lost_runtime_fails)
 {
-	Error error;
-
 	ck_assert_int_eq(runtime_open_project(NULL, &error), -1);
 	ck_assert_int_eq(error.code, ERROR_UNAVAILABLE);
 	ck_assert_int_eq(runtime_freeze(NULL, &error), -1);
