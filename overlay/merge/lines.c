@@ -61,5 +61,8 @@ int libgit2_error(const char *action, Error *error)
 {
 	const git_error *last = git_error_last();
 
+	/* Its diff does not say so when it runs out of memory. */
+	if (errno == ENOMEM)
+		return error_errno(error, "cannot %s", action);
 	return error_set(error, ERROR_FAILED, "cannot %s: %s", action, last ? last->message : "libgit2 failed");
 }
