@@ -94,7 +94,7 @@ int runtime_signal(Runtime *runtime, uint32_t number, int signal, Error *error)
 {
 	Message request = { .type = REQUEST_SIGNAL };
 
-	if (runtime->foreign && number == 0 && signal == SIGKILL) {
+	if (runtime && runtime->foreign && number == 0 && signal == SIGKILL) {
 		pidfd_kill(runtime->pidfd);
 		wait_readable(runtime->pidfd, monotonic_ms() + ANSWER_TIMEOUT_MS);
 		return 0;
