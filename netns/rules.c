@@ -302,6 +302,16 @@ bool rules_allow_address(const Rules *rules, const Address *address, uint16_t po
 	return allow_address(rules, address, port, false);
 }
 
+Destination destination_of_host(const char *host, uint16_t port, Address *address)
+{
+	HostName name;
+	bool local = host_name_parse(host, &name) && is_localhost(name.text);
+
+	if (address_parse(local ? "127.0.0.1" : host, address))
+		return (Destination){ .address = address, .port = port };
+	return (Destination){ .name = host, .port = port };
+}
+
 Verdict rules_judge(const Rules *rules, const Destination *destination, const AddressList *own)
 {
 	const Address *address = destination->address;

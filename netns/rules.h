@@ -65,6 +65,9 @@ typedef struct Destination {
 	uint16_t port;
 } Destination;
 
+/* What a proxy's client means by @host, which may point into *@address. No rule names localhost: it is an address. */
+Destination destination_of_host(const char *host, uint16_t port, Address *address);
+
 /* @own are the host's addresses, from address_list_own(). */
 Verdict rules_judge(const Rules *rules, const Destination *destination, const AddressList *own);
 /* For a refusal: "no rule allows it". */

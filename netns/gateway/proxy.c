@@ -71,12 +71,11 @@ static void client_dial(Client *client)
 {
 	const Authority *to = &client->request.authority;
 	Address address;
-	bool numeric = address_parse(to->host.text, &address);
+	const Destination destination = destination_of_host(to->host.text, to->port, &address);
 
 	watch_want(&client->watch, 0);
 	watch_expire_in(&client->watch, 0);
-	dial_start(&(Destination){ numeric ? NULL : to->host.text, numeric ? &address : NULL, to->port }, on_dialled,
-		   client);
+	dial_start(&destination, on_dialled, client);
 }
 
 static void on_client(void *object, uint32_t events)

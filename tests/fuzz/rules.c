@@ -52,11 +52,7 @@ static void check_line(const Rules *rules, const Upstream *upstream, const char 
 
 	if (!authority_parse(line, HTTPS_PORT, &authority))
 		return;
-	Destination destination = { .port = authority.port };
-	if (address_parse(authority.host.text, &address))
-		destination.address = &address;
-	else
-		destination.name = authority.host.text;
+	const Destination destination = destination_of_host(authority.host.text, authority.port, &address);
 	check_destination(rules, &destination);
 
 	const UpstreamProxy *proxy = upstream_choose(upstream, &destination);
