@@ -1,6 +1,7 @@
 #include "overlay/provisional.h"
 
 #include <sys/file.h>
+#include <sys/stat.h>
 
 #include "src/base/file.h"
 
@@ -52,11 +53,20 @@ int provisional_settle(const Stack *stack, Error *error)
 
 	if (ours <= 0)
 		return ours;
+	if (TEMP_FAILURE_RETRY(flock(fd, LOCK_EX)) < 0 || fstat(fd, &status) < 0)
+		return error_errno(error, "cannot lock %s/" PROVISIONAL_MARK, stack->directory);
+	if (status.st_nlink == 0)
+		return 0;
 	/* The stack's descriptor is older than the snapshot, so it hears of every write that has failed since. */
-	if (TEMP_FAILURE_RETRY(flock(fd, LOCK_EX)) < 0 || fstat(fd, &status) < 0 ||
-	    (status.st_nlink > 0 && syncfs(stack->fd) < 0))
-		return error_errno(error, "cannot write the snapshot to %s", stack->layer_directory);
-	return status.st_nlink > 0 ? provisional_unmark(stack, error) : 0;
+	if (!(status.st_mode & S_IWUSR))
+		errno = EIO;
+	else if (syncfs(stack->fd) == 0)
+		return provisional_unmark(stack, error);
+	error_errno(error, "cannot write the snapshot to %s", stack->layer_directory);
+	/* The kernel tells of a lost write once, so the mark has to remember. */
+	(void)fchmod(fd, S_IRUSR);
+	return error_hint(error,
+			  "check the disk and reboot; the snapshot is then taken again, and sessions keep their work");
 }
 
 int provisional_was_cut(const Stack *stack, Error *error)

@@ -1,7 +1,8 @@
 /*
  * A large snapshot is used before it is on the disk, since the checkout holds the same. A mark with the id of this boot
  * says so, until the next tidying or the next layer has waited for the disk: so no revision ever lies on a provisional
- * snapshot. A mark from another boot means that any of its files may be torn.
+ * snapshot. A mark from another boot means that any of its files may be torn. A read-only one means that a write has
+ * failed, and that nothing may be built on the snapshot before it is taken again.
  */
 #pragma once
 
