@@ -33,11 +33,6 @@ typedef struct DbValue {
  * date by schema.h's steps. One of a newer format is refused untouched.
  */
 Db *db_open(const char *path, const char *const *schemas, Error *error);
-/*
- * Refuses a file of a format that db_open() would refuse, without making or changing any file. It must not be open in
- * this process, which would lose its locks.
- */
-int db_check_format(const char *path, Error *error);
 /* Checks every page and every reference between tables, and holds up no other user of @db. */
 int db_verify(const Db *db, Error *error);
 void db_close(Db *db);

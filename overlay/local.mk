@@ -19,6 +19,7 @@ libstack_a_SOURCES = \
 	overlay/collect.c overlay/collect.h \
 	overlay/crew.c overlay/crew.h \
 	overlay/db.c overlay/db.h \
+	overlay/db_inspect.c overlay/db_inspect.h \
 	overlay/delivery.c overlay/delivery.h \
 	overlay/durable.c overlay/durable.h \
 	overlay/events.c overlay/events.h \

@@ -1,4 +1,5 @@
 #include "overlay/stack.h"
+#include "overlay/db_inspect.h"
 
 #include <inttypes.h>
 #include <stdio.h>

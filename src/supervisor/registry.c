@@ -1,5 +1,6 @@
 #include "src/supervisor/registry.h"
 
+#include "overlay/db_inspect.h"
 #include "src/base/clock.h"
 #include "src/base/file.h"
 #include "src/base/path.h"

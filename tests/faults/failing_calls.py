@@ -116,7 +116,7 @@ def expect_nothing_rests_on_a_failed_sync(calls: list[Call], is_durable: bool) -
             unmended = later[:later.index("ftruncate")] if "ftruncate" in later else later
             # The checkpoint that mends it has one sync of its own.
             expect(sum(name in SYNCS for name in unmended) <= ("ftruncate" in later),
-                   f"{call.path} is trusted after its sync failed")
+                   f"{call.path} is trusted after its sync failed; then came {' '.join(unmended[:40])}")
         elif any(Path(call.path).glob("*.db")):
             # SQLite's own sync of the directory is a second one.
             expect(not is_durable or any(Call(False, name, call.path) in calls for name in SYNCS),
