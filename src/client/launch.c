@@ -118,7 +118,8 @@ static int explain_silence(const char *program, int status, Error *error)
 	return error_hint(error, "run %s by hand to see why", program);
 }
 
-static int start_supervisor(Error *error)
+/* With @forgives, one that is killed from outside counts as one that died just after its start. */
+static int start_supervisor(bool forgives, Error *error)
 {
 	_cleanup_free_ char *program = instance_find_program("ephrund", error);
 	_cleanup_(buffer_clear) Buffer line = { 0 };
@@ -140,6 +141,8 @@ static int start_supervisor(Error *error)
 	bool answered = read_line(ready, &line);
 	/* The supervisor goes on in a child of this process. */
 	TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
+	if (!answered && forgives && WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL)
+		return 0;
 	if (!answered)
 		return explain_silence(program, status, error);
 	if (line.size == 0)
@@ -161,7 +164,7 @@ int launch_connect(const Instance *instance, Error *error)
 		fd = connect_to_running(instance, error);
 		if (fd >= 0 || !means_nobody_listens(error->errnum) || attempt == START_ATTEMPTS)
 			return fd;
-		if (start_supervisor(error) < 0)
+		if (start_supervisor(attempt == 0, error) < 0)
 			return error_context(error, "cannot start the supervisor");
 	}
 }
