@@ -7,6 +7,7 @@
 #include <execinfo.h>
 #include <fcntl.h>
 #include <link.h>
+#include <pwd.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -58,6 +59,8 @@ __attribute__((constructor)) static void open_control(void)
 
 	if (fd < 0)
 		return;
+	/* glibc 2.36 follows a null pointer if it lacks the memory for its first look at nsswitch.conf. */
+	getpwuid(geteuid());
 	/* The first call loads the unwinder, which allocates. */
 	backtrace(&frame, 1);
 	dl_iterate_phdr(note_program, NULL);

@@ -17,7 +17,7 @@ import tempfile
 from pathlib import Path
 
 from failing import Tally, attempt, chosen_scenarios, compile_tool, skip, starving_parser, verify
-from model import Instance, Lost, expect, temporary_instance
+from model import Broken, Instance, Lost, expect, temporary_instance
 from model_scenarios import Scenario
 
 PR_SET_CHILD_SUBREAPER = 36
@@ -53,6 +53,11 @@ def attempt_to_the_end(scenario: Scenario, instance: Instance) -> bool:
     try:
         return attempt(scenario, instance, errno.ENOMEM)
     except Lost:
+        return False
+    except Broken as failure:
+        # pthread_create() reports a lack of memory as EAGAIN.
+        if os.strerror(errno.EAGAIN) not in str(failure):
+            raise
         return False
 
 

@@ -5,7 +5,9 @@
     scenario.verify(instance, acknowledged), with the fault gone
 """
 
+import contextlib
 import shlex
+import subprocess
 from typing import Any, Callable, Mapping, NamedTuple, Optional
 
 from model import Answer, Files, Instance, eventually, expect
@@ -124,9 +126,14 @@ class Scenario(NamedTuple):
 
     def expect_mended(self, instance: Instance) -> None:
         """The next supervisor makes the checkout whole, though nobody asks it about this project."""
+        def is_whole() -> bool:
+            # A file can go while it is being listed.
+            with contextlib.suppress(subprocess.CalledProcessError):
+                return instance.checkout_files() in (self.before.checkout, self.after.checkout)
+            return False
+
         instance.connect().close()
-        eventually(lambda: instance.checkout_files() in (self.before.checkout, self.after.checkout),
-                   f"{self.name}: the checkout stays torn")
+        eventually(is_whole, f"{self.name}: the checkout stays torn")
 
     def expect_state(self, instance: Instance, when: str, *allowed: State) -> None:
         state = observe(instance)
