@@ -27,24 +27,28 @@ int command_record_start(Db *db, int64_t workspace, const CommandRecord *record,
 		      error);
 }
 
-int command_record_end(Db *db, int64_t workspace, const CommandEnd *end, Error *error)
+static int write_end(Db *db, int64_t workspace, const CommandEnd *end, const char *outcome, Error *error)
 {
 	return db_run(db,
-		      "UPDATE commands SET ended = ?, exit_code = ?, signal = ?, timed_out = ?, limits_hit = ?"
-		      " WHERE workspace = ? AND number = ?",
+		      "UPDATE commands SET ended = ?, exit_code = ?, signal = ?, timed_out = ?, limits_hit = ?,"
+		      " outcome = coalesce(?, outcome) WHERE workspace = ? AND number = ?",
 		      DB_VALUES(DB_INT(end->ended_ms), DB_INT(end->exit_code), DB_INT(end->signal),
-				DB_INT(end->timed_out), DB_INT(end->limits_hit), DB_INT(workspace),
+				DB_INT(end->timed_out), DB_INT(end->limits_hit), DB_TEXT(outcome), DB_INT(workspace),
 				DB_INT(end->number)),
 		      error);
 }
 
-int command_record_settle(Db *db, int64_t workspace, uint32_t number, const Json *outcome, Error *error)
+int command_record_end(Db *db, int64_t workspace, const CommandEnd *end, Error *error)
+{
+	return write_end(db, workspace, end, NULL, error);
+}
+
+int command_record_settle(Db *db, int64_t workspace, const CommandEnd *end, const Json *outcome, Error *error)
 {
 	_cleanup_(buffer_clear) Buffer text = { 0 };
 
 	json_write(&text, outcome);
-	return db_run(db, "UPDATE commands SET outcome = ? WHERE workspace = ? AND number = ?",
-		      DB_VALUES(DB_TEXT(text.data), DB_INT(workspace), DB_INT(number)), error);
+	return write_end(db, workspace, end, text.data, error);
 }
 
 int command_record_disown(const Stack *stack, int64_t workspace, CommandRecord *record, Error *error)
@@ -118,6 +122,11 @@ int command_record_list_unsettled(Db *db, int64_t workspace, CommandRecordList *
 		};
 	}
 	return query_check(&query, error);
+}
+
+int command_record_list_unsettled_sessions(Db *db, StringList *ids, Error *error)
+{
+	return db_get_strings(db, "SELECT DISTINCT workspace FROM commands WHERE outcome IS NULL", NULL, ids, error);
 }
 
 int command_record_list_expired(Db *db, int64_t workspace, uint32_t last, StringList *numbers, Error *error)

@@ -36,8 +36,8 @@ typedef struct CommandRecordList {
 int command_record_start(Db *db, int64_t workspace, const CommandRecord *record, const Json *argv, bool terminal,
 			 Error *error);
 int command_record_end(Db *db, int64_t workspace, const CommandEnd *end, Error *error);
-/* @outcome is what `wait` adds to the command's own fields. */
-int command_record_settle(Db *db, int64_t workspace, uint32_t number, const Json *outcome, Error *error);
+/* @outcome is what `wait` adds to the command's own fields. @end is written too, in case that has failed. */
+int command_record_settle(Db *db, int64_t workspace, const CommandEnd *end, const Json *outcome, Error *error);
 /* For one that never ran: neither it nor its event counts as the work of its operation any more. */
 int command_record_disown(const Stack *stack, int64_t workspace, CommandRecord *record, Error *error);
 int command_record_forget(Db *db, int64_t workspace, uint32_t number, Error *error);
@@ -49,6 +49,8 @@ int command_record_set_shown(Db *db, int64_t workspace, uint32_t number, uint64_
 /* The highest number so far, or 0. */
 int command_record_last(Db *db, int64_t workspace, uint32_t *number, Error *error);
 int command_record_list_unsettled(Db *db, int64_t workspace, CommandRecordList *records, Error *error);
+/* Appends, as text, the ids of the sessions that have such. */
+int command_record_list_unsettled_sessions(Db *db, StringList *ids, Error *error);
 /* Appends, as text, the settled commands that are too old to keep, now that there is one with number @last. */
 int command_record_list_expired(Db *db, int64_t workspace, uint32_t last, StringList *numbers, Error *error);
 /* The id of the command that an operation started, or NULL. */

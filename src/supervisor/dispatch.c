@@ -14,6 +14,7 @@
 #include "src/supervisor/queue/checks.h"
 #include "src/supervisor/recovery.h"
 #include "src/supervisor/registry.h"
+#include "src/supervisor/unrecorded.h"
 
 static const Route routes[OPERATION_COUNT] = {
 	[OPERATION_RUN] = { op_run, .creates = true },
@@ -188,6 +189,8 @@ static int perform(Request *request, Error *error)
 	     IN_PHASE(&request->caller, "find sandbox", find_sandbox(request, route, error)) < 0) ||
 	    confine_request(request, error) < 0)
 		return -1;
+	if (request->sandbox)
+		unrecorded_catch_up(request->sandbox);
 	int claimed;
 	while ((claimed = claim_key(request, &earlier, error)) < 0 && make_room(request, error))
 		idempotency_release(&request->key, false, NULL);

@@ -38,6 +38,7 @@ ephrund_SOURCES = \
 	src/supervisor/session_terms.c src/supervisor/session_terms.h \
 	src/supervisor/settings.c src/supervisor/settings.h \
 	src/supervisor/settle.c src/supervisor/settle.h \
+	src/supervisor/unrecorded.c src/supervisor/unrecorded.h \
 	src/supervisor/spare.c src/supervisor/spare.h \
 	src/supervisor/start.c src/supervisor/start.h \
 	src/supervisor/target.c src/supervisor/target.h \

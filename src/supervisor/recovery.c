@@ -120,14 +120,19 @@ static int take_over_all(Sandbox *sandbox, const WorkspaceList *open, Error *err
 /* A crash can come between closing a session's record and ending its processes. */
 static int finish_closing(Sandbox *sandbox, const Workspace *workspace, Error *error)
 {
-	CommandRecordList records = { 0 };
-	Db *db = sandbox->stack->db;
 	Runtime *runtime;
-	Error ignored;
 
 	if (reconnect(sandbox, workspace, &runtime, error) < 0)
 		return -1;
 	launch_retire(sandbox, runtime, 0);
+	return 0;
+}
+
+static void settle_in_closed(Db *db, const Workspace *workspace)
+{
+	CommandRecordList records = { 0 };
+	Error ignored;
+
 	command_record_list_unsettled(db, workspace->id, &records, &ignored);
 	ARRAY_FOREACH(record, &records) {
 		const CommandEnd killed = { .number = record->number,
@@ -137,10 +142,27 @@ static int finish_closing(Sandbox *sandbox, const Workspace *workspace, Error *e
 		_cleanup_json_ Json *outcome = json_new(JSON_OBJECT);
 
 		json_set_string(outcome, "outcome", workspace->closure == CLOSED_PUBLISHED ? "published" : "closed");
-		if (record->ended || command_record_end(db, workspace->id, &killed, &ignored) == 0)
-			command_record_settle(db, workspace->id, record->number, outcome, &ignored);
+		command_record_settle(db, workspace->id, record->ended ? &record->end : &killed, outcome, &ignored);
 	}
 	free(records.items);
+}
+
+/* Or between that and recording what became of its commands. */
+static int settle_all_closed(const Stack *stack, Error *error)
+{
+	_cleanup_(strlist_clear) StringList ids = { 0 };
+
+	if (command_record_list_unsettled_sessions(stack->db, &ids, error) < 0)
+		return -1;
+	ARRAY_FOREACH(id, &ids) {
+		Workspace workspace = { 0 };
+		int found = workspace_load(stack, strtoll(*id, NULL, 10), &workspace, error);
+
+		if (found < 0)
+			return -1;
+		if (found && workspace.closed_ms)
+			settle_in_closed(stack->db, &workspace);
+	}
 	return 0;
 }
 
@@ -189,7 +211,7 @@ int recovery_load(Sandbox *sandbox, Error *error)
 	ARRAY_FOREACH(workspace, &closed)
 		if (finish_closing(sandbox, workspace, error) < 0)
 			return -1;
-	if (take_over_all(sandbox, &open, error) < 0)
+	if (settle_all_closed(sandbox->stack, error) < 0 || take_over_all(sandbox, &open, error) < 0)
 		return -1;
 	FAULT_POINT("recovery.loaded");
 	registry_label(sandbox);

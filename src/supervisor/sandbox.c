@@ -1,6 +1,7 @@
 #include "src/supervisor/sandbox.h"
 
 #include "src/base/shortage.h"
+#include "src/supervisor/unrecorded.h"
 
 Sandbox *sandbox_new(Supervisor *supervisor, const char *id, const char *path, const char *tenant, int64_t created_ms)
 {
@@ -42,6 +43,7 @@ void sandbox_unref(Sandbox *sandbox)
 	stack_close(sandbox->stack);
 	settings_unref(sandbox->settings);
 	git_settings_clear(&sandbox->git_settings);
+	unrecorded_free(sandbox->unrecorded);
 	free(sandbox->sessions.items);
 	free(sandbox->spares.items);
 	free(sandbox->queue.tickets.items);

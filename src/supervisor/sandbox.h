@@ -10,6 +10,7 @@
 typedef struct Meter Meter;
 typedef struct Spare Spare;
 typedef struct Ticket Ticket;
+typedef struct Unrecorded Unrecorded;
 
 typedef struct SessionList {
 	Session **items;
@@ -99,6 +100,7 @@ typedef struct Sandbox {
 	SessionList sessions;
 	SpareList spares;
 	Queue queue;
+	_Atomic(Unrecorded *) unrecorded;
 	int64_t last_start_ms;
 	size_t retiring; /* runtimes that were killed and are not yet gone */
 } Sandbox;

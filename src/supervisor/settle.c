@@ -8,6 +8,7 @@
 #include "src/supervisor/publishing.h"
 #include "src/supervisor/queue/checks.h"
 #include "src/supervisor/render.h"
+#include "src/supervisor/unrecorded.h"
 
 #define SPENT_SESSIONS_KEPT 50
 
@@ -32,6 +33,7 @@ int settle_describe(Request *request, int64_t workspace, const char *session, ui
 		return error_hint(error, "'ephrun ps --all %s' lists its commands", session);
 	}
 	json_set_all(request->result, json_at(found, 0));
+	unrecorded_describe(request->sandbox, workspace, number, request->result);
 	if (!json_get_boolean(request->params, "capture"))
 		return 0;
 	_cleanup_free_ char *directory = launch_directory(request->sandbox, workspace);
@@ -179,7 +181,7 @@ static int prepare_answer(const Settlement *settlement, const CommandWaiter *wai
 
 	if (settle_describe(request, session->id, session->name, record->number, error) < 0)
 		return -1;
-	/* On a full disk the record may lack these. */
+	/* The record lacks these if the session is about to be deleted. */
 	command_describe_end(request->result, &record->end);
 	json_set_all(request->result, settlement->outcome);
 	return waiter->retell ? waiter->retell(request, session->id, record->number, error) : 0;
@@ -208,15 +210,16 @@ static bool prepare_answers(const Settlement *settlement)
 static void record_outcome(const Settlement *settlement)
 {
 	Session *session = settlement->session;
+	const CommandEnd *end = &settlement->command->record.end;
 	Db *db = session->sandbox->stack->db;
 	Error error;
 
 	do {
-		if (command_record_settle(db, session->id, settlement->command->record.number, settlement->outcome,
-					  &error) == 0)
+		if (command_record_settle(db, session->id, end, settlement->outcome, &error) == 0)
 			return;
 	} while (db_make_room(db, RESERVE_TO_GO_ON, &error));
 	supervisor_log("cannot record how a command in %s ended: %s", session->name, error.message);
+	unrecorded_add(session->sandbox, session->id, end, settlement->outcome);
 }
 
 static void settle(void *argument)

@@ -79,10 +79,11 @@ def verify(scenario: Scenario, instance: Instance, acknowledged: bool) -> None:
         instance.check_store()
         return
     answer = scenario.act(instance) if scenario.own_command and not acknowledged else None
-    if answer is None or "published" in answer:
+    if answer is None or answer.get("outcome") == "published":
         scenario.verify(instance, acknowledged)
         return
     expect(answer == scenario.act(instance), f"one key has two answers, the first being {answer}")
+    expect("exit_code" in answer, f"it has no exit code: {answer}")
     if answer["exit_code"] == 0:
         expect("publish_error" in answer, f"it does not say that nothing was published: {answer}")
         instance.call("publish", session=answer["session"])

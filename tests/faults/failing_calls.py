@@ -48,6 +48,7 @@ FAULTS = [Fault("writes", errno.EIO, False), Fault("writes", errno.ENOSPC, True)
 WEAK_SPOTS = [(TAKEOVER, Fault("descriptors", errno.EMFILE, False), "pidfd_open", slice(None)),
               (BY_NAME["discard"], Fault("writes", errno.ENOSPC, False), "pwrite", slice(1)),
               (BY_NAME["rename"], Fault("writes", errno.EIO, True), "rename", slice(2, 6)),
+              (BY_NAME["one-off"], Fault("writes", errno.EIO, True), "pwrite", slice(-30, None, 7)),
               (BY_NAME["publish-check"], Fault("processes", errno.EAGAIN, False), "clone", slice(-5, None))]
 
 
