@@ -40,6 +40,8 @@ int loopback_bring_up(int netlink, Error *error)
 	rtnl_link_set_ifindex(link, LOOPBACK_INDEX);
 	rtnl_link_set_flags(change, IFF_UP);
 	int result = rtnl_link_change(handle, link, change, 0);
+	if (result == -NLE_NOMEM)
+		out_of_memory();
 	if (result < 0)
 		return error_set(error, ERROR_FAILED, "cannot bring up the session's loopback: %s",
 				 nl_geterror(result));
