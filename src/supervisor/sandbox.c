@@ -45,6 +45,7 @@ void sandbox_unref(Sandbox *sandbox)
 	git_settings_clear(&sandbox->git_settings);
 	unrecorded_free(sandbox->unrecorded);
 	free(sandbox->sessions.items);
+	free(sandbox->settling.items);
 	free(sandbox->spares.items);
 	free(sandbox->queue.tickets.items);
 	free(sandbox->id);

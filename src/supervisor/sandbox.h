@@ -98,6 +98,7 @@ typedef struct Sandbox {
 	pthread_cond_t changed;
 	char *image; /* the name of the one that new sessions run on unless they say otherwise; or NULL */
 	SessionList sessions;
+	SessionList settling; /* once for each command that has ended and is not yet settled; they may be closed */
 	SpareList spares;
 	Queue queue;
 	_Atomic(Unrecorded *) unrecorded;

@@ -222,6 +222,20 @@ static void record_outcome(const Settlement *settlement)
 	unrecorded_add(session->sandbox, session->id, end, settlement->outcome);
 }
 
+static void unlist(Command *command)
+{
+	Sandbox *sandbox = command->session->sandbox;
+
+	command_unlist(command);
+	HOLD(&sandbox->lock);
+	ARRAY_FOREACH(session, &sandbox->settling) {
+		if (*session != command->session)
+			continue;
+		*session = sandbox->settling.items[--sandbox->settling.count];
+		break;
+	}
+}
+
 static void settle(void *argument)
 {
 	Command *command = argument;
@@ -245,7 +259,7 @@ static void settle(void *argument)
 	if (!settlement.deletes)
 		record_outcome(&settlement);
 	FAULT_POINT("command.settled");
-	command_unlist(command);
+	unlist(command);
 	if (prepare_answers(&settlement) && settlement.deletes &&
 	    session_close(request, session, CLOSED_SPENT, &error) == 0) {
 		settlement.deletes = false;
@@ -273,5 +287,18 @@ static void settle(void *argument)
 
 void settle_later(Command *command)
 {
-	jobs_add(command->session->sandbox->supervisor->jobs, JOB_INTERNAL, settle, command);
+	Sandbox *sandbox = command->session->sandbox;
+
+	*ARRAY_PUSH(&sandbox->settling) = command->session;
+	jobs_add(sandbox->supervisor->jobs, JOB_INTERNAL, settle, command);
+}
+
+Session *settle_find_session(Sandbox *sandbox, int64_t id)
+{
+	HOLD(&sandbox->lock);
+
+	ARRAY_FOREACH(session, &sandbox->settling)
+		if ((*session)->id == id)
+			return session_ref(*session);
+	return NULL;
 }

@@ -44,7 +44,12 @@ int target_find(Request *request, const char *id, Target *target, Error *error)
 
 int target_wait(Request *request, const Target *target, const CommandWait *how, Error *error)
 {
-	if (target->session && command_add_waiter(target->session, target->number, request, how))
+	/* A session closes before its command's outcome is on record. */
+	_cleanup_(session_unrefp) Session *session = target->session
+							     ? session_ref(target->session)
+							     : settle_find_session(request->sandbox, target->workspace);
+
+	if (session && command_add_waiter(session, target->number, request, how))
 		return REQUEST_PASSED_ON;
 	if (settle_describe(request, target->workspace, target->name, target->number, error) < 0)
 		return -1;

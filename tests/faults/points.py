@@ -11,6 +11,7 @@ import tempfile
 from pathlib import Path
 from typing import Callable, Iterator, NamedTuple
 
+import failing
 from model import Broken, Instance, Lost, Refused, eventually, expect, kill, kind_parser, temporary_instance
 from model_processes import CLIENT, HELPER, INIT, SUPERVISOR, Family
 from model_scenarios import BY_NAME, KEY, Scenario
@@ -125,6 +126,10 @@ class Bench:
                 acknowledged |= self.strike(role, ANY_POINT, trial.second, call)
             elif role == SUPERVISOR:
                 scenario.expect_mended(instance)
+            if role == HELPER and scenario.own_command:
+                # The call succeeds even if its publish does not.
+                failing.verify(scenario, instance, acknowledged=False)
+                return
             # What a dead client asked for may still be under way.
             scenario.verify(instance, acknowledged, commands_live=role != INIT,
                             look=not trial.second and not uses_client)
