@@ -1,7 +1,8 @@
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) -I$(top_builddir) \
 	-DBINDIR='"$(bindir)"' -DPKGLIBEXECDIR='"$(pkglibexecdir)"' \
 	$(YAJL_CFLAGS) $(SECCOMP_CFLAGS) $(CAP_CFLAGS) $(NL_CFLAGS) $(SQLITE_CFLAGS) $(GIT2_CFLAGS) \
-	$(MNL_CFLAGS) $(SODIUM_CFLAGS) $(ARCHIVE_CFLAGS) $(ZLIB_CFLAGS) $(SYSTEMD_CFLAGS) $(INIH_CFLAGS) $(CHECK_CFLAGS)
+	$(MNL_CFLAGS) $(SODIUM_CFLAGS) $(ARCHIVE_CFLAGS) $(ZLIB_CFLAGS) $(SYSTEMD_CFLAGS) $(INIH_CFLAGS) $(CHECK_CFLAGS) \
+	$(CURL_CFLAGS) $(MHD_CFLAGS) $(MISSION_CPPFLAGS)
 AM_CFLAGS = -std=c11 -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes -Wstrict-prototypes -Wvla \
 	-fstack-protector-strong -pthread $(WERROR_CFLAGS) $(SANITIZER_FLAGS)
 AM_LDFLAGS = -Wl,--as-needed
@@ -48,5 +49,15 @@ include src/supervisor/repair/local.mk
 include src/supervisor/provenance/local.mk
 include src/supervisor/fork/local.mk
 include src/supervisor/export/local.mk
+if WITH_MISSIONS
+include src/mission/local.mk
+include src/mission/agents/local.mk
+include src/mission/broker/local.mk
+include src/mission/control/local.mk
+include src/mission/directory/local.mk
+include src/mission/library/local.mk
+include src/mission/projects/local.mk
+include src/mission/secrets/local.mk
+endif
 include tests/fuzz/local.mk
 include tests/local.mk

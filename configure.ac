@@ -30,6 +30,16 @@ AC_CHECK_DECL([ini_max_line], [AC_DEFINE([HAVE_INI_VARIABLES], [1])], [], [#incl
 PKG_CHECK_MODULES([CHECK], [check], [have_check=yes], [have_check=no])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
 
+AC_ARG_ENABLE([missions],
+	[AS_HELP_STRING([--disable-missions], [build the core alone, without missions, secrets and the model gateway])])
+AS_IF([test "$enable_missions" != no], [
+	PKG_CHECK_MODULES([CURL], [libcurl >= 7.74])
+	PKG_CHECK_MODULES([MHD], [libmicrohttpd >= 0.9.72])
+	MISSION_CPPFLAGS=-DWITH_MISSIONS=1
+])
+AC_SUBST([MISSION_CPPFLAGS])
+AM_CONDITIONAL([WITH_MISSIONS], [test "$enable_missions" != no])
+
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [WERROR_CFLAGS=-Werror])
 AC_SUBST([WERROR_CFLAGS])

@@ -9,6 +9,7 @@ static const char *const group_names[] = {
 	[GROUP_RUNTIME] = "runtime",
 	[GROUP_MANAGEMENT] = "management",
 	[GROUP_OBSERVABILITY] = "observability",
+	[GROUP_MISSIONS] = "missions",
 };
 
 const char *tool_group_name(OperationGroup group)
@@ -65,8 +66,9 @@ static int parse_groups(const char *text, unsigned *groups, Error *error)
 			group++;
 		if (group == ARRAY_SIZE(group_names)) {
 			error_set(error, ERROR_USAGE, "there is no group of tools '%.100s'", name);
-			return error_hint(error,
-					  "choose from runtime, management and observability, with commas between");
+			return error_hint(
+				error,
+				"choose from runtime, management, observability and missions, with commas between");
 		}
 		*groups |= 1U << group;
 	}

@@ -148,6 +148,30 @@ int log_load(int directory, uint32_t number, uint64_t size, Buffer *records, uin
 	return 0;
 }
 
+int log_load_at(int directory, uint32_t number, uint64_t from, Buffer *records, uint64_t *start)
+{
+	_cleanup_(log_reader_close) LogReader log = { 0 };
+
+	*start = from;
+	if (open_files(&log, directory, number) < 0)
+		return -1;
+	for (size_t i = 0; i < log.count; i++) {
+		if (i + 1 < log.count && log.files[i + 1].start.byte <= from)
+			continue;
+		uint64_t end = *start = log.files[i].start.byte;
+		if (read_records(&log.files[i], records) < 0)
+			return -1;
+		Reader reader = { .data = records->data, .size = records->size };
+		for (LogRecord record; log_next_record(&reader, &record);)
+			end += record.size;
+		if (end > from)
+			return 0;
+		buffer_truncate(records, 0);
+	}
+	*start = from;
+	return 0;
+}
+
 static int load_text(LogReader *log, const LogFile *file)
 {
 	_cleanup_(buffer_clear) Buffer records = { 0 };

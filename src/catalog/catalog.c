@@ -25,6 +25,14 @@ static const Argument key_argument = {
 	.not_in_tool = true,
 };
 
+static const Argument tool_key_argument = {
+	"idempotency_key",
+	VALUE_STRING,
+	.flag = "idempotency-key",
+	.placeholder = "KEY",
+	.help = "Makes a retry safe: a call with a key that has succeeded before gives that result again.",
+};
+
 static const Argument confined_argument = {
 	"confined_to",
 	VALUE_STRING,
@@ -40,7 +48,10 @@ const Operation *catalog_at(size_t index)
 						   journal_operations,	 usage_operations,    manage_operations,
 						   network_operations,	 ports_operations,    limits_operations,
 						   image_operations,	 agent_operations,    provenance_operations,
-						   fork_operations,	 export_operations,   hosts_operations };
+						   fork_operations,	 export_operations,   mission_operations,
+						   directory_operations, project_operations,  control_operations,
+						   secret_operations,	 model_operations,    library_operations,
+						   hosts_operations };
 
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
 		for (const Operation *operation = tables[i]; operation->name; operation++)
@@ -81,7 +92,9 @@ const Argument *catalog_argument(const Operation *operation, size_t index)
 			return &place_arguments[index];
 		index -= ARRAY_SIZE(place_arguments);
 	}
-	return operation->mutates && index == 0 ? &key_argument : NULL;
+	if (!operation->mutates || index > 0)
+		return NULL;
+	return operation->key_in_tool ? &tool_key_argument : &key_argument;
 }
 
 const Argument *catalog_find_argument(const Operation *operation, const char *name)

@@ -115,6 +115,29 @@ typedef enum OperationId {
 	/* operations_export.c */
 	OPERATION_EXPORT,
 
+	/* operations_mission.c */
+	OPERATION_MISSION_START,
+	OPERATION_MISSION_LS,
+	OPERATION_MISSION_SHOW,
+	OPERATION_MISSION_LOGS,
+	OPERATION_MISSION_WAIT,
+	OPERATION_MISSION_SEND,
+	OPERATION_MISSION_CANCEL,
+	OPERATION_MISSION_RESUME,
+	OPERATION_MISSION_RM,
+
+	/* operations_directory.c */
+
+	/* operations_project.c */
+
+	/* operations_control.c */
+
+	/* operations_secret.c */
+
+	/* operations_model.c */
+
+	/* operations_library.c */
+
 	/* operations_hosts.c */
 	OPERATION_MCP,
 	OPERATION_SETUP,
@@ -125,6 +148,7 @@ typedef enum OperationGroup {
 	GROUP_RUNTIME,
 	GROUP_MANAGEMENT,
 	GROUP_OBSERVABILITY,
+	GROUP_MISSIONS,
 } OperationGroup;
 
 typedef enum ValueType {
@@ -193,6 +217,7 @@ typedef struct Operation {
 	bool global; /* acts on no one sandbox */
 	bool streams; /* takes a command's stream as a descriptor; see src/base/stream.h */
 	bool destructive; /* it can take away or overwrite what was there */
+	bool key_in_tool; /* a model may give an idempotency key */
 	bool no_command; /* it is for programs: the socket and MCP have it, and the command line does not */
 	bool local; /* the opposite: `ephrun` does it itself, and the socket does not have it */
 	const char *tool; /* its name in MCP, if it is a tool */

@@ -85,46 +85,60 @@
 	{ "dropped", VALUE_INTEGER, .optional = true, .help = "With capture: bytes of earlier output that were not kept." }
 
 #define LIMIT_ARGUMENTS \
-	{ "memory_bytes", VALUE_SIZE, .flag = "memory", .placeholder = "SIZE", .positive = true, \
+	{ "memory_bytes", VALUE_SIZE, .flag = "memory", .placeholder = "SIZE", .positive = true, .not_in_tool = true, \
 	  .help = "The most memory that the session may use, such as 2G." }, \
-	{ "cpu_millis", VALUE_THOUSANDTHS, .flag = "cpus", .placeholder = "N", .positive = true, .maximum = 8192000, \
+	{ "cpu_millis", VALUE_THOUSANDTHS, .flag = "cpus", .placeholder = "N", .positive = true, .maximum = 8192000, .not_in_tool = true, \
 	  .help = "The most CPU time, in processors, such as 1.5; in JSON, in thousandths of one." }, \
-	{ "pids", VALUE_INTEGER, .flag = "pids", .placeholder = "N", .positive = true, .maximum = 4194304, \
+	{ "pids", VALUE_INTEGER, .flag = "pids", .placeholder = "N", .positive = true, .maximum = 4194304, .not_in_tool = true, \
 	  .help = "The most processes and threads." }, \
-	{ "disk_limit_bytes", VALUE_SIZE, .flag = "disk", .placeholder = "SIZE", .positive = true, \
+	{ "disk_limit_bytes", VALUE_SIZE, .flag = "disk", .placeholder = "SIZE", .positive = true, .not_in_tool = true, \
 	  .help = "Stop the session once it has written this much." }, \
-	{ "ttl_ms", VALUE_DURATION, .flag = "ttl", .placeholder = "TIME", .positive = true, \
+	{ "ttl_ms", VALUE_DURATION, .flag = "ttl", .placeholder = "TIME", .positive = true, .not_in_tool = true, \
 	  .help = "Stop the session after this long. Its files are kept." }
 
 /* What a session is given and held to. Given to a session that exists, they change its terms. */
 #define TERMS_ARGUMENTS \
-	{ "network", VALUE_STRING, .flag = "net", .choices = CHOICES("deny", "restricted", "open", "host"), \
+	{ "network", VALUE_STRING, .flag = "net", .choices = CHOICES("deny", "restricted", "open", "host"), .not_in_tool = true, \
 	  .help = "What the session can reach: nothing (the default), allowed hosts, public addresses, or all that you can." }, \
-	{ "allow", VALUE_STRING, .list = true, .flag = "allow", .placeholder = "HOST[:PORT]", \
+	{ "allow", VALUE_STRING, .list = true, .flag = "allow", .placeholder = "HOST[:PORT]", .not_in_tool = true, \
 	  .help = "Let it reach a name, *.domain, address, range or preset." }, \
 	{ "host_ports", VALUE_INTEGER, .list = true, .flag = "host-port", .placeholder = "PORT", .positive = true, \
-	  .maximum = 65535, .help = "Bring this port of your localhost to the session's." }, \
+	  .maximum = 65535, .not_in_tool = true, .help = "Bring this port of your localhost to the session's." }, \
 	LIMIT_ARGUMENTS, \
-	{ "isolation", VALUE_STRING, .flag = "isolation", .choices = CHOICES("auto", "standard", "strict", "microvm"), \
+	{ "isolation", VALUE_STRING, .flag = "isolation", .choices = CHOICES("auto", "standard", "strict", "microvm"), .not_in_tool = true, \
 	  .help = "strict also refuses nested namespaces, ptrace and io_uring, and shares nothing from home." }, \
-	{ "binds", VALUE_STRING, .list = true, .flag = "bind", .placeholder = "PATH[:TARGET]", \
+	{ "binds", VALUE_STRING, .list = true, .flag = "bind", .placeholder = "PATH[:TARGET]", .not_in_tool = true, \
 	  .help = "Let it read and write this path of the host." }, \
-	{ "read_only_binds", VALUE_STRING, .list = true, .flag = "bind-ro", .placeholder = "PATH[:TARGET]", \
+	{ "read_only_binds", VALUE_STRING, .list = true, .flag = "bind-ro", .placeholder = "PATH[:TARGET]", .not_in_tool = true, \
 	  .help = "Let it read this path of the host." }, \
-	{ "may_publish", VALUE_BOOLEAN, .flag = "may-publish", .help = "Let programs inside run 'ephrun publish' on it." }, \
-	{ "image", VALUE_STRING, .flag = "image", .placeholder = "NAME", .excludes = "rootfs", \
+	{ "may_publish", VALUE_BOOLEAN, .flag = "may-publish", .not_in_tool = true, \
+	  .help = "Let programs inside run 'ephrun publish' on it." }, \
+	{ "image", VALUE_STRING, .flag = "image", .placeholder = "NAME", .excludes = "rootfs", .not_in_tool = true, \
 	  .help = "Run on this image, not on the host's programs." }, \
-	{ "rootfs", VALUE_PATH, .flag = "rootfs", .letter = 'D', .placeholder = "TREE", \
+	{ "rootfs", VALUE_PATH, .flag = "rootfs", .letter = 'D', .placeholder = "TREE", .not_in_tool = true, \
 	  .help = "Run on this OS tree, under an overlay." }, \
-	{ "nspawn_file", VALUE_PATH, .flag = "settings", .placeholder = "FILE", \
-	  .help = "Read this .nspawn file for the tree or image, and trust it." }
+	{ "nspawn_file", VALUE_PATH, .flag = "settings", .placeholder = "FILE", .not_in_tool = true, \
+	  .help = "Read this .nspawn file for the tree or image, and trust it." }, \
+	{ "secrets", VALUE_STRING, .list = true, .flag = "secret", .placeholder = "NAME", .not_in_tool = true, \
+	  .help = "Give the command this secret as a variable. One that is bound to a host stays outside, in the gateway." }, \
+	{ "repositories", VALUE_STRING, .list = true, .flag = "repository", .placeholder = "HOST/OWNER/NAME", .not_in_tool = true, \
+	  .help = "Let it fetch, push branches and open pull requests there, with a token that stays outside." }, \
+	{ "ssh_agent", VALUE_BOOLEAN, .flag = "ssh-agent", .not_in_tool = true, .help = "Lend it your ssh agent." }
 
-/* The most that an MCP server's own flags allow. No tool takes it. */
 #define OWN_BRANCH_ARGUMENTS \
 	{ "own_branch", VALUE_BOOLEAN, .flag = "own-branch", .not_in_tool = true, \
 	  .help = "Start with a clean git tree, on a branch of its own; others' work is in a commit beneath." }, \
 	{ "from", VALUE_STRING, .flag = "from", .placeholder = "REF", .not_in_tool = true, \
 	  .help = "Start from this commit, on a branch of its own, without others' uncommitted work." }
+#define MISSION_WORD \
+	{ "mission_id", VALUE_STRING, .required = true, .form = FORM_WORD, .placeholder = "ID", .help = "The mission.", \
+	  .tool_help = "" }
+#define BUDGET_ARGUMENTS \
+	{ "budget_tokens", VALUE_INTEGER, .flag = "budget-tokens", .placeholder = "N", \
+	  .help = "The most tokens, in and out together; 0 for no limit." }, \
+	{ "budget_usd_millis", VALUE_THOUSANDTHS, .flag = "budget-usd", .placeholder = "DOLLARS", \
+	  .help = "The most money, such as 2.5; in JSON, in thousandths of a US dollar. 0 for no limit." }
+/* The most that an MCP server's own flags allow. No tool takes it. */
 #define GRANTED_TERMS \
 	{ "granted_terms", VALUE_OBJECT, .form = FORM_IMPLIED, .members = terms_arguments, \
 	  .help = "For a new session: network, limits and the rest, as `run` takes them." }
@@ -141,6 +155,8 @@ extern const Field check_fields[];
 extern const Field publish_fields[];
 extern const Field run_fields[];
 extern const Field port_fields[];
+extern const Field mission_fields[];
+extern const Field spend_fields[];
 
 extern const Operation core_operations[];
 extern const Operation commands_operations[];
@@ -159,4 +175,11 @@ extern const Operation agent_operations[];
 extern const Operation provenance_operations[];
 extern const Operation fork_operations[];
 extern const Operation export_operations[];
+extern const Operation mission_operations[];
+extern const Operation directory_operations[];
+extern const Operation project_operations[];
+extern const Operation control_operations[];
+extern const Operation secret_operations[];
+extern const Operation model_operations[];
+extern const Operation library_operations[];
 extern const Operation hosts_operations[];

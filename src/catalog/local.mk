@@ -18,6 +18,13 @@ libcatalog_a_SOURCES = \
 	src/catalog/operations_provenance.c \
 	src/catalog/operations_fork.c \
 	src/catalog/operations_export.c \
+	src/catalog/operations_mission.c \
+	src/catalog/operations_directory.c \
+	src/catalog/operations_project.c \
+	src/catalog/operations_control.c \
+	src/catalog/operations_secret.c \
+	src/catalog/operations_model.c \
+	src/catalog/operations_library.c \
 	src/catalog/operations_system.c \
 	src/catalog/operations_usage.c \
 	src/catalog/protocol.h

@@ -29,6 +29,17 @@ static int status_of_merge(const Json *result)
 	return json_count(json_get(result, "conflicts")) > 0 ? EXIT_NEEDS_USER : status;
 }
 
+static int status_of_mission(const Json *result)
+{
+	const char *status = json_get_string(json_get(result, "mission"), "status");
+
+	if (text_equal(status, "pending") || text_equal(status, "active"))
+		return EXIT_TIMED_OUT;
+	return text_equal(status, "completed")	 ? EXIT_SUCCESS
+	       : text_equal(status, "needs_you") ? EXIT_NEEDS_USER
+						 : EXIT_FAILURE;
+}
+
 int exit_status_of_result(const Operation *operation, const Json *params, const Json *result)
 {
 	if (exits_as_command(operation) && !json_get_boolean(params, "detach"))
@@ -43,6 +54,8 @@ int exit_status_of_result(const Operation *operation, const Json *params, const 
 		return json_count(json_get(result, "apply_error")) > 0 ? EXIT_NEEDS_USER : EXIT_SUCCESS;
 	case OPERATION_OPERATION_WAIT:
 		return text_equal(json_get_string(result, "state"), "succeeded") ? EXIT_SUCCESS : EXIT_FAILURE;
+	case OPERATION_MISSION_WAIT:
+		return status_of_mission(result);
 	case OPERATION_DOCTOR:
 	case OPERATION_HEALTH:
 		return json_get_boolean(result, "ok") ? EXIT_SUCCESS : EXIT_FAILURE;

@@ -13,6 +13,7 @@ static const char *const group_titles[] = {
 	[GROUP_RUNTIME] = "Work in sessions",
 	[GROUP_MANAGEMENT] = "Manage the checkout and the store",
 	[GROUP_OBSERVABILITY] = "Inspect",
+	[GROUP_MISSIONS] = "Run agents unattended",
 };
 
 void help_wrap(Buffer *out, const char *text, size_t indent, size_t width)

@@ -15,6 +15,13 @@ libcli_a_SOURCES = \
 	src/cli/command_provenance.c \
 	src/cli/command_fork.c \
 	src/cli/command_export.c \
+	src/cli/command_mission.c \
+	src/cli/command_directory.c \
+	src/cli/command_project.c \
+	src/cli/command_control.c \
+	src/cli/command_secret.c \
+	src/cli/command_model.c \
+	src/cli/command_library.c \
 	src/cli/command_usage.c \
 	src/cli/console.c src/cli/console.h \
 	src/cli/copy.c src/cli/copy.h src/cli/copy_in.c src/cli/copy_out.c \
@@ -31,6 +38,7 @@ libcli_a_SOURCES = \
 	src/cli/relay.c src/cli/relay.h \
 	src/cli/report.c src/cli/report.h src/cli/report_parts.h \
 	src/cli/report_check.c src/cli/report_content.c src/cli/report_lists.c src/cli/report_overlaps.c src/cli/report_work.c \
+	src/cli/report_mission.c src/cli/report_mission.h \
 	src/cli/run.c src/cli/run.h \
 	src/cli/spelling.c src/cli/spelling.h \
 	src/cli/standard.c src/cli/standard.h \

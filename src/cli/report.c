@@ -161,11 +161,13 @@ static const Reporter reporters[OPERATION_COUNT] = {
 
 const Reporter *reporter_of(const Operation *operation)
 {
-	static const Reporter *const tables[] = { conflicts_reporters, files_reporters,	     journal_reporters,
-						  usage_reporters,     manage_reporters,     network_reporters,
-						  ports_reporters,     limits_reporters,     image_reporters,
-						  agent_reporters,     provenance_reporters, fork_reporters,
-						  export_reporters,    mcp_reporters,	     setup_reporters };
+	static const Reporter *const tables[] = {
+		conflicts_reporters,  files_reporters,	 journal_reporters, usage_reporters,   manage_reporters,
+		network_reporters,    ports_reporters,	 limits_reporters,  image_reporters,   agent_reporters,
+		provenance_reporters, fork_reporters,	 export_reporters,  mission_reporters, directory_reporters,
+		project_reporters,    control_reporters, secret_reporters,  model_reporters,   library_reporters,
+		mcp_reporters,	      setup_reporters
+	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
 		if (tables[i][operation->id].tell || tables[i][operation->id].perform)

@@ -7,6 +7,7 @@
 #include "src/base/path.h"
 #include "src/base/shortage.h"
 #include "src/catalog/protocol.h"
+#include "src/supervisor/extension.h"
 #include "src/supervisor/inside.h"
 #include "src/supervisor/launch.h"
 #include "src/supervisor/manage/confine.h"
@@ -53,6 +54,10 @@ static const Route *route_of(const Operation *operation)
 	for (size_t i = 0; operation && i < ARRAY_SIZE(tables); i++)
 		if (tables[i][operation->id].handler)
 			return &tables[i][operation->id];
+	for (const Extension *const *extension = extensions; operation && *extension; extension++)
+		for (const Route *const *table = (*extension)->routes; table && *table; table++)
+			if ((*table)[operation->id].handler)
+				return &(*table)[operation->id];
 	return NULL;
 }
 

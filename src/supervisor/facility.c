@@ -1,14 +1,29 @@
 #include "src/supervisor/facility.h"
 
+#include "src/supervisor/extension.h"
+
 /* An agent's profile and an image's settings add terms for those that follow. */
 static const Facility *const facilities[] = {
 	&agent_facility,   &image_facility, &isolation_facility, &limits_facility,
 	&network_facility, &ports_facility, &inside_facility,
 };
 
-#define EACH_WITH(facility, step)                                                                                      \
-	for (const Facility *const *facility = facilities; facility < facilities + ARRAY_SIZE(facilities); facility++) \
-		if ((*facility)->step)
+/* NULL past the end. */
+static const Facility *facility_at(size_t index)
+{
+	if (index < ARRAY_SIZE(facilities))
+		return facilities[index];
+	index -= ARRAY_SIZE(facilities);
+	for (const Extension *const *extension = extensions; *extension; extension++)
+		for (const Facility *const *facility = (*extension)->facilities; facility && *facility; facility++)
+			if (index-- == 0)
+				return *facility;
+	return NULL;
+}
+
+#define EACH_WITH(facility, step)                  \
+	for (size_t at = 0; facility_at(at); at++) \
+		for (const Facility *facility = facility_at(at); (facility) && (facility)->step; (facility) = NULL)
 
 const char *blueprint_keep(Blueprint *blueprint, char *text)
 {
@@ -30,7 +45,7 @@ void blueprint_bind(Blueprint *blueprint, const char *source, const char *target
 int facilities_resolve(Request *request, Terms *terms, Error *error)
 {
 	EACH_WITH(facility, resolve)
-		if ((*facility)->resolve(request, terms, error) < 0)
+		if (facility->resolve(request, terms, error) < 0)
 			return -1;
 	return 0;
 }
@@ -38,7 +53,7 @@ int facilities_resolve(Request *request, Terms *terms, Error *error)
 int facilities_plan(const Site *site, Blueprint *blueprint, Error *error)
 {
 	EACH_WITH(facility, plan)
-		if ((*facility)->plan(site, blueprint, error) < 0)
+		if (facility->plan(site, blueprint, error) < 0)
 			return -1;
 	return 0;
 }
@@ -46,7 +61,7 @@ int facilities_plan(const Site *site, Blueprint *blueprint, Error *error)
 int facilities_equip(const Site *site, Runtime *runtime, Error *error)
 {
 	EACH_WITH(facility, equip)
-		if ((*facility)->equip(site, runtime, error) < 0)
+		if (facility->equip(site, runtime, error) < 0)
 			return -1;
 	return 0;
 }
@@ -57,16 +72,20 @@ int facilities_attach(Session *session, bool found, Error *error)
 
 	/* A runtime that was found goes on in any case, so each facility must get its turn. */
 	EACH_WITH(facility, attach)
-		if ((result == 0 || found) && (*facility)->attach(session, found, error) < 0)
+		if ((result == 0 || found) && facility->attach(session, found, error) < 0)
 			result = -1;
 	return result;
 }
 
 void facilities_detach(Session *session, bool ends)
 {
-	for (size_t i = ARRAY_SIZE(facilities); i-- > 0;)
-		if (facilities[i]->detach)
-			facilities[i]->detach(session, ends);
+	size_t count = 0;
+
+	while (facility_at(count))
+		count++;
+	for (size_t i = count; i-- > 0;)
+		if (facility_at(i)->detach)
+			facility_at(i)->detach(session, ends);
 }
 
 /* Takes the first @count facilities back from @next to the session's terms. */
@@ -77,15 +96,15 @@ static void take_back(Session *session, const Terms *next, size_t count)
 
 	session->terms = *next;
 	while (count-- > 0)
-		if (facilities[count]->amend && facilities[count]->amend(session, &former, &error) < 0)
+		if (facility_at(count)->amend && facility_at(count)->amend(session, &former, &error) < 0)
 			supervisor_log("cannot take back a change to %s: %s", session->name, error.message);
 	session->terms = former;
 }
 
 int facilities_amend(Session *session, const Terms *next, Error *error)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(facilities); i++) {
-		int result = facilities[i]->amend ? facilities[i]->amend(session, next, error) : 0;
+	for (size_t i = 0; facility_at(i); i++) {
+		int result = facility_at(i)->amend ? facility_at(i)->amend(session, next, error) : 0;
 
 		if (result != 0) {
 			take_back(session, next, i);
@@ -98,7 +117,7 @@ int facilities_amend(Session *session, const Terms *next, Error *error)
 int facilities_admit(Request *request, Session *session, StringList *variables, Error *error)
 {
 	EACH_WITH(facility, admit)
-		if ((*facility)->admit(request, session, variables, error) < 0)
+		if (facility->admit(request, session, variables, error) < 0)
 			return -1;
 	return 0;
 }
@@ -106,17 +125,17 @@ int facilities_admit(Request *request, Session *session, StringList *variables, 
 void facilities_wake(Session *session)
 {
 	EACH_WITH(facility, wake)
-		(*facility)->wake(session);
+		facility->wake(session);
 }
 
 void facilities_describe(Session *session, Json *item)
 {
 	EACH_WITH(facility, describe)
-		(*facility)->describe(session, item);
+		facility->describe(session, item);
 }
 
 void facilities_conclude(Session *session, const CommandRecord *record, Json *outcome)
 {
 	EACH_WITH(facility, conclude)
-		(*facility)->conclude(session, record, outcome);
+		facility->conclude(session, record, outcome);
 }

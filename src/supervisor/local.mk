@@ -7,6 +7,7 @@ ephrund_SOURCES = \
 	src/supervisor/command_record.c src/supervisor/command_record.h \
 	src/supervisor/connection.c src/supervisor/connection.h \
 	src/supervisor/dispatch.c src/supervisor/dispatch.h \
+	src/supervisor/extension.c src/supervisor/extension.h \
 	src/supervisor/facility.c src/supervisor/facility.h \
 	src/supervisor/idempotency.c src/supervisor/idempotency.h \
 	src/supervisor/inside.c src/supervisor/inside.h \
@@ -27,6 +28,7 @@ ephrund_SOURCES = \
 	src/supervisor/op_system.c \
 	src/supervisor/operations.h \
 	src/supervisor/overlaps.c src/supervisor/overlaps.h \
+	src/supervisor/own_call.c src/supervisor/own_call.h \
 	src/supervisor/publishing.c src/supervisor/publishing.h \
 	src/supervisor/recovery.c src/supervisor/recovery.h \
 	src/supervisor/registry.c src/supervisor/registry.h \

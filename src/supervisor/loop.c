@@ -149,7 +149,7 @@ static int on_tick(_unused_ sd_event_source *source, _unused_ uint64_t usec, voi
 	supervisor->ticking = false;
 	if (loop->accepting)
 		sd_event_source_set_enabled(loop->accepting, SD_EVENT_ON);
-	bool needed = loop->connections.count > 0 || supervisor->live_sessions > 0;
+	bool needed = loop->connections.count > 0 || supervisor->live_sessions > 0 || supervisor->holds > 0;
 	if (needed)
 		loop->busy_ms = INT64_MAX;
 	else

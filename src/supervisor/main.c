@@ -11,8 +11,10 @@
 #include "src/base/file.h"
 #include "src/base/path.h"
 #include "src/catalog/protocol.h"
+#include "src/supervisor/extension.h"
 #include "src/supervisor/inside.h"
 #include "src/supervisor/loop.h"
+#include "src/supervisor/own_call.h"
 #include "src/supervisor/recovery.h"
 #include "src/supervisor/registry.h"
 #include "src/supervisor/session.h"
@@ -108,7 +110,16 @@ static int open_supervisor(Supervisor *supervisor, Error *error)
 	if (!supervisor->init_program)
 		return -1;
 	supervisor->registry = registry_open(supervisor, error);
-	return supervisor->registry ? 0 : -1;
+	if (!supervisor->registry)
+		return -1;
+	EXTENSIONS_CALL(open, supervisor);
+	return 0;
+}
+
+static void recover(void *supervisor)
+{
+	recovery_load_all(supervisor);
+	EXTENSIONS_CALL(recover, supervisor);
 }
 
 /* Finishes the work in hand, and lets go of the sessions, which live on. */
@@ -118,6 +129,8 @@ static void wind_down(Supervisor *supervisor)
 
 	if (!supervisor->registry)
 		return;
+	EXTENSIONS_CALL(stop, supervisor);
+	own_calls_abandon();
 	jobs_wait(supervisor->jobs);
 	waiting_close(supervisor->waiting);
 	registry_list(supervisor->registry, &sandboxes);
@@ -133,6 +146,7 @@ static void wind_down(Supervisor *supervisor)
 	ARRAY_FOREACH(sandbox, &sandboxes)
 		if ((*sandbox)->loaded)
 			tidy_settle(*sandbox);
+	EXTENSIONS_CALL(close, supervisor);
 	registry_close(TAKE_POINTER(supervisor->registry));
 }
 
@@ -220,7 +234,7 @@ static int serve(Supervisor *supervisor, Listener *listener, int *ready, Error *
 	} else {
 		report(ready, NULL);
 		sd_notify(false, "READY=1");
-		jobs_add(supervisor->jobs, JOB_INTERNAL, recovery_load_all, supervisor);
+		jobs_add(supervisor->jobs, JOB_INTERNAL, recover, supervisor);
 		result = loop_run(&loop, error);
 		sd_notify(false, "STOPPING=1");
 	}

@@ -5,6 +5,7 @@
 #include "src/base/clock.h"
 #include "src/base/file.h"
 #include "src/base/path.h"
+#include "src/supervisor/extension.h"
 #include "src/supervisor/limits/limits.h"
 #include "src/supervisor/manage/confine.h"
 #include "src/supervisor/network/network.h"
@@ -257,6 +258,7 @@ int op_shutdown(Request *request, Error *error)
 	} else {
 		supervisor->stopping = true;
 		supervisor_wake(supervisor);
+		EXTENSIONS_CALL(shut_down, supervisor);
 		registry_list(supervisor->registry, &sandboxes);
 	}
 	ARRAY_FOREACH(sandbox, &sandboxes) {

@@ -176,6 +176,8 @@ void request_unref(Request *request)
 		return;
 	if (request->waiter.wait.release)
 		request->waiter.wait.release(request->waiter.wait.context);
+	if (request->deliver)
+		request->deliver(request->recipient, NULL);
 	json_free(request->waiter.early_cancels);
 	trace_unref(request->trace);
 	if (request->connection)
@@ -203,6 +205,8 @@ static void answer(Request *request, const char *key, Json *value)
 	json_set(message, key, value);
 	if (wanted && request->connection)
 		connection_send(request->connection, message);
+	if (request->deliver)
+		TAKE_POINTER(request->deliver)(request->recipient, message);
 	request_unref(request);
 }
 

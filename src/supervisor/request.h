@@ -12,6 +12,9 @@ struct Request {
 	atomic_size_t references;
 	Waiter waiter;
 	Connection *connection; /* NULL for one of our own */
+	/* For own_call(), in place of a connection. It is called once: with the answer, or NULL if there is none. */
+	void (*deliver)(void *recipient, const Json *message);
+	void *recipient;
 	Json *id; /* NULL if no answer is wanted */
 	const Operation *operation;
 	Json *params;

@@ -239,6 +239,43 @@ static int take_profile_line(Parser *parser, const char *name, const char *key, 
 	return profile_list_add(&parser->settings->profiles, name, key, value, parser->error) < 0 ? fail(parser) : 1;
 }
 
+static char *in_lower_case(const char *text, size_t length)
+{
+	char *copy = xstrndup(text, length);
+
+	for (char *at = copy; *at; at++)
+		*at = (char)tolower((unsigned char)*at);
+	return copy;
+}
+
+static bool is_extension_section(const char *section)
+{
+	static const char *const words[] = { "forge", "library", "missions", "model", "provider", "secrets" };
+	_cleanup_free_ char *word = in_lower_case(section, strcspn(section, " \t"));
+
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+		if (text_equal(words[i], word))
+			return true;
+	return false;
+}
+
+static int take_extension_line(Parser *parser, const char *section, const char *key, const char *raw_value)
+{
+	_cleanup_free_ char *bare = xstrndup(raw_value, length_before_comment(raw_value));
+	size_t length = strcspn(section, " \t");
+
+	if (parser->in_project)
+		return not_for_projects(parser, section);
+	*ARRAY_PUSH(&parser->settings->extension_lines) = (SettingLine){
+		.section = in_lower_case(section, length),
+		.name = trimmed(section + length),
+		.key = in_lower_case(key, SIZE_MAX),
+		.value = trimmed(bare),
+		.number = parser->line,
+	};
+	return 1;
+}
+
 static int unknown_key(Parser *parser, const char *section, const char *key)
 {
 	_cleanup_(buffer_clear) Buffer all = { 0 };
@@ -280,6 +317,8 @@ static int take_pair(void *context, const char *raw_section, const char *key, co
 	}
 	if (profile_section_name(section))
 		return take_profile_line(parser, profile_section_name(section), key, raw_value);
+	if (is_extension_section(section))
+		return take_extension_line(parser, section, key, raw_value);
 	if (strcasecmp(section, "session") == 0 && term_find(key))
 		return take_term(parser, term_find(key), raw_value);
 	return unknown_key(parser, section, key);
@@ -421,6 +460,13 @@ void settings_unref(Settings *settings)
 	strlist_clear(&settings->policy.locks);
 	strlist_clear(&settings->env);
 	profile_list_clear(&settings->profiles);
+	ARRAY_FOREACH(line, &settings->extension_lines) {
+		free(line->section);
+		free(line->name);
+		free(line->key);
+		free(line->value);
+	}
+	free(settings->extension_lines.items);
 	strlist_clear(&settings->upstream);
 	strlist_clear(&settings->checks);
 	strlist_clear(&settings->apply_in);

@@ -15,6 +15,21 @@
 #define SETTINGS_FILE_MAX (256 * KIB)
 #define IDLE_EXIT_DEFAULT_MS 30000
 
+/* A line of a section that an extension reads, and checks when it needs it. */
+typedef struct SettingLine {
+	char *section; /* in lower case: "provider" of [provider NAME] */
+	char *name; /* "" if there is none */
+	char *key; /* in lower case */
+	char *value; /* without quotes or a comment */
+	int number;
+} SettingLine;
+
+typedef struct SettingLines {
+	SettingLine *items;
+	size_t count;
+	size_t capacity;
+} SettingLines;
+
 typedef struct Settings {
 	atomic_size_t references;
 	uint64_t digest; /* of the files that it came from */
@@ -27,6 +42,7 @@ typedef struct Settings {
 	Terms bounds; /* the project's */
 	StringList mcp_allow; /* absolute, or from "~" */
 	ProfileList profiles; /* the user's own lines */
+	SettingLines extension_lines;
 	StringList checks;
 	int64_t check_timeout_ms;
 	bool apply; /* after each publish */

@@ -16,6 +16,7 @@
 #include "src/supervisor/lock.h"
 
 typedef struct Ledger Ledger;
+typedef struct Missions Missions;
 typedef struct Registry Registry;
 typedef struct Session Session;
 typedef struct Waiting Waiting;
@@ -36,6 +37,7 @@ typedef struct Supervisor {
 	Waiting *waiting;
 	Ledger *ledger;
 	Registry *registry;
+	Missions *missions; /* an extension's */
 	struct {
 		pthread_mutex_t lock;
 		Visit *items;
@@ -47,6 +49,7 @@ typedef struct Supervisor {
 	int64_t started_ms; /* by monotonic_ms() */
 	atomic_size_t connections;
 	atomic_size_t live_sessions;
+	atomic_size_t holds; /* other reasons not to exit; whoever lets go of one asks for a tick */
 	atomic_bool ticking;
 	atomic_bool stopping; /* nothing new may start */
 	atomic_bool finished; /* the loop should end */

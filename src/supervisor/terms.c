@@ -47,6 +47,10 @@ static const Term table[] = {
 	{ "may_publish", "may_publish", offsetof(Terms, may_publish), TERM_SWITCH },
 	{ "agent", NULL, offsetof(Terms, agent), TERM_TEXT },
 	{ "agent_grants", NULL, offsetof(Terms, agent_grants), TERM_LIST },
+	{ "secrets", NULL, offsetof(Terms, secrets), TERM_LIST },
+	{ "repositories", NULL, offsetof(Terms, repositories), TERM_LIST },
+	{ "ssh_agent", NULL, offsetof(Terms, ssh_agent), TERM_SWITCH },
+	{ "mission", NULL, offsetof(Terms, mission), TERM_TEXT },
 };
 
 static const char *const network_names[] = { "", "deny", "restricted", "open", "host" };
@@ -136,6 +140,10 @@ void terms_drop_agent(Terms *terms)
 	remove_all(&terms->host_ports, &terms->agent_grants);
 	strlist_clear(&terms->agent_grants);
 	replace_string(&terms->agent, NULL);
+	strlist_clear(&terms->secrets);
+	strlist_clear(&terms->repositories);
+	terms->ssh_agent = 0;
+	replace_string(&terms->mission, NULL);
 }
 
 Terms terms_copy(const Terms *terms)

@@ -45,6 +45,10 @@ typedef struct Terms {
 	int64_t may_publish; /* 1 if it may, from inside */
 	char *agent; /* the name of a profile */
 	StringList agent_grants; /* those of `allow` and `host_ports` that only the profile has asked for */
+	StringList secrets; /* the names of those that its commands have been given */
+	StringList repositories; /* HOST/OWNER/NAME: those for which the gateway adds a token */
+	int64_t ssh_agent; /* 1 if it has the user's */
+	char *mission; /* the id of the one whose session it is; that one's directory holds its home */
 } Terms;
 
 void terms_clear(Terms *terms);
@@ -53,7 +57,7 @@ bool terms_equal(const Terms *a, const Terms *b);
 bool terms_are_empty(const Terms *terms);
 /* Lays @over on @terms: what it says replaces, and its lists add. `deny` drops the rules and ports beneath it. */
 void terms_overlay(Terms *terms, const Terms *over);
-/* Takes the profile away, and all that it added. */
+/* Takes the profile away, and all that it added; and with it the mission and every credential. */
 void terms_drop_agent(Terms *terms);
 /* Holds @terms to @bounds. False, with the setting's key in @key, if what @terms said had to give way. */
 bool terms_tighten(Terms *terms, const Terms *bounds, const char **key);

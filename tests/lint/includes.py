@@ -20,7 +20,7 @@ MAY_KNOW: dict[str, set[str]] = {
     "src/cli": FRONT_END | {"mcp"},
     "mcp": FRONT_END,
     "src/supervisor": CORE,
-    "src/mission": ABOVE_CORE,
+    "src/mission": CORE | ABOVE_CORE,
     "src/fleet": ABOVE_CORE,
     "src/http": ABOVE_CORE | {"mcp"},
 }

@@ -1,0 +1,2 @@
+ephrund_SOURCES += \
+	src/mission/agents/agents.c src/mission/agents/agents.h

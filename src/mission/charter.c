@@ -1,0 +1,61 @@
+#include "src/mission/charter.h"
+
+#include "src/mission/agents/agents.h"
+#include "src/mission/projects/projects.h"
+
+static Budget own_budget(const Mission *mission)
+{
+	return (Budget){ json_get_integer(mission->order, "budget_tokens"),
+			 json_get_integer(mission->order, "budget_usd_millis") };
+}
+
+int charter_draw_up(Missions *missions, const Mission *mission, const Request *request, const Profile *profile,
+		    Charter *charter, Error *error)
+{
+	_cleanup_(grant_clear) Grant grant = { 0 };
+
+	if (mission->project && grant_load(missions, mission->project, &grant, error) < 0)
+		return -1;
+	charter->mission = mission->id;
+	charter->project = mission->project;
+	charter->mission_budget = own_budget(mission);
+	charter->project_budget = grant.budget;
+	if (mission->project) {
+		charter->repositories = TAKE_STRUCT(grant.repositories);
+	} else {
+		json_get_strings(json_get(mission->order, "granted_terms"), "repositories", &charter->repositories);
+		json_get_strings(mission->order, "repositories", &charter->repositories);
+	}
+	agents_find_provider(request, profile, &charter->fallback);
+	return 0;
+}
+
+static int check(Supervisor *supervisor, AccountKind kind, const char *name, const Budget *budget, Error *error)
+{
+	Spend spend;
+
+	if (!budget->tokens && !budget->usd_millis)
+		return 0;
+	if (broker_spend(supervisor, kind, name, &spend, error) < 0)
+		return -1;
+	if (!budget_is_spent(budget, &spend))
+		return 0;
+	error_set(error, ERROR_LIMIT, "the budget of %s is spent", name);
+	return kind == ACCOUNT_PROJECT
+		       ? error_hint(error, "raise it with 'ephrun project grant %s'", name)
+		       : error_hint(error, "raise it with 'ephrun mission resume %s --budget-tokens N'", name);
+}
+
+int charter_check_budget(Missions *missions, const Mission *mission, Error *error)
+{
+	_cleanup_(grant_clear) Grant grant = { 0 };
+	const Budget own = own_budget(mission);
+
+	if (check(missions->supervisor, ACCOUNT_MISSION, mission->id, &own, error) < 0)
+		return -1;
+	if (!mission->project)
+		return 0;
+	if (grant_load(missions, mission->project, &grant, error) < 0)
+		return -1;
+	return check(missions->supervisor, ACCOUNT_PROJECT, mission->project, &grant.budget, error);
+}

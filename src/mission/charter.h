@@ -1,0 +1,10 @@
+/* What a mission may have of the gateway: the tighter of what it asked for and what its project's grant allows. */
+#pragma once
+
+#include "src/mission/broker/broker.h"
+#include "src/mission/record.h"
+
+int charter_draw_up(Missions *missions, const Mission *mission, const Request *request, const Profile *profile,
+		    Charter *charter, Error *error);
+/* ERROR_LIMIT if its own budget or its project's is spent. */
+int charter_check_budget(Missions *missions, const Mission *mission, Error *error);

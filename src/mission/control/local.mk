@@ -1,0 +1,2 @@
+ephrund_SOURCES += \
+	src/mission/control/control.c src/mission/control/control.h

@@ -1,0 +1,57 @@
+#include "src/mission/describe.h"
+
+#include "src/mission/broker/broker.h"
+#include "src/mission/directory/directory.h"
+#include "src/mission/events.h"
+
+#define SUMMARY_TEXT_MAX 200
+#define ANSWER_MAX 8000
+
+static void set_if_given(Json *json, const char *key, const char *text, size_t limit)
+{
+	_cleanup_free_ char *shortened = text ? text_cut(text, limit) : NULL;
+
+	if (text)
+		json_set_string(json, key, shortened);
+}
+
+Json *mission_summarize(const Missions *missions, const Mission *mission)
+{
+	_cleanup_free_ char *directory = directory_path(missions->supervisor, mission->id, "");
+	Json *json = json_new(JSON_OBJECT);
+	Spend spend;
+	Error ignored;
+
+	json_set_string(json, "id", mission->id);
+	json_set_string(json, "status", mission_status_name(mission->status));
+	set_if_given(json, "reason", mission->reason, SIZE_MAX);
+	set_if_given(json, "detail", mission->detail, SUMMARY_TEXT_MAX);
+	json_set_string(json, "title", mission->title);
+	json_set_string(json, "agent", mission->agent);
+	set_if_given(json, "model", json_get_string(mission->order, "model"), SIZE_MAX);
+	set_if_given(json, "slug", mission->project, SIZE_MAX);
+	set_if_given(json, "track", mission->track, SIZE_MAX);
+	json_set_string(json, "session", mission->progress.session);
+	json_set_string(json, "sandbox_id", mission->sandbox_id);
+	json_set_string(json, "directory", directory);
+	json_set_integer(json, "created_ms", mission->created_ms);
+	json_set_integer(json, "updated_ms", mission->updated_ms);
+	json_set_integer(json, "turns", mission->progress.turn);
+	if (mission->progress.revision)
+		json_set_integer(json, "revision", mission->progress.revision);
+	if (broker_spend(missions->supervisor, ACCOUNT_MISSION, mission->id, &spend, &ignored) == 0)
+		json_set(json, "usage", spend_describe(&spend));
+	return json;
+}
+
+Json *mission_describe(const Missions *missions, const Mission *mission)
+{
+	Json *json = mission_summarize(missions, mission);
+
+	set_if_given(json, "detail", mission->detail, SIZE_MAX);
+	set_if_given(json, "hint", mission->hint, SIZE_MAX);
+	set_if_given(json, "answer", mission->progress.said, ANSWER_MAX);
+	set_if_given(json, "conversation", mission->progress.conversation, SIZE_MAX);
+	json_set_string(json, "checkout", mission->checkout);
+	return json;
+}

@@ -1,0 +1,2 @@
+ephrund_SOURCES += \
+	src/mission/directory/directory.c src/mission/directory/directory.h

@@ -1,0 +1,176 @@
+#include "src/mission/events.h"
+
+#include <inttypes.h>
+
+#include "src/base/file.h"
+#include "src/mission/directory/directory.h"
+
+/* Each byte of each of an event's few texts may be written as six. */
+#define EVENT_LINE_MAX (32 * EVENT_TEXT_MAX)
+#define BLOCK_SIZE (64 * KIB)
+
+Json *event_new(const char *type, const char *text)
+{
+	Json *event = json_new(JSON_OBJECT);
+
+	json_set_string(event, "type", type);
+	if (text)
+		json_set_string(event, "text", text);
+	return event;
+}
+
+char *text_cut(const char *text, size_t limit)
+{
+	size_t length = strlen(text);
+
+	if (length <= limit)
+		return xstrdup(text);
+	while (limit > 0 && ((unsigned char)text[limit] & 0xc0) == 0x80)
+		limit--;
+	return xasprintf("%.*s\n[%zu more bytes]", (int)limit, text, length - limit);
+}
+
+static void cut_texts(Json *event, size_t limit)
+{
+	for (size_t i = 0; i < json_count(event); i++) {
+		Json *member = json_at(event, i);
+
+		if (member->type == JSON_STRING && member->length > limit) {
+			replace_string(&member->string, text_cut(member->string, limit));
+			member->length = strlen(member->string);
+		}
+	}
+}
+
+static int open_events(const Missions *missions, const Mission *mission, int flags, Error *error)
+{
+	_cleanup_free_ char *path = directory_path(missions->supervisor, mission->id, MISSION_EVENTS);
+	int fd = open(path, flags | O_CLOEXEC, 0600);
+
+	return fd < 0 ? error_errno(error, "cannot open %s", path) : fd;
+}
+
+/* Past the limit, only the few events that end a turn are kept. */
+static void write_event(const Mission *mission, const Json *given, Buffer *lines)
+{
+	uint64_t size = (uint64_t)mission->progress.events_size + lines->size;
+	bool ends = text_equal(json_get_string(given, "type"), "result");
+	_cleanup_json_ Json *event = json_new(JSON_OBJECT);
+
+	if (size >= MISSION_EVENTS_MAX && !ends)
+		return;
+	json_set_integer(event, "time_ms", wall_ms());
+	json_set_integer(event, "turn", mission->progress.turn);
+	json_set_all(event, given);
+	cut_texts(event, EVENT_TEXT_MAX);
+	if (size < MISSION_EVENTS_MAX && size + json_written_size(event) + 1 >= MISSION_EVENTS_MAX)
+		json_set_boolean(event, "last_kept", true);
+	json_write(lines, event);
+	buffer_append_char(lines, '\n');
+}
+
+int mission_events_add(const Missions *missions, Mission *mission, const Json *events, Error *error)
+{
+	_cleanup_(buffer_clear) Buffer lines = { 0 };
+	int64_t *size = &mission->progress.events_size;
+	struct stat status;
+
+	JSON_FOREACH(event, events)
+		write_event(mission, event, &lines);
+	if (lines.size == 0)
+		return 0;
+	_cleanup_close_ int fd = open_events(missions, mission, O_WRONLY | O_CREAT, error);
+	if (fd < 0)
+		return -1;
+	if (fstat(fd, &status) < 0 || (status.st_size != *size && ftruncate(fd, *size) < 0))
+		return error_errno(error, "cannot write the events of %s", mission->id);
+	/* A power cut has taken the end of the file, which now reads as one line that is passed over. */
+	if (status.st_size < *size && pwrite(fd, "\n", 1, *size - 1) < 0)
+		return error_errno(error, "cannot write the events of %s", mission->id);
+	if (lseek(fd, *size, SEEK_SET) < 0 || write_all(fd, lines.data, lines.size) < 0)
+		return error_errno(error, "cannot write the events of %s", mission->id);
+	*size += (int64_t)lines.size;
+	return 0;
+}
+
+int mission_event_add(const Missions *missions, Mission *mission, Json *event, Error *error)
+{
+	_cleanup_json_ Json *events = json_new(JSON_ARRAY);
+
+	json_append(events, event);
+	return mission_events_add(missions, mission, events, error);
+}
+
+static int read_part(int fd, int64_t from, size_t size, Buffer *text, Error *error)
+{
+	ssize_t got = pread(fd, buffer_reserve(text, size), size, from);
+
+	if (got < 0)
+		return error_errno(error, "cannot read a mission's events");
+	buffer_commit(text, (size_t)got);
+	return 0;
+}
+
+int mission_events_read(const Missions *missions, const Mission *mission, int64_t *cursor, size_t size, Json *events,
+			Error *error)
+{
+	_cleanup_(buffer_clear) Buffer text = { 0 };
+	int64_t left = mission->progress.events_size - *cursor;
+	size_t used = 0;
+	Error ignored;
+
+	if (left < 0) {
+		error_set(error, ERROR_USAGE, "%" PRId64 " is no cursor of %s", *cursor, mission->id);
+		return error_hint(error, "use one that an earlier answer gave, or 0");
+	}
+	if (left == 0)
+		return 0;
+	_cleanup_close_ int fd = open_events(missions, mission, O_RDONLY, error);
+	if (fd < 0 || read_part(fd, *cursor, MIN((size_t)left, size), &text, error) < 0)
+		return -1;
+	if (!memchr(text.data, '\n', text.size)) {
+		buffer_truncate(&text, 0);
+		if (read_part(fd, *cursor, MIN((size_t)left, EVENT_LINE_MAX), &text, error) < 0)
+			return -1;
+	}
+	for (const char *end; used < size && (end = memchr(text.data + used, '\n', text.size - used));) {
+		size_t length = (size_t)(end - text.data) - used;
+		Json *event =
+			used == 0 || used + length <= size ? json_parse(text.data + used, length, &ignored) : NULL;
+
+		if (used > 0 && used + length > size)
+			break;
+		if (event && length > size)
+			cut_texts(event, size / 2);
+		if (event)
+			json_append(events, event);
+		used += length + 1;
+	}
+	/* With no line at all, the file is damaged here. */
+	*cursor += used > 0 ? (int64_t)used : MIN(left, (int64_t)EVENT_LINE_MAX);
+	return 0;
+}
+
+int mission_events_find_tail(const Missions *missions, const Mission *mission, int64_t count, int64_t *cursor,
+			     Error *error)
+{
+	*cursor = mission->progress.events_size;
+	if (*cursor == 0)
+		return 0;
+	_cleanup_close_ int fd = open_events(missions, mission, O_RDONLY, error);
+	while (*cursor > 0) {
+		_cleanup_(buffer_clear) Buffer block = { 0 };
+		size_t size = MIN((size_t)*cursor, BLOCK_SIZE);
+
+		*cursor -= (int64_t)size;
+		if (fd < 0 || read_part(fd, *cursor, size, &block, error) < 0)
+			return -1;
+		for (size_t at = block.size; at > 0; at--) {
+			if (block.data[at - 1] == '\n' && count-- == 0) {
+				*cursor += (int64_t)at;
+				return 0;
+			}
+		}
+	}
+	return 0;
+}

@@ -1,0 +1,192 @@
+/* mission.start: checks what is asked for, and records it. A runner does the rest. */
+#include "src/mission/charter.h"
+#include "src/mission/describe.h"
+#include "src/mission/directory/directory.h"
+#include "src/mission/events.h"
+#include "src/mission/library/library.h"
+#include "src/mission/operations.h"
+#include "src/mission/projects/projects.h"
+#include "src/mission/schedule.h"
+#include "src/mission/variables.h"
+#include "src/supervisor/session_terms.h"
+
+#define TITLE_MAX 72
+#define TIMEOUT_DEFAULT_MS (12 * HOUR_MS)
+#define STALL_DEFAULT_MS (30 * MINUTE_MS)
+
+int mission_check_message(const char *text, Error *error)
+{
+	if (!text[strspn(text, " \t\r\n")])
+		return error_set(error, ERROR_USAGE, "the message for the agent is empty");
+	if (strlen(text) <= MISSION_MESSAGE_MAX)
+		return 0;
+	error_set(error, ERROR_LIMIT, "a message for an agent holds at most %d bytes", MISSION_MESSAGE_MAX);
+	return error_hint(error, "put the rest in a file of the project, and name that");
+}
+
+static char *choose_title(const char *text)
+{
+	text += strspn(text, " \t\r\n");
+	size_t length = strcspn(text, "\r\n");
+
+	if (length <= TITLE_MAX)
+		return xstrndup(text, length);
+	for (length = TITLE_MAX - 3; length > 0 && ((unsigned char)text[length] & 0xc0) == 0x80;)
+		length--;
+	return xasprintf("%.*s...", (int)length, text);
+}
+
+/* What the call leaves out is settled now, so that the record says all that holds for the mission. */
+static int add_defaults(const Request *request, Json *order, Error *error)
+{
+	int64_t timeout_ms = TIMEOUT_DEFAULT_MS;
+	int64_t stall_ms = STALL_DEFAULT_MS;
+
+	ARRAY_FOREACH(line, &request->settings->extension_lines) {
+		int64_t *time = text_equal(line->key, "timeout") ? &timeout_ms
+				: text_equal(line->key, "stall") ? &stall_ms
+								 : NULL;
+
+		if (text_equal(line->section, "missions") && (!time || !parse_duration(line->value, time)))
+			return missions_bad_setting(request->supervisor, line, "'timeout = 12h' or 'stall = 30m'",
+						    error);
+	}
+	if (!json_get(order, "timeout_ms"))
+		json_set_integer(order, "timeout_ms", timeout_ms);
+	if (!json_get(order, "stall_ms"))
+		json_set_integer(order, "stall_ms", stall_ms);
+	return 0;
+}
+
+static Json *take_order(const Request *request)
+{
+	static const char *const left_out[] = { "prompt", "env",  "granted_env", "environment", "idempotency_key",
+						"wait",	  "slug", "track",	 "confined_to" };
+	Json *order = json_new(JSON_OBJECT);
+
+	JSON_FOREACH(member, request->params)
+		if (member->type != JSON_NULL)
+			json_set(order, member->key, json_copy(member));
+	for (size_t i = 0; i < ARRAY_SIZE(left_out); i++)
+		json_free(json_detach(order, left_out[i]));
+	if (request->directory)
+		json_set_string(order, "directory", request->directory);
+	return order;
+}
+
+/* So that a mistake is told to the caller, and does not become a mission that has failed. */
+static int check_terms(Request *request, const Mission *mission, Error *error)
+{
+	_cleanup_(terms_clear) Terms asked = { 0 };
+	_cleanup_(terms_clear) Terms terms = { 0 };
+	_cleanup_(session_unrefp) Session *rival = session_find(request->sandbox, mission->progress.session);
+
+	if (rival) {
+		error_set(error, ERROR_EXISTS, "there is a session %s already", rival->name);
+		return error_hint(error, "a mission has a session of its own: choose another name, or none");
+	}
+	JSON_FOREACH(item, json_get(request->params, "env"))
+		if (!*item->string || *item->string == '=')
+			return error_set(error, ERROR_USAGE, "--env needs NAME or NAME=VALUE");
+	terms_from_json(json_get(mission->order, "granted_terms"), &asked);
+	terms_from_json(mission->order, &asked);
+	if (json_get_boolean(mission->order, "may_publish")) {
+		error_set(error, ERROR_USAGE, "a mission cannot publish from inside");
+		return error_hint(error, "use --publish, or give its project the merge authority 'full'");
+	}
+	return session_terms_choose(request, &asked, &terms, error);
+}
+
+static int check_grant(Missions *missions, const Mission *mission, Error *error)
+{
+	_cleanup_(grant_clear) Grant grant = { 0 };
+	const char *slug = mission->project;
+
+	if (project_admit(missions, mission, error) == ADMISSION_NEVER ||
+	    (slug && grant_load(missions, slug, &grant, error) < 0))
+		return -1;
+	if (slug && json_get_boolean(mission->order, "publish") && !grant.publishes) {
+		error_set(error, ERROR_FORBIDDEN, "the grant of %s leaves each mission's work for review", slug);
+		return error_hint(error, "leave --publish out");
+	}
+	JSON_FOREACH(repository, slug ? json_get(mission->order, "repositories") : NULL) {
+		if (strlist_contains(&grant.repositories, repository->string))
+			continue;
+		error_set(error, ERROR_FORBIDDEN, "the grant of %s does not name %.200s", slug, repository->string);
+		return error_hint(error, "add it with 'ephrun project grant %s --repository'", slug);
+	}
+	return charter_check_budget(missions, mission, error);
+}
+
+static int record(Request *request, Missions *missions, const Mission *mission, Error *error)
+{
+	_cleanup_(strlist_clear) StringList pending = { 0 };
+	const char *operation = request->operation_id.text;
+	HOLD(&missions->lock);
+	_cleanup_transaction_ Transaction transaction = { 0 };
+
+	if (mission_list(missions->db, &(MissionFilter){ .status = "pending" }, &pending, error) < 0 ||
+	    check_grant(missions, mission, error) < 0)
+		return -1;
+	if (pending.count >= MISSIONS_PENDING_MAX) {
+		error_set(error, ERROR_LIMIT, "%d missions are pending, which is the most", MISSIONS_PENDING_MAX);
+		return error_hint(error, "wait for some, or cancel them");
+	}
+	if (transaction_begin(&transaction, missions->db, COMMIT_DURABLE, error) < 0 ||
+	    mission_insert(missions->db, mission, operation, json_get_string(request->params, "idempotency_key"),
+			   error) < 0 ||
+	    mission_add_message(missions->db, mission->id, json_get_string(request->params, "prompt"), operation,
+				error) < 0)
+		return -1;
+	return transaction_commit(&transaction, error);
+}
+
+static char *create(Request *request, Missions *missions, Error *error)
+{
+	const Json *params = request->params;
+	const char *prompt = json_get_string(params, "prompt");
+	_cleanup_(profile_clear) Profile profile = { 0 };
+	_cleanup_mission_ Mission mission = {
+		.id = xasprintf("m-%s", random_hex(10).text),
+		.sandbox_id = xstrdup(request->sandbox->id),
+		.checkout = xstrdup(request->sandbox->path),
+		.title = choose_title(json_get_string(params, "title") ?: prompt),
+		.project = xstrdup_or_null(json_get_string(params, "slug")),
+		.track = xstrdup_or_null(json_get_string(params, "track")),
+		.order = take_order(request),
+		.created_ms = wall_ms(),
+	};
+
+	mission.progress.session = xstrdup(json_get_string(params, "session") ?: mission.id);
+	if (mission_check_message(prompt, error) < 0 || add_defaults(request, mission.order, error) < 0 ||
+	    profile_load(&request->settings->profiles, json_get_string(params, "agent"), &profile, error) < 0)
+		return NULL;
+	mission.agent = xstrdup(profile.name);
+	if (check_terms(request, &mission, error) < 0 || library_choose(request, mission.order, error) < 0 ||
+	    variables_seal(request, &profile, &mission.sealed, error) < 0 ||
+	    directory_create(request->supervisor, &mission, prompt, error) < 0)
+		return NULL;
+	if (record(request, missions, &mission, error) == 0)
+		return TAKE_POINTER(mission.id);
+	directory_remove(request->supervisor, mission.id);
+	return NULL;
+}
+
+int op_mission_start(Request *request, Error *error)
+{
+	Missions *missions = missions_open(request->supervisor, error);
+	_cleanup_mission_ Mission mission = { 0 };
+	_cleanup_free_ char *id = NULL;
+
+	if (!missions || sandbox_check_alive(request->sandbox, error) < 0 ||
+	    mission_find_made(missions->db, request->sandbox->id, request->operation_id.text,
+			      json_get_string(request->params, "idempotency_key"), &id, error) < 0)
+		return -1;
+	if (!id && !(id = create(request, missions, error)))
+		return -1;
+	schedule_review(missions);
+	if (mission_load(missions->db, id, &mission, error) < 0)
+		return -1;
+	json_set(request->result, "mission", mission_describe(missions, &mission));
+	return 0;
+}

@@ -1,0 +1,173 @@
+/* The operations that change a mission's course: send, resume, cancel and rm. */
+#include "src/mission/charter.h"
+#include "src/mission/describe.h"
+#include "src/mission/directory/directory.h"
+#include "src/mission/operations.h"
+#include "src/mission/projects/projects.h"
+#include "src/mission/schedule.h"
+#include "src/supervisor/recovery.h"
+#include "src/supervisor/registry.h"
+#include "src/supervisor/session.h"
+
+#define MESSAGES_WAITING_MAX 64
+
+static void change_limits(const Request *request, Mission *mission)
+{
+	static const char *const names[] = { "budget_tokens", "budget_usd_millis", "timeout_ms", "stall_ms" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		const Json *value = json_get(request->params, names[i]);
+
+		if (value && value->type == JSON_INTEGER)
+			json_set_integer(mission->order, names[i], value->integer);
+	}
+}
+
+static int reopen(const Request *request, Missions *missions, Mission *mission, Error *error)
+{
+	change_limits(request, mission);
+	if (project_admit(missions, mission, error) == ADMISSION_NEVER ||
+	    charter_check_budget(missions, mission, error) < 0)
+		return -1;
+	mission->status = MISSION_PENDING;
+	mission->progress.losses = 0;
+	replace_string(&mission->reason, NULL);
+	replace_string(&mission->detail, NULL);
+	replace_string(&mission->hint, NULL);
+	if (mission_save_order(missions->db, mission, error) < 0 ||
+	    mission_save_progress(missions->db, mission, error) < 0)
+		return -1;
+	return mission_save_status(missions->db, mission, error);
+}
+
+static int check_room(Missions *missions, const Mission *mission, Error *error)
+{
+	int64_t waiting;
+
+	if (mission_count_messages_waiting(missions->db, mission->id, &waiting, error) < 0)
+		return -1;
+	if (waiting < MESSAGES_WAITING_MAX)
+		return 0;
+	error_set(error, ERROR_LIMIT, "%d messages wait for %s already", MESSAGES_WAITING_MAX, mission->id);
+	return error_hint(error, "wait for it with 'ephrun mission wait %s'", mission->id);
+}
+
+static int check_resumable(const Mission *mission, Error *error)
+{
+	if (mission->status != MISSION_COMPLETED && !text_equal(mission->reason, "question"))
+		return 0;
+	error_set(error, ERROR_USAGE, "%s %s", mission->id,
+		  mission->status == MISSION_COMPLETED ? "has completed" : "waits for an answer");
+	return error_hint(error, "tell it what to do with 'ephrun mission send %s TEXT'", mission->id);
+}
+
+/* @text is NULL to go on with what it was last asked. */
+static int go_on(const Request *request, Missions *missions, Mission *mission, const char *text, Error *error)
+{
+	HOLD(&missions->lock);
+	_cleanup_transaction_ Transaction transaction = { 0 };
+	const char *operation = request->operation_id.text;
+	int64_t sent = 0;
+
+	if (transaction_begin(&transaction, missions->db, COMMIT_DURABLE, error) < 0 ||
+	    mission_load(missions->db, mission->id, mission, error) < 0 ||
+	    mission_count_messages_of(missions->db, operation, &sent, error) < 0)
+		return -1;
+	if (sent)
+		return 0;
+	if (mission->stop) {
+		error_set(error, ERROR_BUSY, "%s is being stopped", mission->id);
+		return error_hint(error, "try again after 'ephrun mission wait %s'", mission->id);
+	}
+	if (text ? check_room(missions, mission, error) < 0 ||
+			    mission_add_message(missions->db, mission->id, text, operation, error) < 0
+		 : check_resumable(mission, error) < 0)
+		return -1;
+	if (!mission_is_underway(mission) && reopen(request, missions, mission, error) < 0)
+		return -1;
+	return transaction_commit(&transaction, error);
+}
+
+static int op_mission_send(Request *request, Error *error)
+{
+	const char *text = json_get_string(request->params, "text");
+	_cleanup_mission_ Mission mission = { 0 };
+	Missions *missions = mission_load_for(request, &mission, error);
+
+	if (!missions || (text && mission_check_message(text, error) < 0) ||
+	    go_on(request, missions, &mission, text, error) < 0)
+		return -1;
+	schedule_review(missions);
+	return op_mission_show(request, error);
+}
+
+/* It answers once the agent has stopped. */
+static int op_mission_cancel(Request *request, Error *error)
+{
+	_cleanup_mission_ Mission mission = { 0 };
+
+	request_wait(request, &(Wait){ .resume = op_mission_cancel, .topic = request->supervisor->missions });
+	Missions *missions = mission_load_for(request, &mission, error);
+	if (!missions)
+		return -1;
+	if (!mission_is_underway(&mission))
+		return op_mission_show(request, error);
+	if (!mission.stop && schedule_stop(missions, mission.id, "cancelled", error) < 0)
+		return -1;
+	return REQUEST_PASSED_ON;
+}
+
+static int check_has_no_session(const Request *request, const Mission *mission, Error *error)
+{
+	_cleanup_(sandbox_unrefp) Sandbox *sandbox =
+		registry_find_id(request->supervisor->registry, mission->sandbox_id, error);
+
+	if (sandbox && recovery_load(sandbox, error) < 0)
+		return -1;
+	_cleanup_session_ Session *session =
+		sandbox ? session_acquire(sandbox, mission->progress.session, error) : NULL;
+	if (!session || !text_equal(session->terms.mission, mission->id))
+		return 0;
+	error_set(error, ERROR_BUSY, "the session of %s is still open", mission->id);
+	return error_hint(error, "first 'ephrun publish %s' or 'ephrun discard %s'", session->name, session->name);
+}
+
+static int forget(Missions *missions, Mission *mission, Error *error)
+{
+	HOLD(&missions->lock);
+	_cleanup_transaction_ Transaction transaction = { 0 };
+
+	if (transaction_begin(&transaction, missions->db, COMMIT_DURABLE, error) < 0 ||
+	    mission_load(missions->db, mission->id, mission, error) < 0)
+		return -1;
+	if (mission_is_underway(mission)) {
+		error_set(error, ERROR_BUSY, "%s is %s", mission->id, mission_status_name(mission->status));
+		return error_hint(error, "first 'ephrun mission cancel %s'", mission->id);
+	}
+	return mission_delete(missions->db, mission->id, error) < 0 ? -1 : transaction_commit(&transaction, error);
+}
+
+static int op_mission_rm(Request *request, Error *error)
+{
+	_cleanup_mission_ Mission mission = { 0 };
+	Missions *missions = mission_load_for(request, &mission, error);
+
+	if (!missions || (!mission_is_underway(&mission) && check_has_no_session(request, &mission, error) < 0) ||
+	    forget(missions, &mission, error) < 0)
+		return -1;
+	directory_remove(request->supervisor, mission.id);
+	json_set_string(request->result, "id", mission.id);
+	return 0;
+}
+
+const Route mission_routes[OPERATION_COUNT] = {
+	[OPERATION_MISSION_START] = { op_mission_start, .creates = true },
+	[OPERATION_MISSION_LS] = { op_mission_ls },
+	[OPERATION_MISSION_SHOW] = { op_mission_show },
+	[OPERATION_MISSION_LOGS] = { op_mission_logs },
+	[OPERATION_MISSION_WAIT] = { op_mission_wait },
+	[OPERATION_MISSION_SEND] = { op_mission_send },
+	[OPERATION_MISSION_CANCEL] = { op_mission_cancel },
+	[OPERATION_MISSION_RESUME] = { op_mission_send },
+	[OPERATION_MISSION_RM] = { op_mission_rm },
+};

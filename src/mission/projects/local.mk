@@ -1,0 +1,2 @@
+ephrund_SOURCES += \
+	src/mission/projects/projects.c src/mission/projects/projects.h

@@ -1,0 +1,2 @@
+ephrund_SOURCES += \
+	src/mission/secrets/secrets.c src/mission/secrets/secrets.h

@@ -1,0 +1,209 @@
+/* The beginning of a turn: choosing its message, and starting the agent's program in the mission's session. */
+#include <inttypes.h>
+
+#include "src/base/fault.h"
+#include "src/mission/agents/agents.h"
+#include "src/mission/charter.h"
+#include "src/mission/directory/directory.h"
+#include "src/mission/events.h"
+#include "src/mission/library/library.h"
+#include "src/mission/projects/projects.h"
+#include "src/mission/runner.h"
+#include "src/supervisor/agent/agent.h"
+#include "src/supervisor/branching.h"
+#include "src/supervisor/command.h"
+#include "src/supervisor/own_call.h"
+
+static const char go_on[] = "You were interrupted. Look at what is done already, and finish what you were last asked.";
+
+static const char instructions[] =
+	"You are running unattended, in a private copy of the project. Leave your work in its files: it is merged or "
+	"reviewed once you have finished. If you cannot go on without an answer from the user, stop, and end your last "
+	"message with a line that starts with \"" QUESTION_MARKER "\".\n";
+
+/* What kept the last turn from being published is in head, and the agent can only mend what it sees. */
+static void bring_in_head(const Runner *runner)
+{
+	_cleanup_json_ Json *params = runner_params(runner);
+	Error error;
+	_cleanup_json_ Json *result = own_call(runner->missions->supervisor, OPERATION_UPDATE, params, NULL, &error);
+
+	if (!result && error.code != ERROR_NOT_FOUND && error.code != ERROR_CONFLICT)
+		supervisor_log("cannot update the session of %s: %s", runner->id, error.message);
+}
+
+int step_prepare(Runner *runner, Error *error)
+{
+	Progress *progress = &runner->mission.progress;
+	Db *db = runner->missions->db;
+	_cleanup_transaction_ Transaction transaction = { 0 };
+
+	if (progress->refused)
+		bring_in_head(runner);
+	progress->step = STEP_START;
+	progress->turn++;
+	progress->command = progress->log_offset = progress->concluded = progress->refused = 0;
+	replace_string(&progress->operation, xstrdup(random_hex(16).text));
+	replace_string(&progress->said, NULL);
+	replace_string(&progress->question, NULL);
+	replace_string(&progress->fault, NULL);
+	/* A turn that was lost is finished before the next message is taken. */
+	if (transaction_begin(&transaction, db, COMMIT_DURABLE, error) < 0 ||
+	    (progress->losses == 0 && mission_take_message(db, runner->id, progress->turn, error) < 0) ||
+	    mission_save_progress(db, &runner->mission, error) < 0)
+		return -1;
+	return transaction_commit(&transaction, error);
+}
+
+/* An agent that cannot resume is told again what it was last asked. */
+static char *choose_prompt(const Runner *runner, Error *error)
+{
+	const Progress *progress = &runner->mission.progress;
+	bool own;
+	_cleanup_free_ char *message =
+		mission_get_message(runner->missions->db, runner->id, progress->turn, &own, error);
+
+	if (!message || own || !progress->conversation)
+		return TAKE_POINTER(message);
+	return xasprintf("%s That was:\n\n%s", go_on, message);
+}
+
+static void add_asked_terms(const Mission *mission, Terms *terms)
+{
+	terms_from_json(json_get(mission->order, "granted_terms"), terms);
+	terms_from_json(mission->order, terms);
+}
+
+/* The session of the last turn; or if that is closed, a new one on head, which has the same home. */
+static Session *open_session(Runner *runner, Start *start, const Profile *profile, Error *error)
+{
+	Progress *progress = &runner->mission.progress;
+	_cleanup_(terms_clear) Terms terms = { 0 };
+
+	add_asked_terms(&runner->mission, &terms);
+	replace_string(&terms.agent, xstrdup(profile->name));
+	replace_string(&terms.mission, xstrdup(runner->id));
+	if (agents_add_terms(start->request, profile, &terms, error) < 0)
+		return NULL;
+	branching_read(start, BRANCH_PREFERRED);
+	for (int64_t clashes = 1;; clashes++) {
+		Start attempt = *start;
+
+		attempt.name = progress->session;
+		attempt.terms = &terms;
+		_cleanup_session_ Session *session = start_session(&attempt, error);
+		if (!session || text_equal(session->terms.mission, runner->id))
+			return TAKE_POINTER(session);
+		replace_string(&progress->session, xasprintf("%s-%" PRId64, runner->id, clashes));
+	}
+}
+
+static int check_installed(Runner *runner, Request *request, const Profile *profile, Error *error)
+{
+	_cleanup_(strlist_clear) StringList argv = { 0 };
+	_cleanup_(terms_clear) Terms terms = { 0 };
+
+	terms_overlay(&terms, &request->settings->terms);
+	add_asked_terms(&runner->mission, &terms);
+	terms.image = terms.image ?: sandbox_image(runner->sandbox);
+	return agent_command(request, profile, &terms, &argv, error);
+}
+
+static int launch(Runner *runner, const Start *start, Turn *turn, Error *error)
+{
+	_cleanup_(charter_clear) Charter charter = { 0 };
+	_cleanup_(pass_clear) Pass pass = { 0 };
+	_cleanup_(buffer_clear) Buffer briefing = { 0 };
+	_cleanup_(strlist_clear) StringList argv = { 0 };
+	_cleanup_(strlist_clear) StringList granted = { 0 };
+	Mission *mission = &runner->mission;
+	Request *request = start->request;
+	CommandSpec spec = {
+		.argv = &argv,
+		.directory = request_directory(request),
+		.umask = 022,
+		.timeout_ms = json_get_integer(mission->order, "timeout_ms"),
+		.stream = -1,
+	};
+
+	turn->pass = &pass;
+	buffer_append_text(&briefing, instructions);
+	if (charter_draw_up(runner->missions, mission, request, turn->profile, &charter, error) < 0 ||
+	    broker_admit(request, turn->session, &charter, &pass, error) < 0 ||
+	    project_brief(runner->missions, mission, &briefing, error) < 0)
+		return -1;
+	buffer_append_text(&briefing, pass.briefing ?: "");
+	turn->briefing = buffer_text(&briefing);
+	if (directory_write_settings(runner->missions->supervisor, mission, turn->session, error) < 0 ||
+	    agents_prepare(request, turn, &argv, &granted, error) < 0 ||
+	    library_furnish(request, turn, &argv, &granted, error) < 0)
+		return -1;
+	strlist_take(&granted, xasprintf("EPHRUN_MISSION=%s", mission->id));
+	strlist_add_all(&granted, &runner->variables.granted);
+	FAULT_POINT("mission.starting");
+	if (start_command(start, turn->session, &spec, &granted, AFTER_KEEP_RECORD, error) < 0)
+		return -1;
+	mission->progress.command = spec.number;
+	return 0;
+}
+
+static int start_turn(Runner *runner, const char *prompt, Error *error)
+{
+	_cleanup_(request_freep) Request *request = runner_request(runner, error);
+	_cleanup_(profile_clear) Profile profile = { 0 };
+	Mission *mission = &runner->mission;
+	Start start = { .request = request, .only_new_terms = true };
+
+	if (!request || profile_load(&request->settings->profiles, mission->agent, &profile, error) < 0)
+		return -1;
+	if (check_installed(runner, request, &profile, error) < 0)
+		return runner_end(runner, MISSION_FAILED, "not_installed", error);
+	_cleanup_session_ Session *session = open_session(runner, &start, &profile, error);
+	if (!session)
+		return -1;
+	_cleanup_free_ char *home = directory_path(runner->missions->supervisor, mission->id, MISSION_HOME);
+	Turn turn = {
+		.mission = mission,
+		.profile = &profile,
+		.session = session,
+		.home = home,
+		.prompt = prompt,
+		.conversation = mission->progress.conversation,
+		.model = json_get_string(mission->order, "model"),
+	};
+	mission->progress.workspace = session->id;
+	if (runner_save(runner, STEP_START, COMMIT_ATOMIC, error) < 0)
+		return -1;
+	return launch(runner, &start, &turn, error);
+}
+
+int step_start(Runner *runner, Error *error)
+{
+	Mission *mission = &runner->mission;
+	_cleanup_free_ char *prompt = choose_prompt(runner, error);
+	_cleanup_free_ char *started = NULL;
+	Error overrun;
+
+	if (!prompt ||
+	    command_record_find_operation(runner->sandbox->stack->db, mission->progress.operation, &started, error) < 0)
+		return -1;
+	if (started) {
+		mission->progress.command = strtoll(strrchr(started, ':') + 1, NULL, 10);
+	} else {
+		if (!mission->stop && charter_check_budget(runner->missions, mission, &overrun) < 0)
+			mission->stop = xstrdup("budget");
+		if (mission->stop)
+			return runner_end_stopped(runner);
+		if (start_turn(runner, prompt, error) < 0)
+			return -1;
+	}
+	if (mission->status != MISSION_ACTIVE)
+		return 0;
+	FAULT_POINT("mission.started");
+	mission->progress.step = STEP_FOLLOW;
+	Json *event = event_new("message", prompt);
+	json_set_string(event, "role", "user");
+	if (mission_event_add(runner->missions, mission, event, error) < 0)
+		return -1;
+	return runner_save(runner, STEP_FOLLOW, COMMIT_ATOMIC, error);
+}

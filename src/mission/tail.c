@@ -1,0 +1,161 @@
+#include "src/mission/tail.h"
+
+#include <inttypes.h>
+
+#include "runtime/log.h"
+#include "src/base/file.h"
+#include "src/mission/events.h"
+
+#define LINE_MAX_BYTES (8 * MIB)
+#define CONVERSATION_MAX 200
+
+int tail_open(Tail *tail, Runner *runner, const Profile *profile, Error *error)
+{
+	_cleanup_free_ char *path = launch_directory(runner->sandbox, runner->mission.progress.workspace);
+
+	*tail = (Tail){
+		.runner = runner,
+		.stream = stream_new(profile),
+		.directory = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC),
+		.offset = runner->mission.progress.log_offset,
+	};
+	return tail->directory < 0 && errno != ENOENT ? error_errno(error, "cannot open %s", path) : 0;
+}
+
+void tail_close(Tail *tail)
+{
+	if (!tail->runner)
+		return;
+	stream_free(tail->stream);
+	close_fd(&tail->directory);
+	buffer_clear(&tail->line);
+}
+
+static void keep_text(char **slot, const char *text)
+{
+	if (text)
+		replace_string(slot, text_cut(text, EVENT_TEXT_MAX));
+}
+
+/* It becomes an argument of the agent's program, so it must not look like a flag. */
+static bool is_conversation(const char *text)
+{
+	size_t length = text ? strspn(text, SESSION_NAME_CHARACTERS) : 0;
+
+	return length > 0 && length <= CONVERSATION_MAX && !text[length] && *text != '-';
+}
+
+static void take_news(Progress *progress, News *news, Json *events)
+{
+	JSON_FOREACH(event, news->events) {
+		if (text_equal(json_get_string(event, "type"), "message"))
+			keep_text(&progress->said, json_get_string(event, "text"));
+		json_append(events, json_copy(event));
+	}
+	if (is_conversation(news->conversation))
+		keep_text(&progress->conversation, news->conversation);
+	keep_text(&progress->question, news->question);
+	keep_text(&progress->fault, news->fault);
+	progress->concluded |= news->concluded;
+}
+
+static void end_line(Tail *tail, Json *events)
+{
+	_cleanup_(news_clear) News news = { .events = json_new(JSON_ARRAY) };
+
+	if (!TAKE(tail->skipping, false))
+		stream_read(tail->stream, buffer_text(&tail->line), tail->line.size, &news);
+	buffer_clear(&tail->line);
+	take_news(&tail->runner->mission.progress, &news, events);
+}
+
+static void skip_line(Tail *tail, char *why, Json *events)
+{
+	json_append(events, event_new("error", why));
+	free(why);
+	buffer_clear(&tail->line);
+	tail->skipping = true;
+}
+
+static void take_output(Tail *tail, const char *data, size_t size, Json *events)
+{
+	while (size > 0) {
+		const char *newline = memchr(data, '\n', size);
+		size_t length = newline ? (size_t)(newline - data) : size;
+
+		if (!tail->skipping && tail->line.size + length > LINE_MAX_BYTES)
+			skip_line(tail, xasprintf("a line of over %s is left out", format_size(LINE_MAX_BYTES).text),
+				  events);
+		if (!tail->skipping)
+			buffer_append(&tail->line, data, length);
+		if (!newline)
+			return;
+		end_line(tail, events);
+		data += length + 1;
+		size -= length + 1;
+	}
+}
+
+/* One file of the log. 0 if it has nothing new. */
+static int read_file_of_log(Tail *tail, Json *events, Error *error)
+{
+	_cleanup_(buffer_clear) Buffer records = { 0 };
+	uint64_t at;
+
+	if (tail->directory < 0)
+		return 0;
+	if (log_load_at(tail->directory, (uint32_t)tail->runner->mission.progress.command, (uint64_t)tail->offset,
+			&records, &at) < 0)
+		return error_errno(error, "cannot read the output of %s", tail->runner->id);
+	if (at > (uint64_t)tail->offset)
+		skip_line(tail, xasprintf("%" PRIu64 " bytes of output were not kept", at - (uint64_t)tail->offset),
+			  events);
+	Reader reader = { .data = records.data, .size = records.size };
+	for (LogRecord record; log_next_record(&reader, &record); at += record.size) {
+		size_t seen = (uint64_t)tail->offset > at ? MIN((uint64_t)tail->offset - at, record.size) : 0;
+
+		if (!record.is_error)
+			take_output(tail, record.data + seen, record.size - seen, events);
+	}
+	tail->offset = (int64_t)at;
+	return records.size > 0;
+}
+
+/* Progress is recorded only where a later reader could begin: between lines, and between messages. */
+static int commit(Tail *tail, const Json *events, Error *error)
+{
+	Runner *runner = tail->runner;
+
+	if (mission_events_add(runner->missions, &runner->mission, events, error) < 0)
+		return -1;
+	if (tail->line.size > 0 || tail->skipping || !stream_is_between(tail->stream))
+		return 0;
+	runner->mission.progress.log_offset = tail->offset;
+	return runner_save(runner, STEP_FOLLOW, COMMIT_ATOMIC, error);
+}
+
+static int finish(Tail *tail, Error *error)
+{
+	_cleanup_(news_clear) News news = { .events = json_new(JSON_ARRAY) };
+	_cleanup_json_ Json *events = json_new(JSON_ARRAY);
+
+	if (tail->line.size > 0 || tail->skipping)
+		end_line(tail, events);
+	stream_end(tail->stream, &news);
+	take_news(&tail->runner->mission.progress, &news, events);
+	return commit(tail, events, error);
+}
+
+int tail_read(Tail *tail, bool ended, Error *error)
+{
+	int more = 0;
+
+	do {
+		_cleanup_json_ Json *events = json_new(JSON_ARRAY);
+
+		more = read_file_of_log(tail, events, error);
+		if (more < 0 || (more && commit(tail, events, error) < 0))
+			return -1;
+	} while (more && ended);
+	return ended ? finish(tail, error) : more;
+}

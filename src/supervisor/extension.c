@@ -1,0 +1,18 @@
+#include "src/supervisor/extension.h"
+
+#if WITH_MISSIONS
+extern const Extension mission_extension;
+#else
+static int refuse_terms(_unused_ Request *request, Terms *terms, Error *error)
+{
+	if (terms->secrets.count == 0 && terms->repositories.count == 0 && !terms->ssh_agent)
+		return 0;
+	error_set(error, ERROR_UNSUPPORTED, "this ephrun was built without secrets");
+	return error_hint(error, "configure it without --disable-missions");
+}
+
+static const Facility refusal = { .resolve = refuse_terms };
+static const Extension mission_extension = { .facilities = (const Facility *const[]){ &refusal, NULL } };
+#endif
+
+const Extension *const extensions[] = { &mission_extension, NULL };

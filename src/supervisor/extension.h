@@ -1,0 +1,31 @@
+/*
+ * An extension stands on the supervisor's operations and adds its own. The core knows it by this table alone, and can
+ * be built without it. Any member may be NULL.
+ */
+#pragma once
+
+#include "src/supervisor/facility.h"
+#include "src/supervisor/operations.h"
+
+typedef struct Extension {
+	/* Both end with NULL. The facilities come after the core's. */
+	const Route *const *routes;
+	const Facility *const *facilities;
+	/* Before any request. It must cost next to nothing. */
+	void (*open)(Supervisor *supervisor);
+	/* In a job, once the sandboxes are loaded: takes over what an earlier supervisor left. */
+	void (*recover)(Supervisor *supervisor);
+	/* `shutdown` is about to stop every session. */
+	void (*shut_down)(Supervisor *supervisor);
+	/* The supervisor is exiting, and will wait for all jobs. */
+	void (*stop)(Supervisor *supervisor);
+	void (*close)(Supervisor *supervisor);
+} Extension;
+
+/* Ends with NULL. */
+extern const Extension *const extensions[];
+
+#define EXTENSIONS_CALL(step, supervisor)                                             \
+	for (const Extension *const *extension = extensions; *extension; extension++) \
+		if ((*extension)->step)                                               \
+	(*extension)->step(supervisor)
