@@ -135,6 +135,7 @@ typedef enum OperationId {
 	/* operations_secret.c */
 
 	/* operations_model.c */
+	OPERATION_MODEL_LS,
 
 	/* operations_library.c */
 

@@ -1,0 +1,3 @@
+#include "src/mission/broker/server/exchange.h"
+
+const Endpoint forge_endpoints[] = { { 0 } };
