@@ -71,6 +71,7 @@ typedef struct RuntimeSpec {
 	const RuntimeBind *binds;
 	size_t bind_count;
 	const char *home; /* the user's home, and so the path of the private one */
+	const char *kept_home; /* a directory that outlives the session, to be the private home; may be NULL */
 	const char *search_path; /* the caller's PATH, for finding toolchains under home */
 	const char *git_settings; /* content for ~/.gitconfig */
 	const char *git_ignores; /* content for ~/.config/git/ignore */

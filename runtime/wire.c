@@ -196,6 +196,7 @@ void wire_put_session(Buffer *out, const SessionPlan *plan)
 		buffer_put_u32(out, spec->binds[i].read_only);
 		buffer_put_u32(out, spec->binds[i].granted);
 	}
+	put_text(out, spec->kept_home);
 }
 
 int wire_get_session(Reader *reader, SessionPlan *plan, Error *error)
@@ -226,6 +227,7 @@ int wire_get_session(Reader *reader, SessionPlan *plan, Error *error)
 		bind->read_only = reader_u32(reader);
 		bind->granted = reader_u32(reader);
 	}
+	spec->kept_home = reader->size > 0 ? reader_string(reader) : "";
 	spec->layers = &plan->layers;
 	spec->binds = plan->binds;
 	return reader->failed ? error_set(error, ERROR_USAGE, "the description of the session is malformed") : 0;

@@ -89,6 +89,10 @@ static int mount_directory(Stage *stage)
 {
 	const RuntimeSpec *spec = &stage->plan->spec;
 
+	if (*spec->kept_home) {
+		_cleanup_close_ int kept = open(spec->kept_home, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+		return kept < 0 ? -1 : stage_bind(stage, kept, spec->home, BIND_WRITABLE);
+	}
 	/* What is never kept need not touch the disk. */
 	if (spec->ephemeral)
 		return stage_fresh_directory(stage, spec->home, 0700);

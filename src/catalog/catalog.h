@@ -127,6 +127,8 @@ typedef enum OperationId {
 	OPERATION_MISSION_RM,
 
 	/* operations_directory.c */
+	OPERATION_MISSION_SHELL,
+	OPERATION_MISSION_EXPORT,
 
 	/* operations_project.c */
 
@@ -138,6 +140,11 @@ typedef enum OperationId {
 	OPERATION_MODEL_LS,
 
 	/* operations_library.c */
+	OPERATION_LIBRARY_INIT,
+	OPERATION_LIBRARY_LS,
+	OPERATION_LIBRARY_ADD,
+	OPERATION_LIBRARY_RM,
+	OPERATION_LIBRARY_SYNC,
 
 	/* operations_hosts.c */
 	OPERATION_MCP,

@@ -40,6 +40,7 @@ static void recover(Supervisor *supervisor)
 	schedule_review(missions);
 	projects_recover(missions);
 	control_recover(missions);
+	directory_recover(supervisor);
 }
 
 static void shut_down(Supervisor *supervisor)
@@ -83,6 +84,7 @@ const Extension mission_extension = {
 						 &broker_facility, NULL },
 	.open = open_missions,
 	.recover = recover,
+	.examine = directory_examine,
 	.shut_down = shut_down,
 	.stop = stop,
 	.close = close_missions,

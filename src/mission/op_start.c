@@ -1,4 +1,5 @@
 /* mission.start: checks what is asked for, and records it. A runner does the rest. */
+#include "src/base/file.h"
 #include "src/mission/charter.h"
 #include "src/mission/describe.h"
 #include "src/mission/directory/directory.h"
@@ -163,8 +164,10 @@ static char *create(Request *request, Missions *missions, Error *error)
 		return NULL;
 	mission.agent = xstrdup(profile.name);
 	if (check_terms(request, &mission, error) < 0 || library_choose(request, mission.order, error) < 0 ||
-	    variables_seal(request, &profile, &mission.sealed, error) < 0 ||
-	    directory_create(request->supervisor, &mission, prompt, error) < 0)
+	    variables_seal(request, &profile, &mission.sealed, error) < 0)
+		return NULL;
+	_cleanup_close_ int making = directory_create(request->supervisor, &mission, prompt, error);
+	if (making < 0)
 		return NULL;
 	if (record(request, missions, &mission, error) == 0)
 		return TAKE_POINTER(mission.id);

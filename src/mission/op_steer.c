@@ -144,6 +144,7 @@ static int forget(Missions *missions, Mission *mission, Error *error)
 		error_set(error, ERROR_BUSY, "%s is %s", mission->id, mission_status_name(mission->status));
 		return error_hint(error, "first 'ephrun mission cancel %s'", mission->id);
 	}
+	directory_give_up(missions->supervisor, mission->id);
 	return mission_delete(missions->db, mission->id, error) < 0 ? -1 : transaction_commit(&transaction, error);
 }
 

@@ -134,7 +134,7 @@ static int launch(Runner *runner, const Start *start, Turn *turn, Error *error)
 		return -1;
 	buffer_append_text(&briefing, pass.briefing ?: "");
 	turn->briefing = buffer_text(&briefing);
-	if (directory_write_settings(runner->missions->supervisor, mission, turn->session, error) < 0 ||
+	if (directory_write_settings(request, mission, turn->session, error) < 0 ||
 	    agents_prepare(request, turn, &argv, &granted, error) < 0 ||
 	    library_furnish(request, turn, &argv, &granted, error) < 0)
 		return -1;

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "overlay/verify/findings.h"
 #include "src/supervisor/facility.h"
 #include "src/supervisor/operations.h"
 
@@ -15,6 +16,8 @@ typedef struct Extension {
 	void (*open)(Supervisor *supervisor);
 	/* In a job, once the sandboxes are loaded: takes over what an earlier supervisor left. */
 	void (*recover)(Supervisor *supervisor);
+	/* For `doctor --store`: looks at its own part of the state directory, and clears the debris there. */
+	void (*examine)(Supervisor *supervisor, Findings *findings);
 	/* `shutdown` is about to stop every session. */
 	void (*shut_down)(Supervisor *supervisor);
 	/* The supervisor is exiting, and will wait for all jobs. */
@@ -25,7 +28,7 @@ typedef struct Extension {
 /* Ends with NULL. */
 extern const Extension *const extensions[];
 
-#define EXTENSIONS_CALL(step, supervisor)                                             \
+#define EXTENSIONS_CALL(step, ...)                                                    \
 	for (const Extension *const *extension = extensions; *extension; extension++) \
 		if ((*extension)->step)                                               \
-	(*extension)->step(supervisor)
+	(*extension)->step(__VA_ARGS__)

@@ -50,6 +50,15 @@ int facilities_resolve(Request *request, Terms *terms, Error *error)
 	return 0;
 }
 
+char *facilities_find_home(const Sandbox *sandbox, const Terms *terms)
+{
+	char *home = NULL;
+
+	EACH_WITH(facility, find_home)
+		home = home ?: facility->find_home(sandbox, terms);
+	return home;
+}
+
 int facilities_plan(const Site *site, Blueprint *blueprint, Error *error)
 {
 	EACH_WITH(facility, plan)

@@ -41,6 +41,9 @@ typedef struct Facility {
 	 * Every new session waits for this, so with nothing asked for it must cost nothing.
 	 */
 	int (*resolve)(Request *request, Terms *terms, Error *error);
+	/* Allocated: a directory that outlives the session, and is its private home for as long as it exists; or NULL.
+	 */
+	char *(*find_home)(const Sandbox *sandbox, const Terms *terms);
 	/* Before and after init starts. For a spare, both are off the path of a start. */
 	int (*plan)(const Site *site, Blueprint *blueprint, Error *error);
 	int (*equip)(const Site *site, Runtime *runtime, Error *error);
@@ -82,6 +85,7 @@ extern const Facility inside_facility;
 
 /* Each of these calls that step of every facility. */
 int facilities_resolve(Request *request, Terms *terms, Error *error);
+char *facilities_find_home(const Sandbox *sandbox, const Terms *terms);
 int facilities_plan(const Site *site, Blueprint *blueprint, Error *error);
 int facilities_equip(const Site *site, Runtime *runtime, Error *error);
 int facilities_attach(Session *session, bool found, Error *error);

@@ -91,6 +91,7 @@ Runtime *launch_runtime(const Sandbox *sandbox, const Workspace *workspace, cons
 {
 	_cleanup_(strlist_clear) StringList layers = { 0 };
 	_cleanup_free_ char *directory = launch_directory(sandbox, workspace->id);
+	_cleanup_free_ char *kept_home = facilities_find_home(sandbox, &launch->terms);
 	_cleanup_(blueprint_clear) Blueprint blueprint = { 0 };
 	const Site site = { sandbox, workspace, launch, directory };
 	struct stat checkout;
@@ -104,6 +105,7 @@ Runtime *launch_runtime(const Sandbox *sandbox, const Workspace *workspace, cons
 		.layer_directory = sandbox->stack->layer_directory,
 		.layers = &layers,
 		.home = launch->home,
+		.kept_home = kept_home && access(kept_home, F_OK) == 0 ? kept_home : NULL,
 		.search_path = launch->search_path,
 		.git_settings = launch->settings->git_settings,
 		.git_ignores = launch->settings->git_ignores,

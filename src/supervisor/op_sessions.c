@@ -106,6 +106,7 @@ static int restore(Request *request, const char *name, const char *new_name, Err
 	workspace_set_closure(&workspace, CLOSED_NOT);
 	if (command_record_last(sandbox->stack->db, workspace.id, &last_command, error) < 0 ||
 	    session_terms_load(sandbox->stack, workspace.id, &terms, error) < 0 ||
+	    (terms_drop_mission(&terms) && session_terms_save(sandbox->stack, workspace.id, &terms, error) < 0) ||
 	    workspace_commit(sandbox->stack, &workspace, "session.restored", request->caller.operation, COMMIT_DURABLE,
 			     error) < 0)
 		return -1;

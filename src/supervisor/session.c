@@ -29,6 +29,7 @@ Session *session_add(Sandbox *sandbox, const Workspace *workspace, const Terms *
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.workspace = *workspace,
 		.terms = terms_copy(terms),
+		.kept_home = facilities_find_home(sandbox, terms),
 	};
 	/* Out of the usual order, which is safe while nobody else can know of the session. */
 	pthread_mutex_lock(&session->lock);
@@ -54,6 +55,7 @@ void session_unref(Session *session)
 	strlist_clear(&session->first_environment);
 	tracks_clear(&session->tracks);
 	terms_clear(&session->terms);
+	free(session->kept_home);
 	free(session->name);
 	free(session);
 }

@@ -40,6 +40,7 @@ struct Session {
 	int64_t id;
 	char *name;
 	bool ephemeral;
+	char *kept_home; /* see a facility's find_home(); or NULL */
 	atomic_size_t visitors; /* connections from inside */
 	atomic_bool may_publish; /* as in its terms, for those */
 

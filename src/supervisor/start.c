@@ -109,6 +109,9 @@ static int create_session(Start *start, const Terms *terms, Session **session, R
 		sandbox_want_tidy(sandbox, TIDY_COLLECT);
 		if (start->shape(start, &workspace, error) < 0)
 			return -1;
+	} else if (terms->mission) {
+		/* No other session has that home, so a spare would only take the place of a useful one. */
+		workspace.id = ++sandbox->stack->last_workspace;
 	} else {
 		*spare = IN_PHASE(&request->caller, "take spare", spare_take(sandbox, &workspace, &launch));
 	}

@@ -146,6 +146,14 @@ void terms_drop_agent(Terms *terms)
 	replace_string(&terms->mission, NULL);
 }
 
+bool terms_drop_mission(Terms *terms)
+{
+	if (!terms->mission)
+		return false;
+	terms_drop_agent(terms);
+	return true;
+}
+
 Terms terms_copy(const Terms *terms)
 {
 	Terms copy = { 0 };

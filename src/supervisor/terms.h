@@ -59,6 +59,8 @@ bool terms_are_empty(const Terms *terms);
 void terms_overlay(Terms *terms, const Terms *over);
 /* Takes the profile away, and all that it added; and with it the mission and every credential. */
 void terms_drop_agent(Terms *terms);
+/* The same, if they are a mission's: for a session that comes of that one, and is not it. Gives whether they were. */
+bool terms_drop_mission(Terms *terms);
 /* Holds @terms to @bounds. False, with the setting's key in @key, if what @terms said had to give way. */
 bool terms_tighten(Terms *terms, const Terms *bounds, const char **key);
 

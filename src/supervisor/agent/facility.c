@@ -68,7 +68,7 @@ static Ties *take_ties(Session *session, Error *error)
 	if (session->courier)
 		return courier_stop(TAKE_POINTER(session->courier));
 	_cleanup_free_ char *directory = launch_directory(session->sandbox, session->id);
-	return ties_load(directory, session->sandbox->path, error);
+	return ties_load(directory, session->kept_home, session->sandbox->path, error);
 }
 
 static int hand_over_ties(Session *session, Ties *ties, Error *error)

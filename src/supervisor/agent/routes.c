@@ -11,6 +11,11 @@ static int check_same_agent(const Request *request, const char *name, const Prof
 {
 	_cleanup_session_ Session *session = name ? session_acquire(request->sandbox, name, error) : NULL;
 
+	if (session && session->terms.mission) {
+		error_set(error, ERROR_USAGE, "the session %s belongs to a mission, which must not see your login",
+			  name);
+		return error_hint(error, "make a session of your own from it with 'ephrun fork %s NEW'", name);
+	}
 	if (!session || !session->terms.agent || text_equal(session->terms.agent, profile->name))
 		return 0;
 	error_set(error, ERROR_USAGE, "the session %s belongs to %s, whose login %s must not see", name,

@@ -95,14 +95,16 @@ static int read_note(Ties *ties, const Buffer *text, Error *error)
 	return sound ? 0 : error_set(error, ERROR_FAILED, "the session's " NOTE " is damaged");
 }
 
-Ties *ties_load(const char *directory, const char *project, Error *error)
+Ties *ties_load(const char *directory, const char *kept_home, const char *project, Error *error)
 {
 	_cleanup_(buffer_clear) Buffer text = { 0 };
 	_cleanup_(ties_freep) Ties *ties = xcalloc(1, sizeof(Ties));
 
 	ties->project = xstrdup(project);
 	ties->directory = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	ties->home = ties->directory < 0 ? -1 : open_beneath(ties->directory, RUNTIME_HOME, O_PATH | O_DIRECTORY, 0);
+	ties->home = kept_home ? open(kept_home, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC) : -1;
+	if (ties->home < 0 && ties->directory >= 0)
+		ties->home = open_beneath(ties->directory, RUNTIME_HOME, O_PATH | O_DIRECTORY, 0);
 	if (ties->home < 0 || (read_file(ties->directory, NOTE, NOTE_MAX, &text) < 0 && errno != ENOENT)) {
 		error_errno(error, "cannot open the agent's files in %s", directory);
 		return NULL;

@@ -25,7 +25,7 @@ typedef struct Ties {
 } Ties;
 
 /* With none yet, if no agent has been started in the session. */
-Ties *ties_load(const char *directory, const char *project, Error *error);
+Ties *ties_load(const char *directory, const char *kept_home, const char *project, Error *error);
 void ties_free(Ties *ties);
 DEFINE_CLEANUP(Ties *, ties_free)
 

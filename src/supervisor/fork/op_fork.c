@@ -36,7 +36,8 @@ static int check_names(Sandbox *sandbox, const StringList *names, Error *error)
 	return start_check_room(sandbox, error);
 }
 
-static int record_fork(const Request *request, const Session *source, const Workspace *fork, Error *error)
+static int record_fork(const Request *request, const Session *source, const Workspace *fork, const Terms *terms,
+		       Error *error)
 {
 	const Stack *stack = request->sandbox->stack;
 	const Event event = {
@@ -49,7 +50,7 @@ static int record_fork(const Request *request, const Session *source, const Work
 
 	if (workspace_save(stack, fork, error) < 0 || still_copy_notes(stack, source->id, fork->id, error) < 0 ||
 	    lineage_adopt(stack, source->id, fork->id, error) < 0 ||
-	    (!terms_are_empty(&source->terms) && session_terms_save(stack, fork->id, &source->terms, error) < 0))
+	    (!terms_are_empty(terms) && session_terms_save(stack, fork->id, terms, error) < 0))
 		return -1;
 	return events_add(stack, &event, error);
 }
@@ -60,8 +61,10 @@ static int add_forks(Request *request, Session *source, const Workspace *still, 
 	HOLD_STACK(request);
 	_cleanup_(workspace_list_clear) WorkspaceList forks = { 0 };
 	_cleanup_transaction_ Transaction transaction = { 0 };
+	_cleanup_(terms_clear) Terms terms = terms_copy(&source->terms);
 	Workspace next = source->workspace;
 
+	terms_drop_mission(&terms);
 	if (check_names(request->sandbox, names, error) < 0 ||
 	    transaction_begin(&transaction, stack->db, COMMIT_ATOMIC, error) < 0 ||
 	    lineage_add_point(stack, still, &next.fork_point, error) < 0 ||
@@ -78,7 +81,7 @@ static int add_forks(Request *request, Session *source, const Workspace *still, 
 		workspace_set_closure(fork, CLOSED_NOT);
 		/* With that it can be read like any stopped session, and gets a runtime when it first needs one. */
 		if (seal_make_upper(stack, fork, &source->workspace, error) < 0 ||
-		    record_fork(request, source, fork, error) < 0)
+		    record_fork(request, source, fork, &terms, error) < 0)
 			return -1;
 	}
 	if (transaction_commit(&transaction, error) < 0)
@@ -86,7 +89,7 @@ static int add_forks(Request *request, Session *source, const Workspace *still, 
 	tidy_flush_at_once(request->sandbox);
 	source->workspace = next;
 	ARRAY_FOREACH(fork, &forks)
-		session_release(session_add(request->sandbox, fork, &source->terms));
+		session_release(session_add(request->sandbox, fork, &terms));
 	return 0;
 }
 

@@ -12,6 +12,7 @@
 #include "src/base/clock.h"
 #include "src/base/file.h"
 #include "src/base/path.h"
+#include "src/supervisor/extension.h"
 #include "src/supervisor/recovery.h"
 #include "src/supervisor/registry.h"
 #include "src/supervisor/session.h"
@@ -296,6 +297,7 @@ void doctor_examine_store(Request *request)
 	examine_registry(registry, state, &findings);
 	examine_images(state, &findings);
 	clear_probes(request->supervisor, &findings);
+	EXTENSIONS_CALL(examine, request->supervisor, &findings);
 	tell(store, NULL, &findings);
 	json_set_boolean(request->result, "ok", json_count(json_get(store, list_names[FINDING_DAMAGE])) == 0);
 }

@@ -164,7 +164,8 @@ static bool claim_walk(Session *session, bool asked)
 static int64_t walk(Session *session)
 {
 	int64_t start_ms = monotonic_ms();
-	int64_t bytes = (int64_t)seal_session_bytes(session->sandbox->stack, session->id);
+	int64_t bytes = (int64_t)seal_session_bytes(session->sandbox->stack, session->id) +
+			(session->kept_home ? (int64_t)disk_usage(AT_FDCWD, session->kept_home) : 0);
 	HOLD(&session->sandbox->lock);
 	Meter *meter = meter_of(session);
 
