@@ -133,6 +133,9 @@
 #define MISSION_WORD \
 	{ "mission_id", VALUE_STRING, .required = true, .form = FORM_WORD, .placeholder = "ID", .help = "The mission.", \
 	  .tool_help = "" }
+#define SLUG_WORD \
+	{ "slug", VALUE_STRING, .required = true, .form = FORM_WORD, .placeholder = "SLUG", .help = "The project.", \
+	  .tool_help = "" }
 #define BUDGET_ARGUMENTS \
 	{ "budget_tokens", VALUE_INTEGER, .flag = "budget-tokens", .placeholder = "N", \
 	  .help = "The most tokens, in and out together; 0 for no limit." }, \
@@ -157,6 +160,7 @@ extern const Field run_fields[];
 extern const Field port_fields[];
 extern const Field mission_fields[];
 extern const Field spend_fields[];
+extern const Field project_fields[];
 
 extern const Operation core_operations[];
 extern const Operation commands_operations[];

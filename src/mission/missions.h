@@ -25,6 +25,7 @@ struct Missions {
 		size_t count;
 		size_t capacity;
 	} runners;
+	StringList verifying; /* the slugs of the projects that have a job for their acceptance commands */
 };
 
 /* The supervisor's, with its database open. */

@@ -35,7 +35,8 @@ int variables_seal(const Request *request, const Profile *profile, Buffer *seale
 
 	json_get_strings(request->params, "granted_env", &variables.granted);
 	json_get_strings(request->params, "env", &variables.granted);
-	agent_variables(request, profile, &named);
+	if (profile)
+		agent_variables(request, profile, &named);
 	strlist_add_all(&named, &request->settings->env);
 	strlist_add_all(&named, &variables.granted);
 	ARRAY_FOREACH(name, &named)
@@ -51,14 +52,21 @@ int variables_seal(const Request *request, const Profile *profile, Buffer *seale
 	return secrets_seal(request->supervisor, &text, sealed, error);
 }
 
-int variables_unseal(Supervisor *supervisor, const Mission *mission, Variables *variables, Error *error)
+int variables_read(Supervisor *supervisor, const Buffer *sealed, Variables *variables, Error *error)
 {
 	_cleanup_(buffer_clear) Buffer text = { 0 };
 
-	if (secrets_unseal(supervisor, &mission->sealed, &text, error) < 0)
-		return error_context(error, "cannot read the variables of %s", mission->id);
+	if (secrets_unseal(supervisor, sealed, &text, error) < 0)
+		return -1;
 	_cleanup_json_ Json *json = json_parse(text.data, text.size, error);
 	json_get_strings(json, "caller", &variables->caller);
 	json_get_strings(json, "granted", &variables->granted);
 	return json ? 0 : -1;
+}
+
+int variables_unseal(Supervisor *supervisor, const Mission *mission, Variables *variables, Error *error)
+{
+	if (variables_read(supervisor, &mission->sealed, variables, error) < 0)
+		return error_context(error, "cannot read the variables of %s", mission->id);
+	return 0;
 }

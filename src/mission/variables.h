@@ -10,6 +10,8 @@ typedef struct Variables {
 } Variables;
 
 void variables_clear(Variables *variables);
-/* Chooses from the request, for an agent with @profile. */
+/* Chooses from the request, for an agent with @profile, or with NULL for none. */
 int variables_seal(const Request *request, const Profile *profile, Buffer *sealed, Error *error);
+int variables_read(Supervisor *supervisor, const Buffer *sealed, Variables *variables, Error *error);
+/* The same for a mission's. */
 int variables_unseal(Supervisor *supervisor, const Mission *mission, Variables *variables, Error *error);

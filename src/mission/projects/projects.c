@@ -1,7 +1,5 @@
 #include "src/mission/projects/projects.h"
 
-extern const char project_schema[];
-const char project_schema[] = "";
 const Route project_routes[OPERATION_COUNT] = { 0 };
 
 void grant_clear(Grant *grant)
