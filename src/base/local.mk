@@ -3,6 +3,7 @@ libbase_a_SOURCES = \
 	src/base/base64.c src/base/base64.h \
 	src/base/buffer.c src/base/buffer.h \
 	src/base/clock.h \
+	src/base/core_dump.c src/base/core_dump.h \
 	src/base/door.h \
 	src/base/error.c src/base/error.h \
 	src/base/fault.c src/base/fault.h \

@@ -149,6 +149,9 @@ typedef enum OperationId {
 	/* operations_control.c */
 
 	/* operations_secret.c */
+	OPERATION_SECRET_SET,
+	OPERATION_SECRET_LS,
+	OPERATION_SECRET_RM,
 
 	/* operations_model.c */
 	OPERATION_MODEL_LS,

@@ -1,25 +1,49 @@
 #include "src/mission/secrets/secrets.h"
 
+#include "src/mission/secrets/store.h"
+
+#define SEALED_LABEL "sealed"
+
 const Facility secret_facility = { 0 };
-const Route secret_routes[OPERATION_COUNT] = { 0 };
 
 void secret_clear(Secret *secret)
 {
+	if (secret->value)
+		sodium_memzero(secret->value, strlen(secret->value));
 	free(secret->name);
 	free(secret->value);
 	strlist_clear(&secret->hosts);
+	*secret = (Secret){ 0 };
 }
-int secret_load(_unused_ Supervisor *supervisor, const char *name, _unused_ Secret *secret, Error *error)
+
+int secret_load(Supervisor *supervisor, const char *name, Secret *secret, Error *error)
 {
-	return error_set(error, ERROR_NOT_FOUND, "there is no secret %s", name);
+	_cleanup_(secret_clear) Secret listed = { 0 };
+	_cleanup_(key_clear) Key key = { 0 };
+
+	/* Asking for one that is not there must make no key. */
+	if (store_read(supervisor, NULL, name, &listed, error) < 0 || key_load(supervisor, &key, error) < 0)
+		return -1;
+	return store_read(supervisor, &key, name, secret, error);
 }
-int secrets_seal(_unused_ Supervisor *supervisor, const Buffer *text, Buffer *sealed, _unused_ Error *error)
+
+int secrets_seal(Supervisor *supervisor, const Buffer *text, Buffer *sealed, Error *error)
 {
-	buffer_append(sealed, text->data, text->size);
+	_cleanup_(key_clear) Key key = { 0 };
+
+	if (key_load(supervisor, &key, error) < 0)
+		return -1;
+	key_seal(&key, SEALED_LABEL, text, sealed);
 	return 0;
 }
-int secrets_unseal(_unused_ Supervisor *supervisor, const Buffer *sealed, Buffer *text, _unused_ Error *error)
+
+int secrets_unseal(Supervisor *supervisor, const Buffer *sealed, Buffer *text, Error *error)
 {
-	buffer_append(text, sealed->data, sealed->size);
-	return 0;
+	_cleanup_(key_clear) Key key = { 0 };
+
+	if (key_load(supervisor, &key, error) < 0)
+		return -1;
+	if (key_unseal(&key, SEALED_LABEL, sealed, text))
+		return 0;
+	return error_set(error, ERROR_FAILED, "the record is damaged, or was stored under a former key");
 }

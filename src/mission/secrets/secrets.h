@@ -9,6 +9,7 @@ typedef struct Secret {
 	char *name;
 	char *value;
 	StringList hosts; /* HOST[:PORT]. If it is bound to any, no session ever has it, and it goes to no other */
+	int64_t set_ms;
 } Secret;
 
 /* Wipes the value. */
