@@ -9,27 +9,6 @@
 #define EVENT_LINE_MAX (32 * EVENT_TEXT_MAX)
 #define BLOCK_SIZE (64 * KIB)
 
-Json *event_new(const char *type, const char *text)
-{
-	Json *event = json_new(JSON_OBJECT);
-
-	json_set_string(event, "type", type);
-	if (text)
-		json_set_string(event, "text", text);
-	return event;
-}
-
-char *text_cut(const char *text, size_t limit)
-{
-	size_t length = strlen(text);
-
-	if (length <= limit)
-		return xstrdup(text);
-	while (limit > 0 && ((unsigned char)text[limit] & 0xc0) == 0x80)
-		limit--;
-	return xasprintf("%.*s\n[%zu more bytes]", (int)limit, text, length - limit);
-}
-
 static void cut_texts(Json *event, size_t limit)
 {
 	for (size_t i = 0; i < json_count(event); i++) {

@@ -1,5 +1,6 @@
 /* mission.start: checks what is asked for, and records it. A runner does the rest. */
 #include "src/base/file.h"
+#include "src/mission/agents/agents.h"
 #include "src/mission/charter.h"
 #include "src/mission/describe.h"
 #include "src/mission/directory/directory.h"
@@ -160,7 +161,8 @@ static char *create(Request *request, Missions *missions, Error *error)
 
 	mission.progress.session = xstrdup(json_get_string(params, "session") ?: mission.id);
 	if (mission_check_message(prompt, error) < 0 || add_defaults(request, mission.order, error) < 0 ||
-	    profile_load(&request->settings->profiles, json_get_string(params, "agent"), &profile, error) < 0)
+	    profile_load(&request->settings->profiles, json_get_string(params, "agent"), &profile, error) < 0 ||
+	    agents_check(&profile, json_get_string(params, "model"), error) < 0)
 		return NULL;
 	mission.agent = xstrdup(profile.name);
 	if (check_terms(request, &mission, error) < 0 || library_choose(request, mission.order, error) < 0 ||

@@ -134,12 +134,12 @@ static int launch(Runner *runner, const Start *start, Turn *turn, Error *error)
 		return -1;
 	buffer_append_text(&briefing, pass.briefing ?: "");
 	turn->briefing = buffer_text(&briefing);
+	strlist_add_all(&granted, &runner->variables.granted);
 	if (directory_write_settings(request, mission, turn->session, error) < 0 ||
 	    agents_prepare(request, turn, &argv, &granted, error) < 0 ||
 	    library_furnish(request, turn, &argv, &granted, error) < 0)
 		return -1;
 	strlist_take(&granted, xasprintf("EPHRUN_MISSION=%s", mission->id));
-	strlist_add_all(&granted, &runner->variables.granted);
 	FAULT_POINT("mission.starting");
 	if (start_command(start, turn->session, &spec, &granted, AFTER_KEEP_RECORD, error) < 0)
 		return -1;

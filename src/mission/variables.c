@@ -1,8 +1,8 @@
 #include "src/mission/variables.h"
 
 #include "netns/upstream.h"
+#include "src/mission/agents/agents.h"
 #include "src/mission/secrets/secrets.h"
-#include "src/supervisor/agent/agent.h"
 
 void variables_clear(Variables *variables)
 {
@@ -36,7 +36,7 @@ int variables_seal(const Request *request, const Profile *profile, Buffer *seale
 	json_get_strings(request->params, "granted_env", &variables.granted);
 	json_get_strings(request->params, "env", &variables.granted);
 	if (profile)
-		agent_variables(request, profile, &named);
+		agents_name_variables(request, profile, &named);
 	strlist_add_all(&named, &request->settings->env);
 	strlist_add_all(&named, &variables.granted);
 	ARRAY_FOREACH(name, &named)

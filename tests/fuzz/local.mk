@@ -10,6 +10,8 @@ FUZZ_SOURCES = \
 	tests/fuzz/screen.c \
 	tests/fuzz/settings.c \
 	tests/fuzz/socket.c \
+	tests/fuzz/streams.c \
+	$(AGENT_STREAM_SOURCES) \
 	src/supervisor/agent/login_text.c \
 	src/supervisor/agent/place.c \
 	src/supervisor/agent/profile.c \
@@ -35,4 +37,4 @@ CLEANFILES += $(EXTRA_PROGRAMS)
 EXTRA_DIST += tests/fuzz/run \
 	tests/fuzz/dns.inputs tests/fuzz/formats.inputs tests/fuzz/git.inputs tests/fuzz/http.inputs \
 	tests/fuzz/mcp.inputs tests/fuzz/nspawn.inputs tests/fuzz/rules.inputs tests/fuzz/screen.inputs \
-	tests/fuzz/settings.inputs tests/fuzz/socket.inputs
+	tests/fuzz/settings.inputs tests/fuzz/socket.inputs tests/fuzz/streams.inputs

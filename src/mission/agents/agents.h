@@ -1,6 +1,7 @@
-/* How each agent's program is run unattended, and how its stream is read. Its profile says which way. */
+/* How each agent's program is run unattended. Its profile says which way. */
 #pragma once
 
+#include "src/mission/agents/stream.h"
 #include "src/mission/broker/broker.h"
 #include "src/mission/record.h"
 #include "src/supervisor/agent/profile.h"
@@ -21,31 +22,22 @@ typedef struct Turn {
 	const char *briefing; /* for the agent's standing instructions */
 } Turn;
 
+/* Such an agent gets the pass, and none of the keys and hosts that its profile names. */
+static inline bool agents_use_gateway(const Profile *profile)
+{
+	return profile->lines[PROFILE_PROTOCOLS].count > 0;
+}
+
+/* Whether the agent can run unattended with @model, which may be NULL. */
+int agents_check(const Profile *profile, const char *model, Error *error);
+/* Appends the names of the caller's variables that a mission with this agent needs to keep. */
+void agents_name_variables(const Request *request, const Profile *profile, StringList *names);
 /* Adds what a mission with this agent needs of the network, besides the gateway. */
 int agents_add_terms(Request *request, const Profile *profile, Terms *terms, Error *error);
 /* The provider that the caller's own variables name for this agent, if any. */
 void agents_find_provider(const Request *request, const Profile *profile, OwnProvider *provider);
-/* Writes the agent's settings in its home, and gives its command line and its variables, as --env takes them. */
+/*
+ * Writes the agent's settings in its home, and gives its command line. @granted holds the variables that the call asked
+ * for, as --env takes them, and gets the agent's.
+ */
 int agents_prepare(Request *request, const Turn *turn, StringList *argv, StringList *granted, Error *error);
-
-/* What a part of a stream has said. The strings are NULL unless it said so. */
-typedef struct News {
-	Json *events; /* an array, which the caller makes: message, thinking, tool_call, tool_result, usage or error */
-	char *conversation;
-	char *question; /* asked with a tool that is meant for that */
-	char *fault; /* the turn has failed, and why */
-	bool concluded; /* the stream has come to its proper end */
-} News;
-
-void news_clear(News *news);
-
-/* Its input is hostile. The same lines give the same news. */
-typedef struct Stream Stream;
-
-Stream *stream_new(const Profile *profile);
-void stream_free(Stream *stream);
-/* One line, without its newline. */
-void stream_read(Stream *stream, const char *line, size_t size, News *news);
-void stream_end(Stream *stream, News *news);
-/* Whether it holds nothing back, so that a new Stream could take the next line. */
-bool stream_is_between(const Stream *stream);

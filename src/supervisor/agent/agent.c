@@ -25,20 +25,22 @@ int agent_command(const Request *request, const Profile *profile, const Terms *t
 	return 0;
 }
 
+char *agent_variable(const Request *request, const char *word)
+{
+	int length = (int)strcspn(word, "=");
+	const char *below_home = text_after(word + length, "=~/");
+
+	return below_home ? xasprintf("%.*s=%s/%s", length, word, launch_home(request), below_home) : xstrdup(word);
+}
+
 void agent_variables(const Request *request, const Profile *profile, StringList *granted)
 {
 	_cleanup_(strlist_clear) StringList words = { 0 };
 
 	profile_words(profile, PROFILE_URL, &words);
 	profile_words(profile, PROFILE_ENV, &words);
-	ARRAY_FOREACH(word, &words) {
-		int length = (int)strcspn(*word, "=");
-		const char *below_home = text_after(*word + length, "=~/");
-
-		strlist_take(granted, below_home
-					      ? xasprintf("%.*s=%s/%s", length, *word, launch_home(request), below_home)
-					      : xstrdup(*word));
-	}
+	ARRAY_FOREACH(word, &words)
+		strlist_take(granted, agent_variable(request, *word));
 }
 
 /* @list is one of @terms'. */

@@ -50,7 +50,9 @@ static int plan(const Site *site, Blueprint *blueprint, Error *error)
 		if (access(place.host, F_OK) == 0)
 			bind_place(blueprint, &bearings, place.host, &place, true);
 	}
-	profile_words(&profile, PROFILE_STORE, &stores);
+	/* A mission has a home of its own that lasts. */
+	if (!launch->terms.mission)
+		profile_words(&profile, PROFILE_STORE, &stores);
 	ARRAY_FOREACH(path, &stores) {
 		_cleanup_(place_clear) Place place = place_find(&bearings, *path);
 		_cleanup_free_ char *source = xasprintf("%s/" STORES "/%s-%016" PRIx64, site->sandbox->stack->directory,

@@ -19,21 +19,35 @@ typedef struct KeyRule {
 	size_t paths; /* how many of them, from the first, are paths */
 	bool single; /* a line replaces the one before */
 	const char *example;
+	const char *choices; /* for each word, between spaces; NULL allows any */
 } KeyRule;
 
 static const KeyRule rules[PROFILE_KEY_COUNT] = {
-	[PROFILE_COMMAND] = { "command", 1, ALL, 0, true, "a program and its arguments" },
-	[PROFILE_PROGRAM] = { "program", 1, ALL, ALL, false, "paths such as ~/.tool/bin" },
-	[PROFILE_DIRECTORY] = { "directory", 1, 1, 1, true, "one path such as ~/.tool or ${TOOL_HOME:-~/.tool}" },
-	[PROFILE_ENV] = { "env", 1, ALL, 0, false, "names of variables, or one NAME=VALUE" },
-	[PROFILE_ALLOW] = { "allow", 1, ALL, 0, false, "hosts, as for --allow" },
-	[PROFILE_URL] = { "url", 1, ALL, 0, false, "names of variables" },
-	[PROFILE_SETTINGS] = { "settings", 1, ALL, ALL, false, "paths such as ~/.tool/config.json" },
-	[PROFILE_SERVERS] = { "servers", 2, 2, 1, false, "a file, and its table of MCP servers" },
-	[PROFILE_BY_PROJECT] = { "by_project", 2, ALL, 1, false, "a file, and its tables that are keyed by directory" },
-	[PROFILE_LOGIN] = { "login", 2, ALL, 1, false, "a file, and the members that may come back from a session" },
-	[PROFILE_TRANSCRIPTS] = { "transcripts", 1, 2, 1, false, "a pattern such as ~/.tool/chats/{dashed}/*.jsonl" },
-	[PROFILE_STORE] = { "store", 1, ALL, ALL, false, "directories such as ~/.tool/chats" },
+	[PROFILE_COMMAND] = { "command", 1, ALL, 0, true, .example = "a program and its arguments" },
+	[PROFILE_PROGRAM] = { "program", 1, ALL, ALL, false, .example = "paths such as ~/.tool/bin" },
+	[PROFILE_DIRECTORY] = { "directory", 1, 1, 1, true, .example = "one path such as ~/.tool or ${TOOL_HOME:-~/.tool}" },
+	[PROFILE_ENV] = { "env", 1, ALL, 0, false, .example = "names of variables, or one NAME=VALUE" },
+	[PROFILE_ALLOW] = { "allow", 1, ALL, 0, false, .example = "hosts, as for --allow" },
+	[PROFILE_URL] = { "url", 1, ALL, 0, false, .example = "names of variables" },
+	[PROFILE_SETTINGS] = { "settings", 1, ALL, ALL, false, .example = "paths such as ~/.tool/config.json" },
+	[PROFILE_SERVERS] = { "servers", 2, 2, 1, false, .example = "a file, and its table of MCP servers" },
+	[PROFILE_BY_PROJECT] = { "by_project", 2, ALL, 1, false, .example = "a file, and its tables that are keyed by directory" },
+	[PROFILE_LOGIN] = { "login", 2, ALL, 1, false, .example = "a file, and the members that may come back from a session" },
+	[PROFILE_TRANSCRIPTS] = { "transcripts", 1, 2, 1, false, .example = "a pattern such as ~/.tool/chats/{dashed}/*.jsonl" },
+	[PROFILE_STORE] = { "store", 1, ALL, ALL, false, .example = "directories such as ~/.tool/chats" },
+	[PROFILE_START] = { "start", 1, ALL, 0, true, .example = "arguments" },
+	[PROFILE_RESUME] = { "resume", 1, ALL, 0, true, .example = "arguments such as --resume {conversation}" },
+	[PROFILE_MODEL_FLAG] = { "model_flag", 1, ALL, 0, true, .example = "arguments such as --model {model}" },
+	[PROFILE_MODEL] = { "model", 1, 1, 0, true, .example = "the name of one model" },
+	[PROFILE_PROMPT] = { "prompt", 1, 1, 0, true, "argument or stdin", " argument stdin " },
+	[PROFILE_ESCAPE] = { "escape", 1, ALL, 0, true, .example = "what starts the agent's own commands, such as /" },
+	[PROFILE_STREAM] = { "stream", 1, 1, 0, true, "lines, events, claude, codex, gemini, grok or opencode",
+			     " lines events claude codex gemini grok opencode " },
+	[PROFILE_PROTOCOLS] = { "protocols", 1, ALL, 0, true, "some of chat, responses, anthropic and gemini",
+				" chat responses anthropic gemini " },
+	[PROFILE_PROVIDER] = { "provider", 2, 3, 0, false, .example = "KEY_VARIABLE URL [URL_VARIABLE]" },
+	[PROFILE_MISSION_ENV] = { "mission_env", 1, ALL, 0, false, .example = "names of variables, or one NAME=VALUE" },
+	[PROFILE_MISSION_FILE] = { "mission_file", 2, 2, 1, false, .example = "a file, and one line of its text" },
 };
 
 static void lines_clear(ProfileLines *lines)
@@ -111,19 +125,44 @@ static bool split_words(const char *text, StringList *words)
 	return true;
 }
 
+/* A path, and the rest of the line as it stands. */
+static void split_file_line(const char *value, StringList *words)
+{
+	size_t length = strcspn(value, " \t");
+
+	if (length == 0)
+		return;
+	strlist_take(words, xstrndup(value, length));
+	strlist_add(words, value + length + strspn(value + length, " \t"));
+}
+
+static bool is_valid_word(ProfileKey key, size_t index, const char *word)
+{
+	const KeyRule *rule = &rules[key];
+	_cleanup_free_ char *spaced = xasprintf(" %s ", word);
+
+	if (index < rule->paths)
+		return place_is_valid(word);
+	if (rule->choices)
+		return !strchr(word, ' ') && strstr(rule->choices, spaced);
+	return *word || key == PROFILE_COMMAND || key == PROFILE_START || key == PROFILE_RESUME;
+}
+
 static bool read_line(ProfileKey key, const char *value, StringList *words)
 {
 	const KeyRule *rule = &rules[key];
 
 	/* As in [session], a variable's value runs to the end of the line. */
-	if (key == PROFILE_ENV && value[strcspn(value, "= \t")] == '=') {
+	if ((key == PROFILE_ENV || key == PROFILE_MISSION_ENV) && value[strcspn(value, "= \t")] == '=') {
 		strlist_add(words, value);
 		return *value != '=';
 	}
-	if (!split_words(value, words))
+	if (key == PROFILE_MISSION_FILE)
+		split_file_line(value, words);
+	else if (!split_words(value, words))
 		return false;
 	for (size_t i = 0; i < words->count; i++)
-		if (i < rule->paths ? !place_is_valid(words->items[i]) : key != PROFILE_COMMAND && !*words->items[i])
+		if (!is_valid_word(key, i, words->items[i]))
 			return false;
 	return words->count == 0 || (words->count >= rule->least && words->count <= rule->most);
 }
@@ -223,4 +262,9 @@ void profile_words(const Profile *profile, ProfileKey key, StringList *words)
 {
 	ARRAY_FOREACH(line, &profile->lines[key])
 		strlist_add_all(words, line);
+}
+
+const char *profile_word(const Profile *profile, ProfileKey key)
+{
+	return profile->lines[key].count > 0 ? profile->lines[key].items[0].items[0] : NULL;
 }

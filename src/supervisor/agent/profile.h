@@ -20,6 +20,18 @@ typedef enum ProfileKey {
 	PROFILE_LOGIN,
 	PROFILE_TRANSCRIPTS,
 	PROFILE_STORE,
+	/* These are for missions: docs/mission-agents.md */
+	PROFILE_START,
+	PROFILE_RESUME,
+	PROFILE_MODEL_FLAG,
+	PROFILE_MODEL,
+	PROFILE_PROMPT,
+	PROFILE_ESCAPE,
+	PROFILE_STREAM,
+	PROFILE_PROTOCOLS,
+	PROFILE_PROVIDER,
+	PROFILE_MISSION_ENV,
+	PROFILE_MISSION_FILE,
 	PROFILE_KEY_COUNT,
 } ProfileKey;
 
@@ -57,3 +69,5 @@ void profile_load_all(const ProfileList *own, ProfileList *profiles);
 int profile_load(const ProfileList *own, const char *name, Profile *profile, Error *error);
 /* Appends the words of all of a key's lines. */
 void profile_words(const Profile *profile, ProfileKey key, StringList *words);
+/* The first of them, or NULL. */
+const char *profile_word(const Profile *profile, ProfileKey key);
