@@ -180,6 +180,16 @@ in_namespace() {
 	((status == 0)) || exit "$status"
 }
 
+# offline CMD...: as the same user, in a network namespace that has only loopback.
+offline() {
+	needs ip
+	unshare -Urn true || skip 'unshare cannot make a network namespace here'
+	unshare -Urn sh -ec 'ip link set lo up; exec "$@"' sh unshare --map-user="$(id -u)" --map-group="$(id -g)" "$@"
+}
+
+# go_offline FUNCTION: goes on with that, where the supervisor too will have no route out.
+go_offline() { offline bash "$E2E/case.sh" "$CASE_FILE" "$1" again; }
+
 # Tools
 
 on_terminal() { python3 "$E2E/terminal.py" "$@"; }
