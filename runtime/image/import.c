@@ -179,6 +179,10 @@ int image_commit(const char *state, const ImageCommit *commit, Image *image, Err
 		return -1;
 	if (commit->base_id)
 		image_release(state, base.id, work.path);
+	if (commit->borrow) {
+		_cleanup_free_ char *tree = path_join(work.path, STAGE "/root");
+		return commit->borrow(commit->context, tree, error);
+	}
 	json_set(answer, "config", image_config_to_json(&base.config));
 	return install(&work, state, commit->name, commit->source, answer, &watcher, image, error);
 }

@@ -89,6 +89,9 @@ typedef struct ImageCommit {
 	const StringList *left_out; /* paths in @upper, as "etc/hosts", to ignore with all beneath them; or NULL */
 	const StringList *withheld; /* the same, except that what was deleted there is deleted */
 	bool (*cancelled)(void *context); /* asked a few times a second; or NULL */
+	/* If set, no image is made: this is lent the tree, which it must not change, since the base shares its files.
+	 */
+	int (*borrow)(void *context, const char *tree, Error *error);
 	void *context;
 } ImageCommit;
 

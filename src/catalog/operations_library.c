@@ -11,7 +11,7 @@
 
 static const Field item_fields[] = {
 	{ "name", VALUE_STRING, .help = "As a mission names it." },
-	{ "description", VALUE_STRING, .help = "A skill's own, the first line of instructions, or a server's command." },
+	{ "description", VALUE_STRING, .help = "A skill's own, the first line of instructions, or a server's program." },
 	{ "by_default", VALUE_BOOLEAN, .help = "The settings choose it for every mission." },
 	{ "problem", VALUE_STRING, .optional = true, .help = "Why it cannot be used." },
 	END,

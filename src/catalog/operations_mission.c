@@ -33,6 +33,7 @@ const Field mission_fields[] = {
 	{ "title", VALUE_STRING, .help = "Its title." },
 	{ "agent", VALUE_STRING, .help = "The agent's profile." },
 	{ "model", VALUE_STRING, .optional = true, .help = "The model that was asked for." },
+	{ "library_commit", VALUE_STRING, .optional = true, .help = "Of the library, if it has anything from there." },
 	{ "conversation", VALUE_STRING, .optional = true, .help = "The agent's own id for the conversation." },
 	{ "slug", VALUE_STRING, .optional = true, .help = "Its project." },
 	{ "track", VALUE_STRING, .optional = true, .help = "The track that it is an attempt on." },

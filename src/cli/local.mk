@@ -22,6 +22,8 @@ libcli_a_SOURCES = \
 	src/cli/command_secret.c \
 	src/cli/command_model.c \
 	src/cli/command_library.c \
+	src/cli/library_files.c src/cli/library_files.h \
+	src/cli/library_git.c src/cli/library_git.h \
 	src/cli/command_usage.c \
 	src/cli/console.c src/cli/console.h \
 	src/cli/copy.c src/cli/copy.h src/cli/copy_in.c src/cli/copy_out.c \

@@ -195,4 +195,3 @@ static char *find_home(const Sandbox *sandbox, const Terms *terms)
 }
 
 const Facility directory_facility = { .find_home = find_home };
-const Route directory_routes[OPERATION_COUNT] = { 0 };
