@@ -29,6 +29,7 @@ Json *mission_summarize(const Missions *missions, const Mission *mission)
 	json_set_string(json, "title", mission->title);
 	json_set_string(json, "agent", mission->agent);
 	set_if_given(json, "model", json_get_string(mission->order, "model"), SIZE_MAX);
+	set_if_given(json, "library_commit", json_get_string(mission->order, "library_commit"), SIZE_MAX);
 	set_if_given(json, "slug", mission->project, SIZE_MAX);
 	set_if_given(json, "track", mission->track, SIZE_MAX);
 	json_set_string(json, "session", mission->progress.session);

@@ -16,7 +16,7 @@ rm -r kernel
 chroot . depmod "$version"
 
 chroot . useradd --create-home --shell /bin/bash user
-echo 'user ALL=(root) NOPASSWD: /usr/bin/systemd-nspawn' >etc/sudoers.d/nspawn
+echo 'user ALL=(root) NOPASSWD:SETENV: /usr/bin/systemd-nspawn' >etc/sudoers.d/nspawn
 chmod 440 etc/sudoers.d/nspawn
 mkdir -p var/lib/systemd/linger
 touch var/lib/systemd/linger/user

@@ -21,3 +21,13 @@ has_said() { [[ $(events "$1" 'select(.role == "assistant") | .text') == *"$2"* 
 export HOLD='echo holding; until test -e /tmp/released; do sleep 0.02; done'
 holds() { eventually has_said "$1" holding; }
 release() { inside "$(of "$1" .session)" 'touch /tmp/released'; }
+
+# small_image NAME [PROGRAM...]: imports one with a few of the host's programs, and the file /opt/old.
+small_image() {
+	local programs=(/bin/{sh,cat,chmod,ln,mkdir,mkfifo,rm} "${@:2}")
+	mkdir -p "$T/tree/opt"
+	echo old >"$T/tree/opt/old"
+	# shellcheck disable=SC2046 # one word for each library
+	cp -L --parents -t "$T/tree" "${programs[@]}" $(ldd "${programs[@]}" | grep -o '/lib[^ ]*' | sort -u)
+	ephrun image import "$T/tree" "$1"
+}

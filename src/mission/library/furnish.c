@@ -9,7 +9,7 @@
 #include "src/supervisor/agent/place.h"
 
 #define AGENT_SETTINGS_MAX (16 * MIB)
-#define OWN_DIRECTORY ".local/share/ephrun/library"
+#define OWN_DIRECTORY ".ephrun/library"
 
 /* Paths are from the home. */
 typedef struct Layout {
