@@ -19,6 +19,7 @@ libruntime_a_SOURCES = \
 	runtime/nspawn_syntax.c runtime/nspawn_syntax.h \
 	runtime/probe.c runtime/probe.h \
 	runtime/reaper.c runtime/reaper.h \
+	runtime/redaction.c runtime/redaction.h \
 	runtime/requests.c \
 	runtime/routeless.c runtime/routeless.h \
 	runtime/runtime.c runtime/runtime.h \
@@ -71,8 +72,9 @@ nodist_ephrun_init_SOURCES = runtime/filters.c
 ephrun_init_LDFLAGS = $(AM_LDFLAGS) $(START_LDFLAGS)
 ephrun_init_LDADD = libruntime.a libbase.a $(CAP_LIBS)
 
-UNIT_TESTS += tests/unit/nspawn_test tests/unit/runtime_command_test tests/unit/runtime_root_test
+UNIT_TESTS += tests/unit/nspawn_test tests/unit/redaction_test tests/unit/runtime_command_test tests/unit/runtime_root_test
 tests_unit_nspawn_test_LDADD = libruntime.a libbase.a $(CHECK_LIBS)
+tests_unit_redaction_test_LDADD = libruntime.a libbase.a $(CHECK_LIBS)
 tests_unit_runtime_command_test_LDADD = libruntime.a libbase.a $(CHECK_LIBS)
 tests_unit_runtime_root_test_LDADD = libruntime.a libnetns.a libbase.a $(NL_LIBS) $(CHECK_LIBS)
 EXTRA_tests_unit_runtime_command_test_DEPENDENCIES = ephrun-init$(EXEEXT)

@@ -57,6 +57,15 @@ int runtime_open_door(Runtime *runtime, Error *error)
 	return ask_for_fd(runtime, &(Message){ .type = REQUEST_OPEN_DOOR }, error);
 }
 
+int runtime_conceal(Runtime *runtime, const StringList *variables, Error *error)
+{
+	Message request = { .type = REQUEST_CONCEAL };
+
+	ARRAY_FOREACH(variable, variables)
+		buffer_put_string(&request.body, *variable);
+	return ask(runtime, &request, NULL, error);
+}
+
 static int spawn(Runtime *runtime, const CommandSpec *command, Error *error)
 {
 	Message request = { .type = REQUEST_SPAWN, .fds = { { command->stream }, command->stream >= 0 } };

@@ -181,6 +181,11 @@ void runtime_on_visit(Runtime *runtime, void (*visit)(void *context, int fd), vo
 /* Never waits. */
 void runtime_acknowledge(Runtime *runtime, uint32_t number);
 
+/*
+ * For as long as init lives, it puts a marker for each of these NAME=VALUEs in the output that it keeps, and in the
+ * command lines that it lists. Clients that are attached get the output as it is. Later commands dump no core.
+ */
+int runtime_conceal(Runtime *runtime, const StringList *variables, Error *error);
 /* Once this returns 0, an end follows; a program that cannot be run ends as 126 or 127, with a line on stderr. */
 int runtime_spawn(Runtime *runtime, const CommandSpec *command, Error *error);
 /* Gives a running command one more client, which first gets the end of the output so far. ERROR_NOT_FOUND if it ended.

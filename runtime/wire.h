@@ -54,6 +54,7 @@ typedef enum MessageType {
 	REQUEST_KILL_FOR, /* u32 Limit */
 	REQUEST_OPEN_SOCKET, /* a DoorSocket. Gives the socket */
 	REQUEST_OPEN_DOOR, /* gives a new door, in place of the former */
+	REQUEST_CONCEAL, /* strings of NAME=VALUE, to the end: values that no log may hold from now on */
 
 	NOTICE_ENDED = 64, /* from init: a CommandEnd */
 	NOTICE_ACKNOWLEDGED, /* u32 number */

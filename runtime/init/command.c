@@ -110,6 +110,7 @@ static void conclude(Command *command, int status)
 	command->state = COMMAND_FLUSHING;
 	command->deadline_ms = monotonic_ms() + GRACE_MS;
 	relay_drain(command);
+	relay_flush_log(command);
 }
 
 static void launch(const Commands *commands, Command *command)
@@ -262,6 +263,7 @@ static void command_free(Command *command)
 {
 	command_plan_clear(&command->plan);
 	job_close(&command->job);
+	relay_flush_log(command);
 	log_close(&command->log);
 	buffer_clear(&command->input);
 	free(command);

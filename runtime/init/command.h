@@ -6,6 +6,7 @@
 #include "runtime/init/job.h"
 #include "runtime/init/loop.h"
 #include "runtime/log.h"
+#include "runtime/redaction.h"
 #include "src/base/screen.h"
 
 typedef enum CommandState {
@@ -24,6 +25,7 @@ typedef struct Command {
 	Job job;
 	LIST_HEAD(, Client) clients;
 	LogWriter log;
+	Buffer unlogged[2]; /* of each stream, the end that may be the start of a secret */
 	Screen screen; /* of one with a terminal */
 	int64_t resize_ms; /* when the terminal gets the size of `plan` back; 0 for never */
 	Buffer input; /* not yet written to the job */
@@ -46,6 +48,7 @@ typedef struct Commands {
 	bool ever_ran;
 	int cgroup; /* the session's, or -1 */
 	int64_t paused_ms; /* since when, by monotonic_ms(); 0 unless paused */
+	Redactions redactions;
 } Commands;
 
 void commands_init(Commands *commands, int directory, rlim_t descriptor_limit);
@@ -74,6 +77,8 @@ int relay_add_input(Command *command, const char *data, size_t size, bool ends, 
 void relay_output(Command *command, bool is_error, const char *data, size_t size);
 /* Relays what the job has written so far, however slow the clients are. */
 void relay_drain(Command *command);
+/* Logs what has waited to show whether it is a secret. */
+void relay_flush_log(Command *command);
 void relay_stopped(Command *command, int signal);
 /* Moves input along, and says what to wait for. */
 void relay_advance(Command *command, Loop *loop);

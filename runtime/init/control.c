@@ -158,6 +158,20 @@ static int spawn(Init *init, Call *call, Error *error)
 		       : commands_add(&init->commands, &plan, &stream, error);
 }
 
+static int conceal(Init *init, Call *call, Error *error)
+{
+	struct rlimit core;
+
+	while (call->arguments.size > 0 && !call->arguments.failed)
+		redactions_add(&init->commands.redactions, reader_string(&call->arguments));
+	if (call->arguments.failed)
+		return error_set(error, ERROR_USAGE, "the list of secrets is malformed");
+	/* A dump holds the environment. Commands inherit this, and one that is to be debugged can raise it. */
+	if (getrlimit(RLIMIT_CORE, &core) < 0 || setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, core.rlim_max }) < 0)
+		return error_errno(error, "cannot turn off core dumps in the session");
+	return 0;
+}
+
 static int attach(Init *init, Call *call, Error *error)
 {
 	uint32_t number = reader_u32(&call->arguments);
@@ -197,7 +211,7 @@ static int send_signal(Init *init, Call *call, Error *error)
 
 static int list_processes(Init *init, Call *call, _unused_ Error *error)
 {
-	processes_describe(init->file_agent, &call->answer.body);
+	processes_describe(init->file_agent, &init->commands.redactions, &call->answer.body);
 	return 0;
 }
 
@@ -289,6 +303,7 @@ static int (*const handlers[])(Init *init, Call *call, Error *error) = {
 	[REQUEST_KILL_FOR] = kill_for,
 	[REQUEST_OPEN_SOCKET] = open_socket,
 	[REQUEST_OPEN_DOOR] = open_door,
+	[REQUEST_CONCEAL] = conceal,
 };
 
 /* As message_receive(), but any failure other than having to wait reads as a hang-up. */

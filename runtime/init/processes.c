@@ -122,23 +122,28 @@ void processes_signal(CommandKey key, int signal)
 	}
 }
 
-static void put_command_line(Buffer *out, pid_t pid)
+static void put_command_line(Buffer *out, pid_t pid, const Redactions *redactions)
 {
+	_cleanup_(buffer_clear) Buffer held = { 0 };
+	_cleanup_(buffer_clear) Buffer clean = { 0 };
 	_cleanup_free_ char *path = xasprintf("/proc/%d/cmdline", pid);
 	_cleanup_close_ int fd = open(path, O_RDONLY | O_CLOEXEC);
 	char line[COMMAND_LINE_MAX];
 	ssize_t size = fd < 0 ? 0 : read(fd, line, sizeof(line) - 1);
+	bool whole = size < (ssize_t)sizeof(line) - 1;
 
 	while (size > 0 && line[size - 1] == '\0')
 		size--;
 	for (ssize_t i = 0; i < size; i++)
 		if (line[i] == '\0')
 			line[i] = ' ';
-	line[MAX(size, 0)] = '\0';
-	buffer_put_string(out, line);
+	/* A line that is cut off in a secret loses the start of that too. */
+	redact(redactions, &held, line, (size_t)MAX(size, 0), whole, &clean);
+	buffer_truncate(&clean, MIN(clean.size, sizeof(line) - 1));
+	buffer_put_string(out, buffer_text(&clean));
 }
 
-void processes_describe(pid_t hidden, Buffer *out)
+void processes_describe(pid_t hidden, const Redactions *redactions, Buffer *out)
 {
 	_cleanup_(pidlist_clear) PidList all = { 0 };
 	TaskStatus status;
@@ -153,6 +158,6 @@ void processes_describe(pid_t hidden, Buffer *out)
 		buffer_put_u32(out, (uint32_t)status.parent);
 		buffer_put_u32(out, key <= UINT32_MAX ? (uint32_t)key : 0);
 		buffer_put_u32(out, (unsigned char)status.state);
-		put_command_line(out, *pid);
+		put_command_line(out, *pid, redactions);
 	}
 }

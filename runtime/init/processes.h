@@ -8,6 +8,7 @@
 
 #include <sys/types.h>
 
+#include "runtime/redaction.h"
 #include "src/base/buffer.h"
 
 /* A command's number, or for a helper a value above all of those. 0 is none. */
@@ -43,4 +44,4 @@ void processes_tag_self(CommandKey key);
 /* Signals those of @key, or with 0 all. SIGKILL also reaches those that are forked meanwhile. */
 void processes_signal(CommandKey key, int signal);
 /* In the form of REQUEST_LIST_PROCESSES, all but @hidden. */
-void processes_describe(pid_t hidden, Buffer *out);
+void processes_describe(pid_t hidden, const Redactions *redactions, Buffer *out);

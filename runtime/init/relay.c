@@ -45,6 +45,13 @@ static void replay_log(Command *command, Client *client)
 	}
 	if (command->plan.terminal)
 		replay_screen(command, client, &shown);
+	/* What follows comes as it is, and must not lack its first bytes. */
+	for (int stream = 0; stream < 2; stream++) {
+		const Buffer *rest = &command->unlogged[stream];
+
+		if (rest->size > 0)
+			client_send_output(client, stream == 1, rest->data, MIN(rest->size, STREAM_PAYLOAD_MAX));
+	}
 }
 
 int relay_add_client(Command *command, int stream, bool is_starter, Error *error)
@@ -64,6 +71,27 @@ int relay_add_client(Command *command, int stream, bool is_starter, Error *error
 	return 0;
 }
 
+static void log_output(Command *command, bool is_error, const char *data, size_t size, bool ends)
+{
+	const Redactions *redactions = &command->commands->redactions;
+	_cleanup_(buffer_clear) Buffer clean = { 0 };
+
+	if (!redactions->by_first_byte) {
+		log_append(&command->log, is_error, data, size);
+		return;
+	}
+	redact(redactions, &command->unlogged[is_error], data, size, ends, &clean);
+	for (size_t done = 0; done < clean.size; done += STREAM_PAYLOAD_MAX)
+		log_append(&command->log, is_error, clean.data + done, MIN(clean.size - done, STREAM_PAYLOAD_MAX));
+}
+
+void relay_flush_log(Command *command)
+{
+	for (int stream = 0; stream < 2; stream++)
+		if (command->unlogged[stream].size > 0)
+			log_output(command, stream == 1, "", 0, true);
+}
+
 void relay_output(Command *command, bool is_error, const char *data, size_t size)
 {
 	for (Client *client = LIST_FIRST(&command->clients); client; client = LIST_NEXT(client, link))
@@ -71,7 +99,7 @@ void relay_output(Command *command, bool is_error, const char *data, size_t size
 	if (command->plan.terminal)
 		screen_scan(&command->screen, data, size, NULL);
 	if (command->plan.number != 0)
-		log_append(&command->log, is_error, data, size);
+		log_output(command, is_error, data, size, false);
 }
 
 static size_t read_output(Command *command, bool is_error, size_t limit)

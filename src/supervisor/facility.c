@@ -143,6 +143,12 @@ void facilities_describe(Session *session, Json *item)
 		facility->describe(session, item);
 }
 
+void facilities_review(Request *request, Session *session, const ChangeSet *changes)
+{
+	EACH_WITH(facility, review)
+		facility->review(request, session, changes);
+}
+
 void facilities_conclude(Session *session, const CommandRecord *record, Json *outcome)
 {
 	EACH_WITH(facility, conclude)

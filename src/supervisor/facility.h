@@ -73,6 +73,8 @@ typedef struct Facility {
 	 * with the command's outcome.
 	 */
 	void (*conclude)(Session *session, const CommandRecord *record, Json *outcome);
+	/* May warn of the changes that the session, which is frozen, is about to publish. */
+	void (*review)(Request *request, Session *session, const ChangeSet *changes);
 } Facility;
 
 extern const Facility agent_facility;
@@ -94,4 +96,5 @@ int facilities_amend(Session *session, const Terms *next, Error *error);
 int facilities_admit(Request *request, Session *session, StringList *variables, Error *error);
 void facilities_wake(Session *session);
 void facilities_describe(Session *session, Json *item);
+void facilities_review(Request *request, Session *session, const ChangeSet *changes);
 void facilities_conclude(Session *session, const CommandRecord *record, Json *outcome);

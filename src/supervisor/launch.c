@@ -33,6 +33,8 @@ Launch launch_for(const Request *request, const Terms *terms)
 		.settings = settings_ref(request->settings),
 		.home = xstrdup(launch_home(request)),
 		.search_path = search_path_for(request),
+		.ssh_agent = xstrdup_or_null(
+			terms->ssh_agent ? strlist_find_variable(&request->environment, "SSH_AUTH_SOCK") : NULL),
 		.terms = terms_copy(terms),
 	};
 }
@@ -43,6 +45,7 @@ Launch launch_copy(const Launch *launch)
 		.settings = settings_ref(launch->settings),
 		.home = xstrdup(launch->home),
 		.search_path = xstrdup(launch->search_path),
+		.ssh_agent = xstrdup_or_null(launch->ssh_agent),
 		.terms = terms_copy(&launch->terms),
 	};
 }
@@ -52,6 +55,7 @@ void launch_clear(Launch *launch)
 	settings_unref(launch->settings);
 	free(launch->home);
 	free(launch->search_path);
+	free(launch->ssh_agent);
 	terms_clear(&launch->terms);
 	*launch = (Launch){ 0 };
 }
@@ -59,7 +63,8 @@ void launch_clear(Launch *launch)
 bool launch_equal(const Launch *a, const Launch *b)
 {
 	return a->settings == b->settings && text_equal(a->home, b->home) &&
-	       text_equal(a->search_path, b->search_path) && terms_equal(&a->terms, &b->terms);
+	       text_equal(a->search_path, b->search_path) && text_equal(a->ssh_agent, b->ssh_agent) &&
+	       terms_equal(&a->terms, &b->terms);
 }
 
 char *launch_directory(const Sandbox *sandbox, int64_t workspace_id)

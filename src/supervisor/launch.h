@@ -10,6 +10,7 @@ typedef struct Launch {
 	Settings *settings;
 	char *home;
 	char *search_path;
+	char *ssh_agent; /* the caller's socket, if the terms lend it */
 	Terms terms;
 } Launch;
 

@@ -3,6 +3,7 @@
 #include "src/base/fault.h"
 #include "src/supervisor/command.h"
 #include "src/supervisor/exec/running.h"
+#include "src/supervisor/facility.h"
 #include "src/supervisor/fork/still.h"
 #include "src/supervisor/journal/journal.h"
 #include "src/supervisor/queue/checks.h"
@@ -160,6 +161,7 @@ static int offer_once(Request *request, Session *session, const Offer *offer, co
 	    publish_seal_units(stack, publish, &request->caller, error) < 0)
 		return -1;
 	FAULT_POINT("publish.captured");
+	facilities_review(request, session, &publish->capture.changes);
 	bool checked = checks.count > 0 && publish->capture.changes.count > 0;
 	if ((checked || !publish_closes(publish, offer->options)) &&
 	    IN_PHASE(&request->caller, "flush", publish_flush_session(stack, &session->workspace, publish, error)) < 0)

@@ -74,7 +74,7 @@ int session_terms_choose(Request *request, const Terms *asked, Terms *terms, Err
 	return result;
 }
 
-static int stop_if_idle(Session *session, Error *error)
+int session_stop_if_idle(Session *session, Error *error)
 {
 	_cleanup_(process_list_clear) ProcessList processes = { 0 };
 
@@ -118,7 +118,7 @@ int session_terms_replace(Request *request, Session *session, const Terms *next,
 	}
 	session_reap(session);
 	int amended = session->runtime ? facilities_amend(session, &terms, error) : 0;
-	if (amended < 0 || (amended == AMEND_NEEDS_RESTART && stop_if_idle(session, error) < 0))
+	if (amended < 0 || (amended == AMEND_NEEDS_RESTART && session_stop_if_idle(session, error) < 0))
 		return -1;
 	if (session_terms_adopt(session, &terms, error) == 0)
 		return 0;

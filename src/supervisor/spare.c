@@ -86,8 +86,8 @@ static void restock(Sandbox *sandbox, const Workspace *workspace, const Launch *
 	bool own_branch = workspace->git_layer != sandbox->stack->state.git_layer;
 	size_t fitting = 0;
 
-	/* The user may change a tree between two runs, and an overlay that is mounted does not follow. */
-	if (launch->terms.rootfs)
+	/* Between two runs the user may change a tree, their ssh agent or its known hosts, and no mount follows. */
+	if (launch->terms.rootfs || launch->terms.ssh_agent)
 		wanted = 0;
 	for (size_t i = sandbox->spares.count; i-- > 0;) {
 		const Spare *spare = sandbox->spares.items[i];

@@ -3,10 +3,9 @@
 #include <inttypes.h>
 
 #include "netns/rules.h"
+#include "runtime/redaction.h"
 #include "src/base/clock.h"
 #include "src/mission/secrets/store.h"
-
-#define REDACTED_SIZE_MIN 8
 
 static const struct {
 	const char *name;

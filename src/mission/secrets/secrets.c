@@ -4,8 +4,6 @@
 
 #define SEALED_LABEL "sealed"
 
-const Facility secret_facility = { 0 };
-
 void secret_clear(Secret *secret)
 {
 	if (secret->value)
