@@ -124,10 +124,11 @@ int library_git_lock(const char *library, Error *error)
 	if (fd < 0 || flock(fd, LOCK_EX) < 0)
 		return error_errno(error, "cannot lock %s", library);
 	/* A commit would take the conflict's markers for its resolution. */
-	if (git(library, GIT("rev-parse", "--quiet", "--verify", "MERGE_HEAD"), error) < 0)
+	if (git(library, GIT("rev-parse", "--quiet", "--verify", "MERGE_HEAD"), error) < 0 &&
+	    git_status(library, GIT("symbolic-ref", "--quiet", "HEAD"), NULL, error) != 1)
 		return TAKE_FD(fd);
-	error_set(error, ERROR_BUSY, "a merge is under way in %s", library);
-	return error_hint(error, "finish it there with 'git commit', or take it back with 'git merge --abort'");
+	error_set(error, ERROR_BUSY, "the library in %s is in the middle of a merge, or on no branch", library);
+	return error_hint(error, "run 'git status' there, and finish or take back what it tells of");
 }
 
 int library_git_commit(const char *library, const char *path, const char *message, Error *error)
@@ -168,7 +169,7 @@ int library_git_sync(const char *library, bool push, Error *error)
 	if (git(library, GIT("config", "--get", "remote.origin.url"), error) < 0)
 		return 0;
 	if (git_status(library, GIT("symbolic-ref", "--short", "HEAD"), &branch, error) != 0)
-		return error_hint(error, "check out a branch in %s", library);
+		return -1;
 	_cleanup_free_ char *theirs = xasprintf("refs/remotes/origin/%s", buffer_text(&branch));
 	if (git(library, GIT("fetch", "--quiet", "origin"), error) < 0 ||
 	    (git(library, GIT("rev-parse", "--quiet", "--verify", theirs), error) == 0 &&
