@@ -150,7 +150,10 @@ bool terms_drop_mission(Terms *terms)
 {
 	if (!terms->mission)
 		return false;
+	/* These names grant nothing, and its files may hold the values, which must still be hidden and warned of. */
+	StringList secrets = TAKE_STRUCT(terms->secrets);
 	terms_drop_agent(terms);
+	terms->secrets = secrets;
 	return true;
 }
 
