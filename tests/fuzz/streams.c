@@ -37,7 +37,8 @@ static void read_lines(const Profile *profile, const Buffer *input, bool restart
 	stream_free(stream);
 	check_events(news.events);
 	json_write(told, news.events);
-	buffer_printf(told, "%d %s %s %s", news.concluded, news.conversation ?: "", news.question ?: "", news.fault ?: "");
+	buffer_printf(told, "%d %s %s %s", news.concluded, news.conversation ?: "", news.question ?: "",
+		      news.fault ?: "");
 }
 
 void fuzz_streams(Buffer *input)

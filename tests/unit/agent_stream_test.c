@@ -123,7 +123,8 @@ END_TEST
 
 START_TEST(stray_lines_are_shown_and_conclude_nothing)
 {
-	_cleanup_free_ char *text = xasprintf("QUESTION: no\n\n[1]\n{\"type\":\"news\"}\n{\"type\":\"result\"\n%9000d", 1);
+	_cleanup_free_ char *text =
+		xasprintf("QUESTION: no\n\n[1]\n{\"type\":\"news\"}\n{\"type\":\"result\"\n%9000d", 1);
 
 	for (size_t i = 0; i < ARRAY_SIZE(captures); i++) {
 		_cleanup_(news_clear) News news = read_text(captures[i].agent, text);

@@ -39,7 +39,8 @@ int agents_check(const Profile *profile, const char *model, Error *error)
 		return error_hint(error, "pass --model NAME, or add 'model = NAME' to [agent %s] in your ephrun.conf",
 				  profile->name);
 	}
-	if (model && (!*model || *model == '-' || strlen(model) > MODEL_MAX || model[strspn(model, MODEL_CHARACTERS)])) {
+	if (model &&
+	    (!*model || *model == '-' || strlen(model) > MODEL_MAX || model[strspn(model, MODEL_CHARACTERS)])) {
 		error_set(error, ERROR_USAGE, "'%.100s' is no name for a model", model);
 		return error_hint(error, "write at most %d letters, digits and '-_.:/@+[]', with no dash first",
 				  MODEL_MAX);
@@ -96,7 +97,8 @@ void agents_find_provider(const Request *request, const Profile *profile, OwnPro
 	const StringList *line = choose_provider(request, &profile->lines[PROFILE_PROVIDER]);
 	if (!line)
 		return;
-	provider->url = xstrdup(callers_value(request, line->items[PROVIDER_URL_VARIABLE]) ?: line->items[PROVIDER_URL]);
+	provider->url =
+		xstrdup(callers_value(request, line->items[PROVIDER_URL_VARIABLE]) ?: line->items[PROVIDER_URL]);
 	provider->key_name = xstrdup(line->items[PROVIDER_KEY_VARIABLE]);
 	provider->key = xstrdup_or_null(callers_value(request, provider->key_name));
 }

@@ -15,7 +15,8 @@ static void read_block(const Reading *reading, const Json *line, const Json *blo
 	else if (text_equal(type, "thinking"))
 		tell_thinking(reading, json_get_string(block, "thinking"));
 	else if (text_equal(type, "tool_use"))
-		tell_call(reading, json_get_string(block, "id"), json_get_string(block, "name"), json_get(block, "input"));
+		tell_call(reading, json_get_string(block, "id"), json_get_string(block, "name"),
+			  json_get(block, "input"));
 }
 
 static void read_output(const Reading *reading, const Json *block)

@@ -1,4 +1,4 @@
-/* Our own events, from a user's agent. Each is made anew, so none can pass for the user's word or for the mission's end. */
+/* Our own events, from a user's agent. Each is made anew, so none can pass for the user's word or the engine's. */
 #include "src/mission/agents/format.h"
 
 static void read_call(const Reading *reading, const Json *line, const char *text)

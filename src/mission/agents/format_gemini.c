@@ -11,7 +11,8 @@ void read_gemini(const Reading *reading, const char *type, Json *line)
 	if (text_equal(type, "init")) {
 		note_conversation(reading, json_get_string(line, "session_id"));
 	} else if (text_equal(type, "message") && text_equal(json_get_string(line, "role"), "assistant")) {
-		(json_get_boolean(line, "delta") ? tell_piece : tell_message)(reading, json_get_string(line, "content"));
+		(json_get_boolean(line, "delta") ? tell_piece : tell_message)(reading,
+									      json_get_string(line, "content"));
 	} else if (text_equal(type, "tool_use")) {
 		tell_call(reading, call, json_get_string(line, "tool_name"), json_get(line, "parameters"));
 	} else if (text_equal(type, "tool_result")) {

@@ -1,4 +1,4 @@
-/* Grok's streaming-messages-json. It is Claude Code's format, but a tool's result is Grok's own record of it, as JSON. */
+/* Grok's streaming-messages-json. It is Claude Code's format, but a tool's result is Grok's record of it, as JSON. */
 #include "src/mission/agents/format.h"
 
 /* Leaves only what the model was shown, where the record says that. */
