@@ -37,9 +37,12 @@ static const Argument *find_free_position(const Tool *tool, const Json *argument
 static void add_value(Json *arguments, const Argument *argument, const char *word)
 {
 	Json *list = json_get(arguments, argument->name);
+	int64_t milliseconds;
 
 	if (argument->type == VALUE_INTEGER && !argument->list && isdigit((unsigned char)*word))
 		json_set_integer(arguments, argument->name, strtoll(word, NULL, 10));
+	else if (argument->type == VALUE_DURATION && parse_duration(word, &milliseconds))
+		json_set_integer(arguments, argument->name, milliseconds);
 	else if (!argument->list)
 		json_set_string(arguments, argument->name, word);
 	else

@@ -10,7 +10,7 @@ const Operation hosts_operations[] = {
 		.help = "Gives a coding agent tools for the project in the current directory. 'ephrun setup' registers it.",
 		.arguments = ARGUMENTS(
 			{ "set", VALUE_STRING, .flag = "set", .placeholder = "GROUP[,GROUP]",
-			  .help = "The tools to serve: runtime (unless given), management, observability." },
+			  .help = "The tools to serve: runtime (unless given), management, observability, missions." },
 			{ "env", VALUE_STRING, .list = true, .flag = "env", .letter = 'e', .placeholder = "NAME[=VALUE]",
 			  .help = "Set a variable for every command, or pass one of the server's in." },
 			{ "no_own_branch", VALUE_BOOLEAN, .flag = "no-own-branch",
@@ -27,6 +27,8 @@ const Operation hosts_operations[] = {
 			{ "agents", VALUE_STRING, .list = true, .form = FORM_WORD, .placeholder = "AGENT", .excludes = "print",
 			  .help = "Only these, found or not: claude, codex, gemini, opencode, grok." },
 			{ "remove", VALUE_BOOLEAN, .flag = "remove", .excludes = "print", .help = "Take out what setup put in." },
+			{ "missions", VALUE_BOOLEAN, .flag = "missions", .excludes = "remove",
+			  .help = "Also register the tools that start missions and keep projects, which can spend money." },
 			{ "print", VALUE_STRING, .flag = "print", .placeholder = "CLIENT",
 			  .help = "Change nothing, and print the entry for an agent, cursor, vscode, windsurf, cline, roo, "
 				  "claude-desktop, goose or any other host." }),

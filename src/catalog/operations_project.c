@@ -160,6 +160,7 @@ const Operation project_operations[] = {
 			PROJECT,
 			OBJECTS("decisions", decision_fields, "The open ones and then the answered, each newest first."),
 			OBJECTS("tasks", task_fields, "Its tracks."),
+			{ "hint", VALUE_STRING, .optional = true, .help = "Where to find what did not fit." },
 			WARNINGS),
 	},
 	{

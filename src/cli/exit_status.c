@@ -40,6 +40,17 @@ static int status_of_mission(const Json *result)
 						 : EXIT_FAILURE;
 }
 
+static int status_of_verification(const Json *result)
+{
+	if (json_get_boolean(result, "verifying"))
+		return EXIT_TIMED_OUT;
+	/* An earlier receipt may satisfy a track whose command could not be run now. */
+	JSON_FOREACH(task, json_get(result, "tasks"))
+		if (json_get(task, "problem"))
+			return EXIT_FAILURE;
+	return json_get_boolean(result, "satisfied") ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
 int exit_status_of_result(const Operation *operation, const Json *params, const Json *result)
 {
 	if (exits_as_command(operation) && !json_get_boolean(params, "detach"))
@@ -56,6 +67,8 @@ int exit_status_of_result(const Operation *operation, const Json *params, const 
 		return text_equal(json_get_string(result, "state"), "succeeded") ? EXIT_SUCCESS : EXIT_FAILURE;
 	case OPERATION_MISSION_WAIT:
 		return status_of_mission(result);
+	case OPERATION_PROJECT_VERIFY:
+		return status_of_verification(result);
 	case OPERATION_DOCTOR:
 	case OPERATION_HEALTH:
 		return json_get_boolean(result, "ok") ? EXIT_SUCCESS : EXIT_FAILURE;

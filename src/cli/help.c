@@ -96,7 +96,7 @@ void help_command(Buffer *out, const Operation *operation)
 		if (argument->form == FORM_WORD || argument->form == FORM_COMMAND)
 			append_argument(out, argument);
 	for (size_t i = 0; (argument = catalog_argument(operation, i)); i++)
-		if (argument->form == FORM_FLAG)
+		if (argument->form == FORM_FLAG && (argument->flag || argument->letter))
 			append_argument(out, argument);
 	for (argument = global_flags; argument->name; argument++)
 		if (text_equal(argument->name, "json"))

@@ -65,6 +65,7 @@ static void close_missions(Supervisor *supervisor)
 
 	db_close(missions->db);
 	free(missions->runners.items);
+	strlist_clear(&missions->verifying);
 }
 
 /* What a mission may do with its work is for its grant to say, whatever the user's settings give other sessions. */
@@ -80,7 +81,7 @@ static const Facility grant_facility = { .resolve = withhold_publishing };
 const Extension mission_extension = {
 	.routes = (const Route *const[]){ mission_routes, directory_routes, project_routes, control_routes,
 					  secret_routes, model_routes, library_routes, NULL },
-	.facilities = (const Facility *const[]){ &grant_facility, &directory_facility, &secret_facility,
+	.facilities = (const Facility *const[]){ &grant_facility, &project_facility, &directory_facility, &secret_facility,
 						 &broker_facility, NULL },
 	.open = open_missions,
 	.recover = recover,

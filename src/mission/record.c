@@ -179,6 +179,35 @@ int mission_list(Db *db, const MissionFilter *filter, StringList *ids, Error *er
 	return db_get_strings(db, "SELECT id FROM missions ORDER BY rowid DESC LIMIT ?4", values, ids, error);
 }
 
+void attempt_list_clear(AttemptList *attempts)
+{
+	ARRAY_FOREACH(attempt, attempts) {
+		free(attempt->id);
+		free(attempt->track);
+		free(attempt->session);
+	}
+	free(attempts->items);
+	*attempts = (AttemptList){ 0 };
+}
+
+int mission_list_attempts(Db *db, const char *project, AttemptList *attempts, Error *error)
+{
+	_cleanup_query_ Query query = db_query(
+		db, "SELECT id, track, session, workspace, status, reason FROM missions WHERE project = ? ORDER BY rowid",
+		DB_VALUES(DB_TEXT(project)));
+
+	while (query_next(&query))
+		*ARRAY_PUSH(attempts) = (Attempt){
+			.id = copy_text(&query, 0),
+			.track = copy_text(&query, 1),
+			.session = copy_text(&query, 2),
+			.workspace = query_int(&query, 3),
+			.status = (MissionStatus)query_int(&query, 4),
+			.left_for_review = text_equal(query_text(&query, 5), "review"),
+		};
+	return query_check(&query, error);
+}
+
 int mission_find_made(Db *db, const char *sandbox_id, const char *operation, const char *key, char **id, Error *error)
 {
 	_cleanup_query_ Query query =

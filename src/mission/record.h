@@ -90,6 +90,27 @@ typedef struct MissionFilter {
 } MissionFilter;
 
 int mission_list(Db *db, const MissionFilter *filter, StringList *ids, Error *error);
+
+/* What a project needs to know of one of its missions. */
+typedef struct Attempt {
+	char *id;
+	char *track; /* or NULL */
+	char *session;
+	int64_t workspace;
+	MissionStatus status;
+	bool left_for_review;
+} Attempt;
+
+typedef struct AttemptList {
+	Attempt *items;
+	size_t count;
+	size_t capacity;
+} AttemptList;
+
+void attempt_list_clear(AttemptList *attempts);
+/* Oldest first. */
+int mission_list_attempts(Db *db, const char *project, AttemptList *attempts, Error *error);
+
 /* The id of the one that this call, or one with its key, has made; or NULL. */
 int mission_find_made(Db *db, const char *sandbox_id, const char *operation, const char *key, char **id, Error *error);
 

@@ -60,6 +60,18 @@ int runner_end(Runner *runner, MissionStatus status, const char *reason, const E
 	return 0;
 }
 
+/* The turn that this cuts short is finished before another message is taken, as one that was lost is. */
+static int end_to_wait(Runner *runner)
+{
+	Progress *progress = &runner->mission.progress;
+	Error why;
+
+	if (progress->turn > 0 && !progress->concluded)
+		progress->losses = MAX(progress->losses, 1);
+	error_set(&why, ERROR_LIMIT, "its project's grant now allows fewer missions at once");
+	return runner_end(runner, MISSION_PENDING, STOP_TO_WAIT, &why);
+}
+
 int runner_end_stopped(Runner *runner)
 {
 	static const struct {
@@ -74,6 +86,8 @@ int runner_end_stopped(Runner *runner)
 	size_t i = 0;
 	Error why;
 
+	if (text_equal(runner->mission.stop, STOP_TO_WAIT))
+		return end_to_wait(runner);
 	while (i + 1 < ARRAY_SIZE(reasons) && !text_equal(reasons[i].reason, runner->mission.stop))
 		i++;
 	error_set(&why, ERROR_CANCELLED, "%s", reasons[i].words);
@@ -212,8 +226,10 @@ static bool conclude(Runner *runner)
 	Error error;
 
 	quiet_session(runner);
-	add_result_event(runner);
-	write_result(runner);
+	if (mission->status != MISSION_PENDING) {
+		add_result_event(runner);
+		write_result(runner);
+	}
 	mission->progress.step = STEP_PREPARE;
 	FAULT_POINT("mission.ending");
 	for (bool logged = false; record_end(runner, &error) < 0; logged = true) {

@@ -45,18 +45,6 @@ static int count_changes(const Runner *runner, size_t *count, Error *error)
 	return status ? 0 : -1;
 }
 
-static int may_publish(Runner *runner, bool *may, Error *error)
-{
-	_cleanup_(grant_clear) Grant grant = { 0 };
-	const Mission *mission = &runner->mission;
-
-	if (mission->project && grant_load(runner->missions, mission->project, &grant, error) < 0)
-		return -1;
-	*may = !json_get_boolean(mission->order, "review") &&
-	       (mission->project ? grant.publishes : json_get_boolean(mission->order, "publish"));
-	return 0;
-}
-
 static int tell_refusal(Runner *runner, const Json *failure, Error *why)
 {
 	const char *output = json_get_string(json_get(failure, "check"), "output");
@@ -89,6 +77,10 @@ static int publish(Runner *runner, Error *error)
 		json_set(params, "check", json_copy(json_get(mission->order, "check")));
 	_cleanup_json_ Json *result =
 		own_call(runner->missions->supervisor, OPERATION_PUBLISH, params, &failure, error);
+	/* Its grant was lowered meanwhile, so this step is taken again. */
+	if (!result && error->code == ERROR_FORBIDDEN && runner_refresh(runner, &done) == 0 &&
+	    mission_may_publish(runner->missions, mission, &done) == 0)
+		return 0;
 	if (!result)
 		return error_code_is_refusal(error->code) ? tell_refusal(runner, failure, error) : -1;
 	FAULT_POINT("mission.published");
@@ -123,12 +115,11 @@ int step_deliver(Runner *runner, Error *error)
 {
 	const Progress *progress = &runner->mission.progress;
 	_cleanup_free_ char *line = last_line(progress->said);
-	bool publishes;
+	int publishes = mission_may_publish(runner->missions, &runner->mission, error);
 	int64_t waiting;
 	size_t changes = 0;
 
-	if (mission_count_messages_waiting(runner->missions->db, runner->id, &waiting, error) < 0 ||
-	    may_publish(runner, &publishes, error) < 0)
+	if (publishes < 0 || mission_count_messages_waiting(runner->missions->db, runner->id, &waiting, error) < 0)
 		return -1;
 	if (waiting > 0)
 		return runner_save(runner, STEP_PREPARE, COMMIT_ATOMIC, error);

@@ -38,6 +38,8 @@ int step_prepare(Runner *runner, Error *error)
 	Db *db = runner->missions->db;
 	_cleanup_transaction_ Transaction transaction = { 0 };
 
+	if (project_is_paused(runner->missions, &runner->mission, error))
+		return runner_end(runner, MISSION_PENDING, "waiting", error);
 	if (progress->refused)
 		bring_in_head(runner);
 	progress->step = STEP_START;

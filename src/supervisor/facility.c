@@ -154,3 +154,17 @@ void facilities_conclude(Session *session, const CommandRecord *record, Json *ou
 	EACH_WITH(facility, conclude)
 		facility->conclude(session, record, outcome);
 }
+
+int facilities_permit_publish(const Request *request, const Session *session, Error *error)
+{
+	EACH_WITH(facility, permit_publish)
+		if (facility->permit_publish(request, session, error) < 0)
+			return -1;
+	return 0;
+}
+
+void facilities_published(const Session *session, Revision revision)
+{
+	EACH_WITH(facility, published)
+		facility->published(session, revision);
+}

@@ -75,6 +75,10 @@ typedef struct Facility {
 	void (*conclude)(Session *session, const CommandRecord *record, Json *outcome);
 	/* May warn of the changes that the session, which is frozen, is about to publish. */
 	void (*review)(Request *request, Session *session, const ChangeSet *changes);
+	/* Just before head would move, and so after any check: may refuse the publish. */
+	int (*permit_publish)(const Request *request, const Session *session, Error *error);
+	/* Its changes have become @revision. A crash can come between. */
+	void (*published)(const Session *session, Revision revision);
 } Facility;
 
 extern const Facility agent_facility;
@@ -98,3 +102,5 @@ void facilities_wake(Session *session);
 void facilities_describe(Session *session, Json *item);
 void facilities_review(Request *request, Session *session, const ChangeSet *changes);
 void facilities_conclude(Session *session, const CommandRecord *record, Json *outcome);
+int facilities_permit_publish(const Request *request, const Session *session, Error *error);
+void facilities_published(const Session *session, Revision revision);

@@ -162,6 +162,8 @@ static int offer_once(Request *request, Session *session, const Offer *offer, co
 		return -1;
 	FAULT_POINT("publish.captured");
 	facilities_review(request, session, &publish->capture.changes);
+	if (facilities_permit_publish(request, session, error) < 0)
+		return -1;
 	bool checked = checks.count > 0 && publish->capture.changes.count > 0;
 	if ((checked || !publish_closes(publish, offer->options)) &&
 	    IN_PHASE(&request->caller, "flush", publish_flush_session(stack, &session->workspace, publish, error)) < 0)
@@ -238,6 +240,8 @@ int publishing_run(Request *request, Session *session, PublishOptions *options, 
 		note_failure(request, session, error);
 		return error_context(error, "cannot publish %s", session->name);
 	}
+	if (publish.capture.changes.count > 0)
+		facilities_published(session, verdict.revision);
 	warn_of_moved_submodules(request, &publish.capture.skipped);
 	ARRAY_FOREACH(warning, &publish.dependencies.outdated)
 		caller_warn(&request->caller, "%s", *warning);

@@ -62,6 +62,8 @@ static int describe_host(const Cli *cli, const char *name, const char *home, Lau
 	    name_project(launch, host, home, error) < 0)
 		return -1;
 	for (const Server *server = servers; server->name; server++) {
+		if (server->optional && !json_get_boolean(cli->invocation.params, "missions"))
+			continue;
 		const char *const path[] = { host->section, server->name, NULL };
 		const Json *entry = json_set(entries, server->name, host_entry(host, server, launch));
 
@@ -121,6 +123,7 @@ static int perform_setup(Cli *cli)
 		.home = home_directory(&error),
 		.launch = &launch,
 		.remove = json_get_boolean(params, "remove"),
+		.adds_optional = json_get_boolean(params, "missions"),
 		.files = json_set(result, "files", json_new(JSON_ARRAY)),
 		.warnings = json_set(result, "warnings", json_new(JSON_ARRAY)),
 	};

@@ -46,9 +46,10 @@ const Host other_host = {
 
 /* One for each group, so that the user can turn a group off in the agent. */
 const Server servers[] = {
-	{ "ephrun", "runtime" },
-	{ "ephrun-management", "management" },
-	{ "ephrun-observability", "observability" },
+	{ "ephrun", "runtime", false },
+	{ "ephrun-management", "management", false },
+	{ "ephrun-observability", "observability", false },
+	{ "ephrun-missions", "missions", true },
 	{ 0 },
 };
 

@@ -47,6 +47,7 @@ typedef struct Launch {
 typedef struct Server {
 	const char *name;
 	const char *group;
+	bool optional; /* it is added only on request, and kept right once it is there */
 } Server;
 
 /* Each ends with an item that has no name. */

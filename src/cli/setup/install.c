@@ -85,7 +85,7 @@ static int edit_server(Task *task, const Server *server, Json *entry, Error *err
 	task->had_ours |= entry != NULL;
 	if (entry && !installer->remove)
 		return refresh_entry(task, server->name, entry, error);
-	if (!entry && installer->remove)
+	if (!entry && (installer->remove || (server->optional && !installer->adds_optional)))
 		return 0;
 	_cleanup_json_ Json *wanted = entry ? NULL : host_entry(agent, server, installer->launch);
 	return agent->format->set(&task->file.text, KEYS(agent->section, server->name), wanted, error);

@@ -7,6 +7,7 @@ typedef struct Installer {
 	const char *home;
 	const Launch *launch;
 	bool remove;
+	bool adds_optional;
 	Json *files; /* gets one item for each file, as the result of `setup` lists them */
 	Json *warnings;
 	bool failed;

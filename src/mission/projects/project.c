@@ -249,23 +249,8 @@ void project_announce(Missions *missions, const Project *project, const char *na
 	Error ignored;
 	_cleanup_(sandbox_unrefp) Sandbox *sandbox = project_sandbox(missions, project, &ignored);
 
+	if (name && sandbox && !sandbox->removed)
+		journal_note(sandbox, &(Event){ .name = name, .detail = text });
 	schedule_wake_all(missions);
 	schedule_review(missions);
-	if (sandbox && !sandbox->removed)
-		journal_note(sandbox, &(Event){ .name = name, .detail = text });
-}
-
-Json *project_describe(_unused_ Missions *missions, const Project *project, _unused_ Error *error)
-{
-	Json *json = json_new(JSON_OBJECT);
-
-	json_set_string(json, "slug", project->slug);
-	json_set_string(json, "mode", project_mode_name(project->mode));
-	return json;
-}
-
-int project_survey(Missions *missions, const Project *project, _unused_ size_t room, Json *result, Error *error)
-{
-	json_set(result, "project", project_describe(missions, project, error));
-	return 0;
 }

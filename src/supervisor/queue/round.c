@@ -1,5 +1,6 @@
 #include "src/supervisor/queue/round.h"
 
+#include "src/supervisor/facility.h"
 #include "src/supervisor/queue/clues.h"
 #include "src/supervisor/queue/trial.h"
 
@@ -78,10 +79,11 @@ static bool still_stands(Ticket *ticket)
 {
 	Error error;
 
-	if (!ticket->session->closed && workspace_stands_alike(&ticket->session->workspace, &ticket->workspace))
+	if (ticket->session->closed || !workspace_stands_alike(&ticket->session->workspace, &ticket->workspace))
+		error_set(&error, ERROR_CANCELLED, "it was %s while it waited for its check",
+			  ticket->session->closed ? "closed" : "given another base");
+	else if (facilities_permit_publish(ticket->request, ticket->session, &error) == 0)
 		return true;
-	error_set(&error, ERROR_CANCELLED, "it was %s while it waited for its check",
-		  ticket->session->closed ? "closed" : "given another base");
 	refuse(ticket, &error);
 	return false;
 }
