@@ -46,7 +46,8 @@ static const char *const group_instructions[] = {
 		"1. create_project, then plan_project_tasks, with an acceptance_command for each task.\n"
 		"2. start_mission with the slug, and a task_key that is ready as its track.\n"
 		"3. Once its work is published, the command runs on head: get_project_tasks with wait_ms tells the "
-		"outcome. Nothing else satisfies a task. Under review-first, the work waits in the mission's session until "
+		"outcome. Nothing else satisfies a task. Under review-first, the work waits in the mission's session "
+		"until "
 		"the user, or the runtime group's publish_workspace_session, publishes it.\n",
 };
 

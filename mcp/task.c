@@ -92,8 +92,9 @@ static Json *describe_unknown_outcome(const Operation *operation)
 		error_hint(&error, "sessions and their commands live on: see what was done with 'ephrun ps --all' and "
 				   "'ephrun status NAME' before you call it again");
 	else if (operation->group == GROUP_MISSIONS)
-		error_hint(&error, "missions live on: see what was done with 'ephrun mission ls' and 'ephrun project ls' "
-				   "before you call it again");
+		error_hint(&error,
+			   "missions live on: see what was done with 'ephrun mission ls' and 'ephrun project ls' "
+			   "before you call it again");
 	else
 		error_hint(&error, "see what was done with 'ephrun sandbox ls' and 'ephrun sandbox inspect' before you "
 				   "call it again");

@@ -179,8 +179,9 @@ static void tell_task(Report *report, const Json *task, const Json *receipts)
 	tell_text(page, "command", field_text(task, "acceptance_command"));
 	tell_text(page, "depends on", depends_on);
 	if (field_given(task, "mission_id"))
-		page_line(page, STYLE_PLAIN, LABEL "%" PRId64 "; %s is %s", "attempts", json_get_integer(task, "attempts"),
-			  field_text(task, "mission_id"), field_text(task, "mission_status"));
+		page_line(page, STYLE_PLAIN, LABEL "%" PRId64 "; %s is %s", "attempts",
+			  json_get_integer(task, "attempts"), field_text(task, "mission_id"),
+			  field_text(task, "mission_status"));
 	JSON_FOREACH(receipt, receipts) {
 		_cleanup_free_ char *words = word_receipt(report, receipt);
 

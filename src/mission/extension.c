@@ -81,8 +81,8 @@ static const Facility grant_facility = { .resolve = withhold_publishing };
 const Extension mission_extension = {
 	.routes = (const Route *const[]){ mission_routes, directory_routes, project_routes, control_routes,
 					  secret_routes, model_routes, library_routes, NULL },
-	.facilities = (const Facility *const[]){ &grant_facility, &project_facility, &directory_facility, &secret_facility,
-						 &broker_facility, NULL },
+	.facilities = (const Facility *const[]){ &grant_facility, &project_facility, &directory_facility,
+						 &secret_facility, &broker_facility, NULL },
 	.open = open_missions,
 	.recover = recover,
 	.examine = directory_examine,

@@ -22,7 +22,8 @@ bool missions_exist(const Supervisor *supervisor)
 
 Missions *missions_open(Supervisor *supervisor, Error *error)
 {
-	static const char *const schemas[] = { mission_schema, project_schema, track_schema, decision_schema, control_schema, NULL };
+	static const char *const schemas[] = { mission_schema,	project_schema, track_schema,
+					       decision_schema, control_schema, NULL };
 	Missions *missions = supervisor->missions;
 	HOLD(&missions->open_lock);
 

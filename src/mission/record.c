@@ -193,7 +193,8 @@ void attempt_list_clear(AttemptList *attempts)
 int mission_list_attempts(Db *db, const char *project, AttemptList *attempts, Error *error)
 {
 	_cleanup_query_ Query query = db_query(
-		db, "SELECT id, track, session, workspace, status, reason FROM missions WHERE project = ? ORDER BY rowid",
+		db,
+		"SELECT id, track, session, workspace, status, reason FROM missions WHERE project = ? ORDER BY rowid",
 		DB_VALUES(DB_TEXT(project)));
 
 	while (query_next(&query))

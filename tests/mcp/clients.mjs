@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import Ajv from "ajv";
 
-export const ALL_GROUPS = ["--set", "runtime,management,observability"];
+export const ALL_GROUPS = ["--set", "runtime,management,observability,missions"];
 const ANSWER_BYTES_MAX = 20000;
 const SIZE_ARGUMENTS = ["limit", "last_n", "max_bytes", "max_output_bytes"];
 

@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { ALL_GROUPS, connect } from "./clients.mjs";
+import { addShellAgent, coordinate } from "./coordinator.mjs";
 
 const kind = process.argv[2];
 const mcp = await connect(kind, [...ALL_GROUPS, "--ttl", "1h"]);
@@ -95,6 +96,8 @@ await mcp.succeeds("kill_command", { command_session_id: running });
 assert.equal((await work.fails("exec_command", { cmd: "exit 3" })).exit_code, 3);
 assert.equal((await work.fails("file_read", { path: "missing" })).error.code, "not_found");
 await publish(work);
+addShellAgent();
+await coordinate(mcp);
 await manage(sandbox_id);
 
 assert.deepEqual(names(mcp.tools).filter((name) => !mcp.called.has(name)), [], "some tools were never called");

@@ -67,9 +67,11 @@ static int check_dependencies(Db *db, const Mission *mission, Error *error)
 			return -1;
 		if (needed.satisfied)
 			continue;
-		error_set(error, ERROR_FORBIDDEN, "the track %s depends on %s, which is not satisfied", track.key, *key);
+		error_set(error, ERROR_FORBIDDEN, "the track %s depends on %s, which is not satisfied", track.key,
+			  *key);
 		if (track_is_due(&needed))
-			return error_hint(error, "that is being verified: wait with 'ephrun project tasks %s %s --wait 45s'",
+			return error_hint(error,
+					  "that is being verified: wait with 'ephrun project tasks %s %s --wait 45s'",
 					  slug, *key);
 		return error_hint(error, "work on that first; if it is done, run 'ephrun project verify %s %s'", slug,
 				  *key);
@@ -88,9 +90,10 @@ static int check_room(Db *db, const Project *project, const Mission *mission, Er
 		return -1;
 	if ((int64_t)active.count - strlist_contains(&active, mission->id) < most)
 		return 0;
-	error_set(error, ERROR_LIMIT, "the grant of %s allows %" PRId64 " active mission%s at once", project->slug, most,
-		  plural((uint64_t)most));
-	return error_hint(error, "wait for one to end, or raise that with 'ephrun project grant %s --parallel %" PRId64 "'",
+	error_set(error, ERROR_LIMIT, "the grant of %s allows %" PRId64 " active mission%s at once", project->slug,
+		  most, plural((uint64_t)most));
+	return error_hint(error,
+			  "wait for one to end, or raise that with 'ephrun project grant %s --parallel %" PRId64 "'",
 			  project->slug, most + 1);
 }
 

@@ -16,7 +16,7 @@ const char decision_schema[] =
 	" answer TEXT, answered INTEGER, made_by TEXT NOT NULL UNIQUE, PRIMARY KEY (project, number));";
 
 #define AT "strftime('%Y-%m-%dT%H:%M:%S', time / 1000, 'unixepoch') || printf('.%03dZ', time % 1000)"
-#define SELECT_DECISIONS                                                                      \
+#define SELECT_DECISIONS                                                                   \
 	"SELECT CAST(number AS TEXT), " AT ", question, rationale, kind, answer, answered" \
 	" FROM project_decisions WHERE project = ?1"
 
@@ -93,8 +93,9 @@ Json *decision_add(Db *db, const char *slug, const Decision *decision, const cha
 		   "INSERT INTO project_decisions SELECT ?1, coalesce(max(number), 0) + 1,"
 		   " max(coalesce(max(time), 0) + 1, ?2), ?3, ?4, ?5, ?6, iif(?6 IS NULL, NULL, ?2), ?7"
 		   " FROM project_decisions WHERE project = ?1",
-		   DB_VALUES(DB_TEXT(slug), DB_INT(wall_ms()), DB_TEXT(decision->question), DB_TEXT(decision->rationale),
-			     DB_TEXT(decision->kind), DB_TEXT(decision->answer), DB_TEXT(operation)),
+		   DB_VALUES(DB_TEXT(slug), DB_INT(wall_ms()), DB_TEXT(decision->question),
+			     DB_TEXT(decision->rationale), DB_TEXT(decision->kind), DB_TEXT(decision->answer),
+			     DB_TEXT(operation)),
 		   error) < 0 ||
 	    forget_oldest(db, slug, error) < 0)
 		return NULL;

@@ -149,8 +149,9 @@ static int join(Missions *missions, const Project *project, const char *key, Mis
 	Db *db = missions->db;
 
 	if (transaction_begin(&transaction, db, COMMIT_DURABLE, error) < 0 ||
-	    mission_load(db, mission->id, mission, error) < 0 || project_load(db, project->slug, &still_there, error) < 0 ||
-	    check_joinable(project, mission, error) < 0 || (key && track_load(db, project->slug, key, &track, error) < 0))
+	    mission_load(db, mission->id, mission, error) < 0 ||
+	    project_load(db, project->slug, &still_there, error) < 0 || check_joinable(project, mission, error) < 0 ||
+	    (key && track_load(db, project->slug, key, &track, error) < 0))
 		return -1;
 	if (mission->project && (!key || text_equal(key, mission->track)))
 		return 0;
@@ -162,7 +163,8 @@ static int join(Missions *missions, const Project *project, const char *key, Mis
 	/* What it did before may be in head already. */
 	bool has_delivered = mission->progress.revision > 0 || mission->status == MISSION_COMPLETED;
 	if ((mission_is_underway(mission) && check_underway(missions, mission, error) < 0) ||
-	    mission_link(db, mission->id, project->slug, key, error) < 0 || mission_save_order(db, mission, error) < 0 ||
+	    mission_link(db, mission->id, project->slug, key, error) < 0 ||
+	    mission_save_order(db, mission, error) < 0 ||
 	    (key && has_delivered && track_ask(db, project->slug, key, error) < 0))
 		return -1;
 	return transaction_commit(&transaction, error);

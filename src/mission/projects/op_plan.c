@@ -217,7 +217,8 @@ int op_project_plan(Request *request, Error *error)
 	if (!missions || check_call(request->params, error) < 0)
 		return -1;
 	_cleanup_free_ char *terms = acceptance_take_terms(missions, &project, request->params, error);
-	_cleanup_(plan_clear) Plan plan = { .request = request, .db = missions->db, .slug = project.slug, .terms = terms };
+	_cleanup_(plan_clear)
+		Plan plan = { .request = request, .db = missions->db, .slug = project.slug, .terms = terms };
 	if (!terms || carry_out(missions, &plan, error) < 0)
 		return -1;
 	project_announce(missions, &project, "project.planned", NULL);

@@ -239,7 +239,9 @@ static int op_project_decisions(Request *request, Error *error)
 	Missions *missions = project_load_for(request, &project, error);
 	const char *status = json_get_string(request->params, "status");
 	const char *after = json_get_string(request->params, "after");
-	DecisionFilter filter = !status ? DECISIONS_ALL : text_equal(status, "open") ? DECISIONS_OPEN : DECISIONS_ANSWERED;
+	DecisionFilter filter = !status			     ? DECISIONS_ALL
+				: text_equal(status, "open") ? DECISIONS_OPEN
+							     : DECISIONS_ANSWERED;
 	Json *items = json_set(request->result, "decisions", json_new(JSON_ARRAY));
 	size_t room = room_of(request);
 	int64_t before = 0;

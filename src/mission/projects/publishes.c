@@ -25,7 +25,9 @@ static int permit_publish(const Request *request, const Session *session, Error 
 	if (!session->terms.mission || !request->deliver)
 		return 0;
 	Missions *missions = load_mission(session, &mission, error);
-	int may = !missions ? -1 : mission.status != MISSION_ACTIVE ? 1 : mission_may_publish(missions, &mission, error);
+	int may = !missions			     ? -1
+		  : mission.status != MISSION_ACTIVE ? 1
+						     : mission_may_publish(missions, &mission, error);
 	return may == 0 ? error_set(error, ERROR_FORBIDDEN, "its grant now leaves its work for review") : MIN(may, 0);
 }
 

@@ -109,10 +109,11 @@ static int brief_on_track(Db *db, const Mission *mission, Buffer *text, Error *e
 	JSON_FOREACH(criterion, criteria)
 		buffer_printf(text, "- %s\n", criterion->string);
 	if (*track.command)
-		buffer_printf(text,
-			      "The track is done only when this command passes on the merged result, in a fresh copy of "
-			      "the project:\n    %s\n",
-			      track.command);
+		buffer_printf(
+			text,
+			"The track is done only when this command passes on the merged result, in a fresh copy of "
+			"the project:\n    %s\n",
+			track.command);
 	return criteria ? 0 : -1;
 }
 

@@ -16,9 +16,9 @@ const char track_schema[] =
 	" time INTEGER NOT NULL, duration INTEGER NOT NULL, command TEXT NOT NULL, output BLOB NOT NULL);"
 	"CREATE INDEX project_receipts_by_track ON project_receipts (track);";
 
-#define SELECT_TRACKS                                                                                       \
+#define SELECT_TRACKS                                                                                           \
 	"SELECT id, key, title, command, terms, prompt, criteria, depends_on, edition, asked, served, problem," \
-	" (SELECT passed AND edition = t.edition FROM project_receipts WHERE track = t.id"                  \
+	" (SELECT passed AND edition = t.edition FROM project_receipts WHERE track = t.id"                      \
 	" ORDER BY id DESC LIMIT 1) FROM project_tracks AS t WHERE project = ?"
 
 void track_clear(Track *track)
@@ -83,7 +83,8 @@ static int read_next(Query *query, Track *track, Error *error)
 
 int track_load(Db *db, const char *slug, const char *key, Track *track, Error *error)
 {
-	_cleanup_query_ Query query = db_query(db, SELECT_TRACKS " AND key = ?", DB_VALUES(DB_TEXT(slug), DB_TEXT(key)));
+	_cleanup_query_ Query query =
+		db_query(db, SELECT_TRACKS " AND key = ?", DB_VALUES(DB_TEXT(slug), DB_TEXT(key)));
 	int found = read_next(&query, track, error);
 
 	return found == 0 ? track_not_found(slug, key, error) : MIN(found, 0);
@@ -105,15 +106,16 @@ int track_save(Db *db, const char *slug, const Track *track, Error *error)
 	_cleanup_free_ char *keys = strlist_join(&track->depends_on, " ");
 
 	/* One that has lost its command is no longer due. */
-	return db_run(db,
-		      "INSERT INTO project_tracks (project, key, title, command, terms, prompt, criteria, depends_on,"
-		      " edition) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9) ON CONFLICT (project, key) DO UPDATE SET"
-		      " title = ?3, command = ?4, terms = ?5, prompt = ?6, criteria = ?7, depends_on = ?8, edition = ?9,"
-		      " problem = iif(edition = ?9, problem, ''), served = iif(?4 = '', asked, served)",
-		      DB_VALUES(DB_TEXT(slug), DB_TEXT(track->key), DB_TEXT(track->title), DB_TEXT(track->command),
-				DB_TEXT(track->terms), DB_TEXT(track->prompt), DB_TEXT(track->criteria), DB_TEXT(keys),
-				DB_INT(track->edition)),
-		      error);
+	return db_run(
+		db,
+		"INSERT INTO project_tracks (project, key, title, command, terms, prompt, criteria, depends_on,"
+		" edition) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9) ON CONFLICT (project, key) DO UPDATE SET"
+		" title = ?3, command = ?4, terms = ?5, prompt = ?6, criteria = ?7, depends_on = ?8, edition = ?9,"
+		" problem = iif(edition = ?9, problem, ''), served = iif(?4 = '', asked, served)",
+		DB_VALUES(DB_TEXT(slug), DB_TEXT(track->key), DB_TEXT(track->title), DB_TEXT(track->command),
+			  DB_TEXT(track->terms), DB_TEXT(track->prompt), DB_TEXT(track->criteria), DB_TEXT(keys),
+			  DB_INT(track->edition)),
+		error);
 }
 
 int track_delete(Db *db, const Track *track, Error *error)
@@ -187,10 +189,10 @@ int track_settle(Db *db, const Track *track, const Receipt *receipt, const char 
 {
 	if (receipt && add_receipt(db, track, receipt, error) < 0)
 		return -1;
-	return db_run(db, "UPDATE project_tracks SET served = ?, served_time = ?, problem = ? WHERE id = ?",
-		      DB_VALUES(DB_INT(track->asked), DB_INT(wall_ms()), DB_TEXT(receipt ? "" : problem),
-				DB_INT(track->id)),
-		      error);
+	return db_run(
+		db, "UPDATE project_tracks SET served = ?, served_time = ?, problem = ? WHERE id = ?",
+		DB_VALUES(DB_INT(track->asked), DB_INT(wall_ms()), DB_TEXT(receipt ? "" : problem), DB_INT(track->id)),
+		error);
 }
 
 int track_describe_receipts(Db *db, const Track *track, bool full, Json *receipts, Error *error)

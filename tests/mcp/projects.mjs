@@ -1,0 +1,66 @@
+// projects.mjs SCENARIO: what the tools for projects keep from a coordinator.
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { mkdirSync } from "node:fs";
+import { connect } from "./clients.mjs";
+
+const ephrun = (...words) => execFileSync("ephrun", words);
+const slug = "p";
+
+const scenarios = {
+	async large_answers(mcp) {
+		const call = async (tool, args) => {
+			const result = await mcp.succeeds(tool, { slug, ...args });
+			assert(JSON.stringify(result).length < 16000, `${tool} answers too much`);
+			return result;
+		};
+		const collect = async (tool, list, name) => {
+			const found = [];
+			for (let page = {}; !found.length || page.next_after; found.push(...page[list].map((item) => item[name])))
+				page = await call(tool, page.next_after && { after: page.next_after });
+			return found;
+		};
+		const text = "x".repeat(2000);
+		const acceptance_command = `head -c 9000 /dev/zero; echo last # ${text}`;
+		const keys = Array.from({ length: 100 }, (_, index) => `task-${index}`);
+
+		await call("create_project", { objective: text + text });
+		await call("plan_project_tasks", { tasks: keys.map((task_key) => ({ task_key, prompt: text, acceptance_command })) });
+		for (let count = 0; count < 5; count++)
+			await call("record_project_decision", { question: text, rationale: text });
+		assert.deepEqual(await collect("get_project_tasks", "tasks", "task_key"), keys);
+		assert.deepEqual(await collect("get_project_decisions", "decisions", "id"), ["5", "4", "3", "2", "1"]);
+		assert.match((await call("get_project")).hint, /get_project_tasks .* get_project_decisions/);
+		assert.match((await call("verify_project_task", { task_key: keys[0] })).receipts[0].output, /last\n$/);
+	},
+
+	async reach(mcp) {
+		const data = `${process.env.T}/data`;
+		const other = `${process.env.HOME}/other`;
+		const passes = async (acceptance_command) => {
+			await mcp.succeeds("plan_project_tasks", { slug, tasks: [{ task_key: "a", acceptance_command }] });
+			return (await mcp.succeeds("verify_project_task", { slug })).satisfied;
+		};
+
+		mkdirSync(data);
+		mkdirSync(other);
+		ephrun("-C", other, "project", "create", "other");
+		ephrun("project", "create", slug, "--repository", "forge.test/user/gave");
+		assert.deepEqual((await mcp.succeeds("list_projects")).projects.map((project) => project.slug), [slug]);
+		for (const tool of ["get_project", "set_project_grant", "update_project_status", "verify_project_task"])
+			assert.equal((await mcp.fails(tool, { slug: "other" })).error.code, "forbidden");
+
+		const repositories = ["forge.test/user/gave", "forge.test/server/has"];
+		assert.deepEqual((await mcp.succeeds("set_project_grant", { slug, repositories })).grant.repositories, repositories);
+		await mcp.fails("create_project", { slug: "q", repositories });
+
+		// The user's mounts go with the user's command, and with no other.
+		ephrun("project", "plan", slug, "a", "--accept", `touch ${data}/a`, "--bind", data);
+		assert(await passes(`touch ${data}/a`));
+		assert(!(await passes(`test -e ${data}/a`)));
+	},
+};
+
+const mcp = await connect("sdk", ["--set", "missions", "--repository", "forge.test/server/has"]);
+await scenarios[process.argv[2]](mcp);
+await mcp.close();
