@@ -38,6 +38,7 @@ export async function coordinate(mcp) {
 	const slug = "shop";
 	const states = ({ tasks }) => tasks.map((task) => task.state);
 
+	assert.deepEqual((await mcp.succeeds("list_library")).skills, []);
 	await mcp.succeeds("create_project", { slug, objective: "Sell", parallel_missions: 2 });
 	await keepRecord(mcp, slug);
 	const tasks = [
