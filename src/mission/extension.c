@@ -64,6 +64,7 @@ static void close_missions(Supervisor *supervisor)
 	_cleanup_free_ Missions *missions = TAKE_POINTER(supervisor->missions);
 
 	db_close(missions->db);
+	db_close(missions->books);
 	free(missions->runners.items);
 	strlist_clear(&missions->verifying);
 }

@@ -17,6 +17,7 @@ struct Missions {
 	Supervisor *supervisor;
 	pthread_mutex_t open_lock;
 	_Atomic(Db *) db; /* NULL until missions_open() */
+	Db *books; /* the broker's; under `open_lock` */
 	atomic_bool stopping; /* the supervisor is exiting: leave all as it is, for the next */
 
 	pthread_mutex_t lock;

@@ -1,4 +1,5 @@
 /* The operations that change a mission's course: send, resume, cancel and rm. */
+#include "src/mission/broker/broker.h"
 #include "src/mission/charter.h"
 #include "src/mission/describe.h"
 #include "src/mission/directory/directory.h"
@@ -145,6 +146,7 @@ static int forget(Missions *missions, Mission *mission, Error *error)
 		return error_hint(error, "first 'ephrun mission cancel %s'", mission->id);
 	}
 	directory_give_up(missions->supervisor, mission->id);
+	broker_forget(missions->supervisor, ACCOUNT_MISSION, mission->id);
 	return mission_delete(missions->db, mission->id, error) < 0 ? -1 : transaction_commit(&transaction, error);
 }
 

@@ -32,6 +32,7 @@ typedef struct Command {
 	} waiters;
 } Command;
 
+typedef struct Lease Lease;
 typedef struct Network Network;
 
 struct Session {
@@ -52,6 +53,8 @@ struct Session {
 	bool sound; /* nothing that a crash cut short is left to finish */
 	uint32_t last_command;
 	struct Courier *courier; /* of a live one whose agent has a login */
+	Lease *lease; /* of a live one that has a pass for an extension's broker */
+	uint16_t broker_port; /* on which that listens in it */
 	bool has_forwards; /* its gateway may hold ports of the host */
 	bool has_former_tmp; /* see fork/still.h */
 	int former_tmp;

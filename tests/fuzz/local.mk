@@ -5,6 +5,7 @@ FUZZ_SOURCES = \
 	tests/fuzz/git.c \
 	tests/fuzz/http.c \
 	tests/fuzz/mcp.c \
+	tests/fuzz/models.c \
 	tests/fuzz/nspawn.c \
 	tests/fuzz/rules.c \
 	tests/fuzz/screen.c \
@@ -12,6 +13,7 @@ FUZZ_SOURCES = \
 	tests/fuzz/socket.c \
 	tests/fuzz/streams.c \
 	$(AGENT_STREAM_SOURCES) \
+	src/mission/broker/server/censor.c src/mission/broker/server/dialect.c src/mission/broker/server/walk.c \
 	src/supervisor/agent/login_text.c \
 	src/supervisor/agent/place.c \
 	src/supervisor/agent/profile.c \
@@ -34,7 +36,7 @@ tests_fuzz_fuzzer_LDADD = $(FUZZ_LIBS)
 tests_fuzz_fuzzer_LDFLAGS = $(AM_LDFLAGS) -fsanitize=fuzzer
 CLEANFILES += $(EXTRA_PROGRAMS)
 
-EXTRA_DIST += tests/fuzz/run \
+EXTRA_DIST += tests/fuzz/run tests/fuzz/models.inputs \
 	tests/fuzz/dns.inputs tests/fuzz/formats.inputs tests/fuzz/git.inputs tests/fuzz/http.inputs \
 	tests/fuzz/mcp.inputs tests/fuzz/nspawn.inputs tests/fuzz/rules.inputs tests/fuzz/screen.inputs \
 	tests/fuzz/settings.inputs tests/fuzz/socket.inputs tests/fuzz/streams.inputs

@@ -1,7 +1,10 @@
+/* What concerns the broker as a whole: the accounts, the requests that it has left, and `model ls`. */
 #include "src/mission/broker/broker.h"
 
-const Facility broker_facility = { 0 };
-const Route model_routes[OPERATION_COUNT] = { 0 };
+#include "src/mission/broker/books.h"
+#include "src/mission/broker/models.h"
+#include "src/mission/broker/order.h"
+#include "src/mission/broker/process.h"
 
 void charter_clear(Charter *charter)
 {
@@ -12,37 +15,23 @@ void charter_clear(Charter *charter)
 	free(charter->fallback.key_name);
 }
 
-void pass_clear(Pass *pass)
+int broker_spend(Supervisor *supervisor, AccountKind kind, const char *name, Spend *spend, Error *error)
 {
-	free(pass->url);
-	free(pass->token);
-	free(pass->briefing);
+	Db *db;
+
+	*spend = (Spend){ 0 };
+	if (broker_find_books(supervisor, &db, error) < 0)
+		return -1;
+	return db ? books_spend(db, kind, name, spend, error) : 0;
 }
 
-int broker_admit(_unused_ Request *request, _unused_ Session *session, _unused_ const Charter *charter,
-		 _unused_ Pass *pass, _unused_ Error *error)
+void broker_forget(Supervisor *supervisor, AccountKind kind, const char *name)
 {
-	return 0;
-}
-int broker_renew(_unused_ Session *session, _unused_ const Charter *charter, _unused_ Error *error)
-{
-	return 0;
-}
-int64_t broker_silence_ms(_unused_ Session *session)
-{
-	return 365 * DAY_MS;
-}
-int broker_spend(_unused_ Supervisor *supervisor, _unused_ AccountKind kind, _unused_ const char *name, Spend *spend,
-		 _unused_ Error *error)
-{
-	*spend = (Spend){ 0 };
-	return 0;
-}
-void broker_recover(_unused_ Supervisor *supervisor)
-{
-}
-void broker_shut_down(_unused_ Supervisor *supervisor)
-{
+	Error error;
+	Db *db;
+
+	if (broker_find_books(supervisor, &db, &error) < 0 || (db && books_forget(db, kind, name, &error) < 0))
+		supervisor_log("cannot delete the account of %s: %s", name, error.message);
 }
 
 Json *spend_describe(const Spend *spend)
@@ -56,8 +45,65 @@ Json *spend_describe(const Spend *spend)
 	return json;
 }
 
-bool budget_is_spent(const Budget *budget, const Spend *spend)
+static int send_errand(Supervisor *supervisor, const char *sealed, Error *error)
 {
-	return (budget->tokens && spend->input_tokens + spend->output_tokens >= budget->tokens) ||
-	       (budget->usd_millis && spend->usd_micros / 1000 >= budget->usd_millis);
+	_cleanup_(broker_call_clear) BrokerCall call = { "errand", .starts = true, .connection = -1 };
+	_cleanup_json_ Json *ticket = ticket_unseal(supervisor, sealed, error);
+
+	if (!ticket)
+		return -1;
+	json_free(json_detach(ticket, "repositories"));
+	Json *order = order_draw_up(supervisor, ticket, &(StringList){ 0 }, NULL, error);
+	if (!order)
+		return -1;
+	json_set_string(order, "charter", sealed);
+	broker_call_set(&call, "order", order);
+	return broker_call(supervisor, &call, error);
 }
+
+void broker_recover(Supervisor *supervisor)
+{
+	_cleanup_(strlist_clear) StringList charters = { 0 };
+	Error error;
+	Db *db;
+
+	if (broker_find_books(supervisor, &db, &error) < 0 || (db && books_list_charters(db, &charters, &error) < 0))
+		supervisor_log("cannot read the deferred requests: %s", error.message);
+	ARRAY_FOREACH(sealed, &charters)
+		if (send_errand(supervisor, *sealed, &error) < 0)
+			supervisor_log("cannot take up a deferred request: %s", error.message);
+}
+
+void broker_shut_down(Supervisor *supervisor)
+{
+	broker_stop(supervisor);
+}
+
+static int op_model_ls(Request *request, Error *error)
+{
+	_cleanup_(broker_call_clear) BrokerCall call = { "status", .connection = -1 };
+	_cleanup_settings_ Settings *settings = missions_settings(request->supervisor, error);
+	_cleanup_json_ Json *order = json_new(JSON_OBJECT);
+	Json *result = request->result;
+	Db *db;
+
+	if (!settings || models_read(request->supervisor, settings, order, error) < 0 ||
+	    broker_find_books(request->supervisor, &db, error) < 0)
+		return -1;
+	Json *providers = json_get(order, "providers");
+	for (size_t i = 0; i < providers->count; i++) {
+		json_free(json_detach(providers->items[i], "key"));
+		json_free(json_detach(providers->items[i], "bearer"));
+	}
+	json_set_all(result, order);
+	json_set(result, "health", json_new(JSON_ARRAY));
+	if (broker_call(request->supervisor, &call, error) < 0 && error->code != ERROR_NOT_FOUND)
+		return -1;
+	json_set_all(result, call.answer);
+	Json *queue = json_set(result, "queue", json_new(JSON_ARRAY));
+	return db ? books_describe_queue(db, queue, error) : 0;
+}
+
+const Route model_routes[OPERATION_COUNT] = {
+	[OPERATION_MODEL_LS] = { op_model_ls },
+};

@@ -53,7 +53,7 @@ extern const Facility broker_facility;
 
 /* These three need a locked session with a runtime. Where the charter gives nothing, no broker is started. */
 int broker_admit(Request *request, Session *session, const Charter *charter, Pass *pass, Error *error);
-/* Changes the charter under the same pass. It is also called by each new supervisor. */
+/* Changes the charter under the same pass. Without a pass, it does nothing. */
 int broker_renew(Session *session, const Charter *charter, Error *error);
 /* Since the session last had a request underway: 0 while it has one, and a year if it never had. */
 int64_t broker_silence_ms(Session *session);
@@ -65,6 +65,8 @@ typedef enum AccountKind {
 
 /* It is quick, needs no broker to be running, and may be called under the missions' lock. */
 int broker_spend(Supervisor *supervisor, AccountKind kind, const char *name, Spend *spend, Error *error);
+/* For a mission or a project that is deleted. */
+void broker_forget(Supervisor *supervisor, AccountKind kind, const char *name);
 /* The catalog's spend_fields. */
 Json *spend_describe(const Spend *spend);
 bool budget_is_spent(const Budget *budget, const Spend *spend);

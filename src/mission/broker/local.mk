@@ -1,2 +1,35 @@
-ephrund_SOURCES += \
-	src/mission/broker/broker.c src/mission/broker/broker.h
+BROKER_SHARED_SOURCES = \
+	src/mission/broker/books.c src/mission/broker/books.h \
+	src/mission/broker/packet.c src/mission/broker/packet.h \
+	src/mission/broker/protocol.h \
+	src/mission/broker/url.c src/mission/broker/url.h
+
+ephrund_SOURCES += $(BROKER_SHARED_SOURCES) \
+	src/mission/broker/broker.c src/mission/broker/broker.h \
+	src/mission/broker/forge.c src/mission/broker/forge.h \
+	src/mission/broker/models.c src/mission/broker/models.h \
+	src/mission/broker/order.c src/mission/broker/order.h \
+	src/mission/broker/pass.c \
+	src/mission/broker/process.c src/mission/broker/process.h
+
+pkglibexec_PROGRAMS += ephrun-broker
+ephrun_broker_SOURCES = $(BROKER_SHARED_SOURCES) \
+	src/mission/broker/server/censor.c src/mission/broker/server/censor.h \
+	src/mission/broker/server/dialect.c src/mission/broker/server/dialect.h \
+	src/mission/broker/server/walk.c src/mission/broker/server/walk.h \
+	src/mission/broker/server/call.c src/mission/broker/server/call.h \
+	src/mission/broker/server/cashier.c src/mission/broker/server/cashier.h \
+	src/mission/broker/server/client.c src/mission/broker/server/client.h \
+	src/mission/broker/server/confine.c src/mission/broker/server/confine.h \
+	src/mission/broker/server/exchange.c src/mission/broker/server/exchange.h \
+	src/mission/broker/server/forge.c \
+	src/mission/broker/server/loop.c src/mission/broker/server/loop.h \
+	src/mission/broker/server/main.c \
+	src/mission/broker/server/models.c \
+	src/mission/broker/server/provider.c src/mission/broker/server/provider.h \
+	src/mission/broker/server/queue.c src/mission/broker/server/queue.h \
+	src/mission/broker/server/relay.c src/mission/broker/server/relay.h
+ephrun_broker_LDADD = libstack.a libnetns.a libbase.a \
+	$(CURL_LIBS) $(MHD_LIBS) $(SQLITE_LIBS) $(SODIUM_LIBS) $(SECCOMP_LIBS) $(CAP_LIBS) $(YAJL_LIBS)
+
+EXTRA_DIST += docs/models.md

@@ -211,6 +211,7 @@ static bool is_ours(const Session *session, const Listening *listening)
 	_cleanup_free_ char *port = xasprintf("%u", listening->port);
 
 	return text_equal(address_format(&listening->address).text, GATEWAY_ADDRESS) ||
+	       listening->port == session->broker_port ||
 	       (listening->port == REDIRECT_PORT && address_scope(&listening->address) == SCOPE_PRIVATE) ||
 	       strlist_contains(&session->terms.host_ports, port);
 }

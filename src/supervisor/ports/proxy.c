@@ -45,7 +45,7 @@ static const char *callers_value(const Request *request, const char *name)
 	return value && *value ? value : strlist_find_variable(environment, upper);
 }
 
-static void choose_upstream(const Request *request, StringList *chosen)
+void proxy_choose_upstream(const Request *request, StringList *chosen)
 {
 	const StringList *settings = &request->settings->upstream;
 
@@ -136,7 +136,7 @@ int proxy_admit(Request *request, Session *session, StringList *variables, Error
 	_cleanup_(strlist_clear) StringList chosen = { 0 };
 	Network *network = session->network;
 
-	choose_upstream(request, &chosen);
+	proxy_choose_upstream(request, &chosen);
 	if (!network) {
 		share_upstream(&chosen, variables);
 		return 0;

@@ -13,6 +13,9 @@ typedef struct Proxies {
 	bool inherited; /* it has whatever an earlier supervisor gave it */
 } Proxies;
 
+/* Those of the settings, or else the caller's, as upstream_parse() takes them. This one needs no lock. */
+void proxy_choose_upstream(const Request *request, StringList *chosen);
+
 /* Tells a running gateway what it must know before it gets rules that reach out. */
 int proxy_prepare(Session *session, const char *directory, Error *error);
 /* Has it open the proxy inside. */

@@ -19,7 +19,6 @@ typedef struct Client {
 	int init;
 	bool stirred; /* the daemon has something to do */
 	int64_t due_ms; /* or will have then */
-	bool ended;
 	size_t holds; /* it stays while there are any */
 	size_t body_bytes;
 	int64_t last_request_ms;

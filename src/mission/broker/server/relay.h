@@ -21,7 +21,8 @@ typedef struct Relay Relay;
 typedef struct RelayHandler {
 	/* A part of the answer's body. False ends the relay with a fault. It must not call relay_cancel(). */
 	bool (*data)(void *context, Relay *relay, const char *data, size_t size);
-	/* Comes once, and never from within relay_start(). @fault is NULL if the answer is whole. The relay is then freed. */
+	/* Comes once, and never from within relay_start(). @fault is NULL if the answer is whole. The relay is then
+	 * freed. */
 	void (*done)(void *context, Relay *relay, const char *fault);
 } RelayHandler;
 
