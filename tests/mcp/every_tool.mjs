@@ -5,7 +5,10 @@ import { ALL_GROUPS, connect } from "./clients.mjs";
 import { addShellAgent, coordinate } from "./coordinator.mjs";
 
 const kind = process.argv[2];
-const mcp = await connect(kind, [...ALL_GROUPS, "--ttl", "1h"]);
+// Missions take time, and ask nothing of a client that the other groups do not.
+const withMissions = kind === "sdk";
+const groups = withMissions ? ALL_GROUPS : ["--set", "runtime,management,observability"];
+const mcp = await connect(kind, [...groups, "--ttl", "1h"]);
 const names = (items, key = "name") => items.map((item) => item[key]);
 
 async function useFiles(session) {
@@ -96,8 +99,10 @@ await mcp.succeeds("kill_command", { command_session_id: running });
 assert.equal((await work.fails("exec_command", { cmd: "exit 3" })).exit_code, 3);
 assert.equal((await work.fails("file_read", { path: "missing" })).error.code, "not_found");
 await publish(work);
-addShellAgent();
-await coordinate(mcp);
+if (withMissions) {
+	addShellAgent();
+	await coordinate(mcp);
+}
 await manage(sandbox_id);
 
 assert.deepEqual(names(mcp.tools).filter((name) => !mcp.called.has(name)), [], "some tools were never called");
