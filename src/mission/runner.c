@@ -162,6 +162,8 @@ static void quiet_session(const Runner *runner)
 
 	if (session && (runner->mission.progress.step == STEP_FOLLOW || commands_running(session, NULL) == 0))
 		session_stop(session);
+	else if (session)
+		broker_dismiss(session);
 }
 
 static void add_result_event(Runner *runner)

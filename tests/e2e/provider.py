@@ -2,11 +2,12 @@
 provider.py DIRECTORY: providers of models, at http://127.0.0.1:PORT/NAME. The port is written to DIRECTORY/port.
 
 DIRECTORY/NAME.mode says how NAME answers: a status and perhaps a Retry-After, or one of MODES. Each request is noted in
-DIRECTORY/requests, and the last good answer is kept as DIRECTORY/sent.
+DIRECTORY/requests, and the last good answer is kept as DIRECTORY/sent. With DIRECTORY/key.pem, it speaks HTTPS.
 """
 
 import http.server
 import json
+import ssl
 import sys
 import time
 from pathlib import Path
@@ -100,6 +101,10 @@ class Provider(http.server.BaseHTTPRequestHandler):
 
 
 with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Provider) as server:
+    if (DIRECTORY / "key.pem").exists():
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.load_cert_chain(DIRECTORY / "cert.pem", DIRECTORY / "key.pem")
+        server.socket = context.wrap_socket(server.socket, server_side=True)
     (DIRECTORY / "requests").touch()
     (DIRECTORY / "port").write_text(str(server.server_port))
     server.serve_forever()

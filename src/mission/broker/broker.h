@@ -51,10 +51,12 @@ void pass_clear(Pass *pass);
 /* It gives the commands of a session that has a pass their variables for git and the forge. */
 extern const Facility broker_facility;
 
-/* These three need a locked session with a runtime. Where the charter gives nothing, no broker is started. */
+/* These four need a locked session with a runtime. Where the charter gives nothing, no broker is started. */
 int broker_admit(Request *request, Session *session, const Charter *charter, Pass *pass, Error *error);
 /* Changes the charter under the same pass. Without a pass, it does nothing. */
 int broker_renew(Session *session, const Charter *charter, Error *error);
+/* Its mission has ended while it lives on: the pass gives no models or repositories until the next charter. */
+void broker_dismiss(Session *session);
 /* Since the session last had a request underway: 0 while it has one, and a year if it never had. */
 int64_t broker_silence_ms(Session *session);
 

@@ -259,6 +259,19 @@ static void revoke_deferred(const Session *session)
 		supervisor_log("cannot drop the deferred requests of %s: %s", mission, error.message);
 }
 
+void broker_dismiss(Session *session)
+{
+	Error error;
+
+	if (!session->lease || session->sandbox->supervisor->stopping)
+		return;
+	revoke_deferred(session);
+	if (broker_renew(session, &(Charter){ 0 }, &error) == 0)
+		return;
+	supervisor_log("cannot take back the pass of %s, so it is stopped: %s", session->name, error.message);
+	session_stop(session);
+}
+
 /* The broker sees for itself that init has ended. */
 static void detach(Session *session, bool ends)
 {

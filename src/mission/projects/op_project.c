@@ -183,9 +183,10 @@ static int forget(Missions *missions, const char *slug, Error *error)
 
 	if (transaction_begin(&transaction, missions->db, COMMIT_DURABLE, error) < 0 ||
 	    project_release_missions(missions->db, slug, NULL, error) < 0 ||
-	    project_delete(missions->db, slug, error) < 0)
+	    project_delete(missions->db, slug, error) < 0 || transaction_commit(&transaction, error) < 0)
 		return -1;
-	return transaction_commit(&transaction, error);
+	broker_forget(missions->supervisor, ACCOUNT_PROJECT, slug);
+	return 0;
 }
 
 static int op_project_rm(Request *request, Error *error)
