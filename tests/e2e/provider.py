@@ -30,7 +30,8 @@ def events(path: str, name: str) -> list[Any]:
     if "/messages" in path:
         return [{"message": {"usage": {"input_tokens": 60, "cache_read_input_tokens": 40, "output_tokens": 1}}},
                 {"delta": {"signature": state}}, {"usage": {"output_tokens": 20}}]
-    usage = {"promptTokenCount": 100, "cachedContentTokenCount": 40, "candidatesTokenCount": 15, "thoughtsTokenCount": 5}
+    usage = {"promptTokenCount": 100, "cachedContentTokenCount": 40, "candidatesTokenCount": 15,
+             "thoughtsTokenCount": 5}
     return [{"candidates": [{"content": {"parts": [{"text": "hi", "thoughtSignature": state}]}}]},
             {"candidates": [{"finishReason": "STOP"}], "usageMetadata": usage}]
 

@@ -10,7 +10,8 @@
 static void check_request(Dialect dialect, const Buffer *body)
 {
 	_cleanup_(buffer_clear) Buffer renamed = { 0 };
-	Asking asking = { 0 }, again = { 0 };
+	Asking asking = { 0 };
+	Asking again = { 0 };
 
 	if (asking_read(&asking, dialect, "/v1beta/models/m:countTokens", body) || dialect == DIALECT_GEMINI)
 		return;

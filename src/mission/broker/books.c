@@ -156,7 +156,8 @@ static void read_parcel(const Query *query, Parcel *parcel)
 static int make_room(Db *db, const char *mission, size_t size, Error *error)
 {
 	for (;;) {
-		int64_t fits, dropped;
+		int64_t fits;
+		int64_t dropped;
 
 		if (db_get_int(db,
 			       "SELECT count(*) < ? AND total(length(body)) <= ? AND"

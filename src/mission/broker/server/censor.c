@@ -25,7 +25,9 @@ static const char *find(const char *text, const char *end, const char *key, bool
 void censor_pass(Censor *censor, const char *data, size_t size, bool last, Buffer *out)
 {
 	buffer_append(&censor->held, data, size);
-	const char *start = buffer_text(&censor->held), *text = start, *end = start + censor->held.size;
+	const char *start = buffer_text(&censor->held);
+	const char *text = start;
+	const char *end = start + censor->held.size;
 
 	for (;;) {
 		const char *first = end;

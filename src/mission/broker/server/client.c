@@ -119,7 +119,8 @@ static void client_free(Client *client)
 
 int64_t clients_tend(void)
 {
-	int64_t now_ms = monotonic_ms(), due_ms = NEVER;
+	int64_t now_ms = monotonic_ms();
+	int64_t due_ms = NEVER;
 
 	for (size_t i = clients.count; i-- > 0;) {
 		Client *client = clients.items[i];

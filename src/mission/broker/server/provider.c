@@ -81,7 +81,8 @@ static void health_clear(Health *health)
 /* A session can make up names of models, and must not push out with those what is known of others' troubles. */
 static bool is_less_needed(const Health *a, const Health *b, int64_t now_ms)
 {
-	bool a_cools = a->until_ms > now_ms, b_cools = b->until_ms > now_ms;
+	bool a_cools = a->until_ms > now_ms;
+	bool b_cools = b->until_ms > now_ms;
 
 	return a_cools != b_cools ? b_cools : a->used_ms < b->used_ms;
 }

@@ -186,7 +186,8 @@ static const Endpoint *endpoint_of(const char *target)
 static int load(Client *client, const char *digest, Error *error)
 {
 	_cleanup_(parcel_clear) Parcel request = { 0 };
-	int64_t created_ms = 0, due_ms = 0;
+	int64_t created_ms = 0;
+	int64_t due_ms = 0;
 
 	if (books_load_request(books, digest, &request, &created_ms, &due_ms, error) < 0)
 		return -1;
@@ -228,7 +229,8 @@ int queue_revoke(const char *mission, Error *error)
 
 int64_t queue_tend(void)
 {
-	int64_t now_ms = monotonic_ms(), due_ms = NEVER;
+	int64_t now_ms = monotonic_ms();
+	int64_t due_ms = NEVER;
 
 	/* One that settles at once shifts the rest, but it also stirs the loop. */
 	for (size_t i = 0; i < queue.count; i++) {
