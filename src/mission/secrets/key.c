@@ -101,7 +101,7 @@ static char *locate(const Supervisor *supervisor, const Settings *settings, KeyO
 /* @real has no links in it, but @directory may, and may be NULL. */
 static bool lies_in(const char *real, const char *directory)
 {
-	_cleanup_free_ char *resolved = directory ? realpath(directory, NULL) : NULL;
+	_cleanup_free_ char *resolved = directory ? path_real(directory) : NULL;
 
 	return resolved && path_below(real, resolved);
 }
@@ -136,7 +136,7 @@ int key_check_unseen(const Sandbox *sandbox, const Settings *settings, const Ter
 
 	if (!path)
 		return -1;
-	_cleanup_free_ char *real = access(path, F_OK) == 0 ? realpath(path, NULL) : NULL;
+	_cleanup_free_ char *real = access(path, F_OK) == 0 ? path_real(path) : NULL;
 	if (!real || lies_in(real, instance->state_directory))
 		return 0;
 	if (path_below(real, sandbox->path))
@@ -160,7 +160,7 @@ static int check_new_place(Supervisor *supervisor, const char *path, Error *erro
 {
 	_cleanup_(sandbox_list_clear) SandboxList sandboxes = { 0 };
 	_cleanup_free_ char *parent = path_parent(path);
-	_cleanup_free_ char *real = make_directories(AT_FDCWD, parent, 0700) < 0 ? NULL : realpath(parent, NULL);
+	_cleanup_free_ char *real = make_directories(AT_FDCWD, parent, 0700) < 0 ? NULL : path_real(parent);
 
 	if (!real) {
 		error_errno(error, "cannot make a key for secrets in %s", parent);
@@ -196,7 +196,7 @@ static int make_key_file(Supervisor *supervisor, const char *path, Error *error)
 static int read_key_file(const Supervisor *supervisor, const char *path, KeyOrigin origin, Key *key, Error *error)
 {
 	_cleanup_(wipe_buffer) Buffer material = { 0 };
-	_cleanup_free_ char *real = realpath(path, NULL);
+	_cleanup_free_ char *real = path_real(path);
 	_cleanup_close_ int fd = real ? open(real, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
 	struct stat status;
 
