@@ -23,6 +23,7 @@ libruntime_a_SOURCES = \
 	runtime/requests.c \
 	runtime/routeless.c runtime/routeless.h \
 	runtime/runtime.c runtime/runtime.h \
+	runtime/toolchains.c runtime/toolchains.h \
 	runtime/usage.c runtime/usage.h \
 	runtime/wire.c runtime/wire.h
 
@@ -66,7 +67,6 @@ ephrun_init_SOURCES = \
 	runtime/init/stage.c runtime/init/stage.h \
 	runtime/init/superuser.c \
 	runtime/init/tool_settings.c \
-	runtime/init/toolchains.c runtime/init/toolchains.h \
 	runtime/init/visitors.c runtime/init/visitors.h
 nodist_ephrun_init_SOURCES = runtime/filters.c
 ephrun_init_LDFLAGS = $(AM_LDFLAGS) $(START_LDFLAGS)

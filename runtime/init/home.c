@@ -3,7 +3,7 @@
 
 #include "runtime/init/image.h"
 #include "runtime/init/root.h"
-#include "runtime/init/toolchains.h"
+#include "runtime/toolchains.h"
 #include "src/base/file.h"
 #include "src/base/path.h"
 

@@ -22,11 +22,12 @@ static bool asks_for_ssh_agent(const Request *request)
 }
 
 /* Every session is kept from the key, whether it uses secrets or not; until there is a store, there is no key. */
-static int guard_key(const Sandbox *sandbox, const Settings *settings, const Terms *terms, Error *error)
+static int guard_key(const Sandbox *sandbox, const Settings *settings, const Terms *terms, const RuntimeSpec *spec,
+		     Error *error)
 {
 	_cleanup_free_ char *store = missions_path(sandbox->supervisor, SECRETS_DIRECTORY);
 
-	return access(store, F_OK) == 0 ? key_check_unseen(sandbox, settings, terms, error) : 0;
+	return access(store, F_OK) == 0 ? key_check_unseen(sandbox, settings, terms, spec, error) : 0;
 }
 
 /* One that the session had earlier may have been removed since, which must not keep its terms from changing. */
@@ -50,14 +51,14 @@ static int resolve(Request *request, Terms *terms, Error *error)
 	if ((terms->secrets.count > 0 && check_asked(request, terms, error) < 0) ||
 	    (terms->ssh_agent && asks_for_ssh_agent(request) && ssh_agent_check(request, error) < 0))
 		return -1;
-	return guard_key(request->sandbox, request->settings, terms, error);
+	return guard_key(request->sandbox, request->settings, terms, NULL, error);
 }
 
 static int plan(const Site *site, Blueprint *blueprint, Error *error)
 {
 	if (site->launch->terms.ssh_agent)
 		ssh_agent_plan(site, blueprint);
-	return guard_key(site->sandbox, site->launch->settings, &site->launch->terms, error);
+	return guard_key(site->sandbox, site->launch->settings, &site->launch->terms, &blueprint->spec, error);
 }
 
 static int equip(const Site *site, _unused_ Runtime *runtime, Error *error)

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "runtime/toolchains.h"
 #include "src/base/core_dump.h"
 #include "src/base/file.h"
 #include "src/base/path.h"
@@ -127,7 +128,33 @@ static int check_outside_system(const Supervisor *supervisor, const char *real, 
 	return 0;
 }
 
-int key_check_unseen(const Sandbox *sandbox, const Settings *settings, const Terms *terms, Error *error)
+static int check_outside_toolchains(const Instance *instance, const RuntimeSpec *spec, const char *real, Error *error)
+{
+	_cleanup_(strlist_clear) StringList hidden = { 0 };
+	_cleanup_(strlist_clear) StringList toolchains = { 0 };
+	_cleanup_free_ char *settings = path_parent(instance->settings_path);
+	const char *const never_shown[] = { instance->state_directory, settings };
+
+	if (!spec || spec->strict || spec->root.tree)
+		return 0;
+	for (size_t i = 0; i < ARRAY_SIZE(never_shown); i++) {
+		char *resolved = path_real(never_shown[i]);
+
+		if (resolved)
+			strlist_take(&hidden, resolved);
+	}
+	toolchains_find(spec, &hidden, &toolchains);
+	ARRAY_FOREACH(toolchain, &toolchains) {
+		_cleanup_free_ char *path = path_join(spec->home, *toolchain);
+
+		if (lies_in(real, path))
+			return refuse_place(real, path, error);
+	}
+	return 0;
+}
+
+int key_check_unseen(const Sandbox *sandbox, const Settings *settings, const Terms *terms, const RuntimeSpec *spec,
+		     Error *error)
 {
 	const Instance *instance = &sandbox->supervisor->instance;
 	_cleanup_(bind_list_clear) BindList binds = { 0 };
@@ -152,7 +179,7 @@ int key_check_unseen(const Sandbox *sandbox, const Settings *settings, const Ter
 	ARRAY_FOREACH(bind, &binds)
 		if (path_below(real, bind->source))
 			return refuse_place(real, bind->source, error);
-	return 0;
+	return check_outside_toolchains(instance, spec, real, error);
 }
 
 /* Before there is a key: the directory of the settings may well be a link into a project, that of the dotfiles. */

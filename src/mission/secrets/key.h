@@ -6,6 +6,7 @@
 
 #include <sodium.h>
 
+#include "runtime/runtime.h"
 #include "src/mission/missions.h"
 
 /* In the state directory, which no session sees. */
@@ -19,8 +20,9 @@ typedef struct Key {
 void key_clear(Key *key);
 /* The first call makes the store, and the key unless the user has provided one. */
 int key_load(Supervisor *supervisor, Key *key, Error *error);
-/* Refuses a session of @sandbox with @terms that would see the key. */
-int key_check_unseen(const Sandbox *sandbox, const Settings *settings, const Terms *terms, Error *error);
+/* Refuses a session of @sandbox with @terms that would see the key. @spec is NULL until it is planned. */
+int key_check_unseen(const Sandbox *sandbox, const Settings *settings, const Terms *terms, const RuntimeSpec *spec,
+		     Error *error);
 
 /* Each appends. What was sealed opens only with the same @label, and unchanged. */
 void key_seal(const Key *key, const char *label, const Buffer *text, Buffer *sealed);

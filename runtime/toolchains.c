@@ -1,8 +1,8 @@
-#include "runtime/init/toolchains.h"
+#include "runtime/toolchains.h"
 
-#include "runtime/init/stage.h"
 #include "src/base/file.h"
 #include "src/base/path.h"
+#include "src/base/text.h"
 
 #define LINK_HOPS_MAX 8
 
@@ -88,8 +88,8 @@ static bool is_never_whole(const char *path)
 /* Judged by where it really is as well: a link could lead to home itself. */
 static bool may_show(const Search *search, const char *path)
 {
-	_cleanup_close_ int fd = openat(search->home, path, O_PATH | O_CLOEXEC);
-	_cleanup_free_ char *real = fd < 0 ? NULL : fd_real_path(fd);
+	_cleanup_free_ char *whole = path_join(search->real_home, path);
+	_cleanup_free_ char *real = faccessat(search->home, path, F_OK, 0) < 0 ? NULL : path_real(whole);
 
 	if (!real || path_below(search->real_home, real) || is_never_whole(path) ||
 	    is_never_whole(path_below(real, search->real_home)))
@@ -182,7 +182,7 @@ static void add_path_directory(Search *search, const char *directory)
 void toolchains_find(const RuntimeSpec *spec, const StringList *hidden, StringList *found)
 {
 	_cleanup_close_ int home = open(spec->home, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	_cleanup_free_ char *real_home = home < 0 ? NULL : fd_real_path(home);
+	_cleanup_free_ char *real_home = home < 0 ? NULL : path_real(spec->home);
 	_cleanup_free_ char *search_path = xstrdup(spec->search_path);
 	_cleanup_(strlist_clear) StringList candidates = { 0 };
 	Search search = { .home = home, .home_path = spec->home, .real_home = real_home, .found = &candidates };
