@@ -146,7 +146,6 @@ static int forget(Missions *missions, Mission *mission, Error *error)
 		return error_hint(error, "first 'ephrun mission cancel %s'", mission->id);
 	}
 	directory_give_up(missions->supervisor, mission->id);
-	broker_forget(missions->supervisor, ACCOUNT_MISSION, mission->id);
 	return mission_delete(missions->db, mission->id, error) < 0 ? -1 : transaction_commit(&transaction, error);
 }
 
@@ -158,6 +157,8 @@ static int op_mission_rm(Request *request, Error *error)
 	if (!missions || (!mission_is_underway(&mission) && check_has_no_session(request, &mission, error) < 0) ||
 	    forget(missions, &mission, error) < 0)
 		return -1;
+	broker_revoke(missions->supervisor, mission.id);
+	broker_forget(missions->supervisor, ACCOUNT_MISSION, mission.id);
 	directory_remove(request->supervisor, mission.id);
 	json_set_string(request->result, "id", mission.id);
 	return 0;

@@ -228,6 +228,8 @@ static bool conclude(Runner *runner)
 	Error error;
 
 	quiet_session(runner);
+	if (!text_equal(mission->reason, "shutdown"))
+		broker_revoke(runner->missions->supervisor, runner->id);
 	if (mission->status != MISSION_PENDING) {
 		add_result_event(runner);
 		write_result(runner);

@@ -3,7 +3,7 @@
 #include "src/base/path.h"
 #include "src/mission/broker/protocol.h"
 
-/* A deferred request has a status once it is answered, and the answer's headers and body then replace its own. */
+/* A deferred request that is answered has the answer as its parcel, and no charter. */
 static const char schema[] =
 	"CREATE TABLE spending (kind INTEGER NOT NULL, name TEXT NOT NULL, requests INTEGER NOT NULL,"
 	"  input_tokens INTEGER NOT NULL, output_tokens INTEGER NOT NULL, usd_micros INTEGER NOT NULL,"
@@ -12,8 +12,8 @@ static const char schema[] =
 	"  input_tokens INTEGER NOT NULL, output_tokens INTEGER NOT NULL, usd_micros INTEGER NOT NULL);"
 	"CREATE TABLE reasoning_marks (id INTEGER PRIMARY KEY, mark INTEGER NOT NULL UNIQUE, provider TEXT NOT NULL);"
 	"CREATE TABLE deferred_requests (id INTEGER PRIMARY KEY, digest TEXT NOT NULL UNIQUE, mission TEXT NOT NULL,"
-	"  model TEXT NOT NULL, created_ms INTEGER NOT NULL, due_ms INTEGER NOT NULL, status INTEGER,"
-	"  charter TEXT NOT NULL, path TEXT NOT NULL, headers TEXT NOT NULL, body BLOB NOT NULL);";
+	"  model TEXT NOT NULL, created_ms INTEGER NOT NULL, due_ms INTEGER NOT NULL, answered INTEGER NOT NULL,"
+	"  charter TEXT NOT NULL, parcel BLOB NOT NULL);";
 
 Db *books_open(const char *directory, Error *error)
 {
@@ -132,24 +132,11 @@ int books_find_mark(Db *db, uint64_t mark, char **provider, Error *error)
 	return query_check(&query, error);
 }
 
-void parcel_clear(Parcel *parcel)
+static void read_parcel(const Query *query, Buffer *parcel)
 {
-	free(parcel->path);
-	strlist_clear(&parcel->headers);
-	buffer_clear(&parcel->body);
-	*parcel = (Parcel){ 0 };
-}
+	Reader bytes = query_bytes(query, 0);
 
-/* From the first two columns. */
-static void read_parcel(const Query *query, Parcel *parcel)
-{
-	_cleanup_free_ char *headers = xstrdup(query_text(query, 0));
-	Reader body = query_bytes(query, 1);
-
-	for (char *rest = headers, *line; (line = strsep(&rest, "\n"));)
-		if (*line)
-			strlist_add(&parcel->headers, line);
-	buffer_append(&parcel->body, body.data ?: "", body.size);
+	buffer_append(parcel, bytes.data, bytes.size);
 }
 
 /* Answers that were kept for a repeat give way to a request that waits, the oldest first. */
@@ -160,8 +147,8 @@ static int make_room(Db *db, const char *mission, size_t size, Error *error)
 		int64_t dropped;
 
 		if (db_get_int(db,
-			       "SELECT count(*) < ? AND total(length(body)) <= ? AND"
-			       "  total(mission = ? AND status IS NULL) < ? FROM deferred_requests",
+			       "SELECT count(*) < ? AND total(length(parcel)) <= ? AND"
+			       "  total(mission = ? AND NOT answered) < ? FROM deferred_requests",
 			       DB_VALUES(DB_INT(DEFERRED_MAX), DB_INT(DEFERRED_BYTES_MAX - size), DB_TEXT(mission),
 					 DB_INT(DEFERRED_EACH_MAX)),
 			       &fits, error) < 0)
@@ -170,7 +157,7 @@ static int make_room(Db *db, const char *mission, size_t size, Error *error)
 			return 0;
 		if (db_get_int(db,
 			       "DELETE FROM deferred_requests WHERE id ="
-			       "  (SELECT min(id) FROM deferred_requests WHERE status IS NOT NULL) RETURNING id",
+			       "  (SELECT min(id) FROM deferred_requests WHERE answered) RETURNING id",
 			       NULL, &dropped, error) < 0)
 			return -1;
 		if (!dropped)
@@ -178,18 +165,16 @@ static int make_room(Db *db, const char *mission, size_t size, Error *error)
 	}
 }
 
-int books_defer(Db *db, const char *digest, const Json *order, const char *model, const Parcel *request, Error *error)
+int books_defer(Db *db, const char *digest, const Json *order, const char *model, const Buffer *request, Error *error)
 {
 	_cleanup_transaction_ Transaction transaction = { 0 };
-	_cleanup_free_ char *headers = strlist_join(&request->headers, "\n");
 	const char *mission = json_get_string(order, "mission");
 
 	if (transaction_begin(&transaction, db, COMMIT_DURABLE, error) < 0 || books_drop_waiting(db, NULL, error) < 0 ||
-	    make_room(db, mission, request->body.size, error) < 0 ||
-	    db_run(db, "REPLACE INTO deferred_requests VALUES (NULL, ?1, ?2, ?3, ?4, ?4, NULL, ?5, ?6, ?7, ?8)",
+	    make_room(db, mission, request->size, error) < 0 ||
+	    db_run(db, "REPLACE INTO deferred_requests VALUES (NULL, ?1, ?2, ?3, ?4, ?4, 0, ?5, ?6)",
 		   DB_VALUES(DB_TEXT(digest), DB_TEXT(mission), DB_TEXT(model), DB_INT(wall_ms()),
-			     DB_TEXT(json_get_string(order, "charter")), DB_TEXT(request->path), DB_TEXT(headers),
-			     DB_BLOB(&request->body)),
+			     DB_TEXT(json_get_string(order, "charter")), DB_BLOB(request)),
 		   error) < 0)
 		return -1;
 	return transaction_commit(&transaction, error);
@@ -201,13 +186,16 @@ int books_postpone(Db *db, const char *digest, int64_t due_ms, Error *error)
 		      DB_VALUES(DB_INT(due_ms), DB_TEXT(digest)), error);
 }
 
-int books_answer(Db *db, const char *digest, const Parcel *answer, Error *error)
+int books_answer(Db *db, const char *digest, const Buffer *answer, Error *error)
 {
-	_cleanup_free_ char *headers = strlist_join(&answer->headers, "\n");
-
-	return db_run(
-		db, "UPDATE deferred_requests SET status = ?, headers = ?, body = ?, charter = '' WHERE digest = ?",
-		DB_VALUES(DB_INT(answer->status), DB_TEXT(headers), DB_BLOB(&answer->body), DB_TEXT(digest)), error);
+	if (db_run(db, "UPDATE deferred_requests SET answered = 1, parcel = ?, charter = '' WHERE digest = ?",
+		   DB_VALUES(DB_BLOB(answer), DB_TEXT(digest)), error) < 0)
+		return -1;
+	return db_run(db,
+		      "DELETE FROM deferred_requests WHERE id IN (SELECT id FROM (SELECT id, answered,"
+		      "  total(length(parcel)) OVER (ORDER BY answered, id DESC) AS so_far FROM deferred_requests)"
+		      "  WHERE answered AND so_far > ?)",
+		      DB_VALUES(DB_INT(DEFERRED_BYTES_MAX)), error);
 }
 
 int books_drop(Db *db, const char *digest, Error *error)
@@ -218,66 +206,61 @@ int books_drop(Db *db, const char *digest, Error *error)
 int books_drop_waiting(Db *db, const char *mission, Error *error)
 {
 	return db_run(db,
-		      "DELETE FROM deferred_requests WHERE (mission = ? AND status IS NULL) OR"
-		      "  iif(status IS NULL, created_ms, due_ms) < ?",
+		      "DELETE FROM deferred_requests WHERE (mission = ? AND NOT answered) OR"
+		      "  iif(answered, due_ms, created_ms) < ?",
 		      DB_VALUES(DB_TEXT(mission), DB_INT(wall_ms() - DEFERRED_KEPT_MS)), error);
 }
 
-int books_find_answer(Db *db, const char *digest, Parcel *answer, Error *error)
+int books_find_answer(Db *db, const char *digest, Buffer *answer, Error *error)
 {
-	_cleanup_query_ Query query = db_query(db,
-					       "SELECT headers, body, status FROM deferred_requests"
-					       "  WHERE digest = ? AND status IS NOT NULL AND due_ms >= ?",
-					       DB_VALUES(DB_TEXT(digest), DB_INT(wall_ms() - DEFERRED_KEPT_MS)));
+	_cleanup_query_ Query query =
+		db_query(db, "SELECT parcel FROM deferred_requests WHERE digest = ? AND answered AND due_ms >= ?",
+			 DB_VALUES(DB_TEXT(digest), DB_INT(wall_ms() - DEFERRED_KEPT_MS)));
 
 	if (!query_next(&query))
 		return query_check(&query, error);
 	read_parcel(&query, answer);
-	answer->status = (unsigned)query_int(&query, 2);
 	return 1;
 }
 
 int books_list_waiting(Db *db, const char *mission, StringList *digests, Error *error)
 {
-	return db_get_strings(db,
-			      "SELECT digest FROM deferred_requests WHERE mission = ? AND status IS NULL ORDER BY id",
+	return db_get_strings(db, "SELECT digest FROM deferred_requests WHERE mission = ? AND NOT answered ORDER BY id",
 			      DB_VALUES(DB_TEXT(mission)), digests, error);
 }
 
-int books_load_request(Db *db, const char *digest, Parcel *request, int64_t *created_ms, int64_t *due_ms, Error *error)
+int books_load_request(Db *db, const char *digest, Buffer *request, int64_t *created_ms, int64_t *due_ms, Error *error)
 {
 	_cleanup_query_ Query query =
-		db_query(db, "SELECT headers, body, path, created_ms, due_ms FROM deferred_requests WHERE digest = ?",
+		db_query(db, "SELECT parcel, created_ms, due_ms FROM deferred_requests WHERE digest = ?",
 			 DB_VALUES(DB_TEXT(digest)));
 
 	if (!query_next(&query))
 		return query_check(&query, error) < 0 ? -1
 						      : error_set(error, ERROR_NOT_FOUND, "a deferred request is gone");
 	read_parcel(&query, request);
-	request->path = xstrdup(query_text(&query, 2));
-	*created_ms = query_int(&query, 3);
-	*due_ms = query_int(&query, 4);
+	*created_ms = query_int(&query, 1);
+	*due_ms = query_int(&query, 2);
 	return 0;
 }
 
 int books_list_charters(Db *db, StringList *charters, Error *error)
 {
-	return db_get_strings(db,
-			      "SELECT charter, max(id) FROM deferred_requests WHERE status IS NULL GROUP BY mission",
+	return db_get_strings(db, "SELECT charter, max(id) FROM deferred_requests WHERE NOT answered GROUP BY mission",
 			      NULL, charters, error);
 }
 
 int books_describe_queue(Db *db, Json *queue, Error *error)
 {
 	_cleanup_query_ Query query = db_query(
-		db, "SELECT mission, model, status, created_ms, due_ms FROM deferred_requests ORDER BY id", NULL);
+		db, "SELECT mission, model, answered, created_ms, due_ms FROM deferred_requests ORDER BY id", NULL);
 
 	while (query_next(&query)) {
 		Json *item = json_append(queue, json_new(JSON_OBJECT));
 
 		json_set_string(item, "mission_id", query_text(&query, 0));
 		json_set_string(item, "model", query_text(&query, 1));
-		json_set_string(item, "state", query_is_null(&query, 2) ? "waiting" : "answered");
+		json_set_string(item, "state", query_int(&query, 2) ? "answered" : "waiting");
 		json_set_integer(item, "created_ms", query_int(&query, 3));
 		json_set_integer(item, "due_ms", query_int(&query, 4));
 	}

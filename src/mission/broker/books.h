@@ -31,27 +31,18 @@ int books_add_mark(Db *db, uint64_t mark, const char *provider, Error *error);
 /* *@provider is allocated, or NULL. */
 int books_find_mark(Db *db, uint64_t mark, char **provider, Error *error);
 
-/* A request or an answer. Starts as { 0 }. */
-typedef struct Parcel {
-	char *path; /* of a request, with its query */
-	unsigned status; /* of an answer */
-	StringList headers;
-	Buffer body;
-} Parcel;
-
-void parcel_clear(Parcel *parcel);
-
-/* Durably. A request is known by its @digest. ERROR_LIMIT if the queue is full. */
-int books_defer(Db *db, const char *digest, const Json *order, const char *model, const Parcel *request, Error *error);
+/* Durably. Requests and answers come sealed, and are known by a @digest. ERROR_LIMIT if the queue is full. */
+int books_defer(Db *db, const char *digest, const Json *order, const char *model, const Buffer *request, Error *error);
 int books_postpone(Db *db, const char *digest, int64_t due_ms, Error *error);
-int books_answer(Db *db, const char *digest, const Parcel *answer, Error *error);
+/* Within a transaction. If the queue is then too large, its oldest answers go. */
+int books_answer(Db *db, const char *digest, const Buffer *answer, Error *error);
 int books_drop(Db *db, const char *digest, Error *error);
 /* Also those that are too old, of any mission. @mission may be NULL. */
 int books_drop_waiting(Db *db, const char *mission, Error *error);
 /* 1 if it has been answered. */
-int books_find_answer(Db *db, const char *digest, Parcel *answer, Error *error);
+int books_find_answer(Db *db, const char *digest, Buffer *answer, Error *error);
 int books_list_waiting(Db *db, const char *mission, StringList *digests, Error *error);
-int books_load_request(Db *db, const char *digest, Parcel *request, int64_t *created_ms, int64_t *due_ms, Error *error);
+int books_load_request(Db *db, const char *digest, Buffer *request, int64_t *created_ms, int64_t *due_ms, Error *error);
 /* The latest of each mission that has a request waiting. */
 int books_list_charters(Db *db, StringList *charters, Error *error);
 /* Appends to the array @queue, as model.ls gives it. */

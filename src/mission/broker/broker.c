@@ -74,6 +74,20 @@ void broker_recover(Supervisor *supervisor)
 			supervisor_log("cannot take up a deferred request: %s", error.message);
 }
 
+/* The books come first, since no broker may be running, and the next one must not find them. */
+void broker_revoke(Supervisor *supervisor, const char *mission)
+{
+	_cleanup_(broker_call_clear) BrokerCall call = { "revoke", .connection = -1 };
+	Error error;
+	Db *db;
+
+	broker_call_set(&call, "mission", json_new_string(mission));
+	if (broker_find_books(supervisor, &db, &error) < 0 || (db && books_drop_waiting(db, mission, &error) < 0))
+		supervisor_log("cannot drop the deferred requests of %s: %s", mission, error.message);
+	if (broker_call(supervisor, &call, &error) < 0 && error.code != ERROR_NOT_FOUND)
+		supervisor_log("cannot call off the deferred requests of %s: %s", mission, error.message);
+}
+
 void broker_shut_down(Supervisor *supervisor)
 {
 	broker_stop(supervisor);

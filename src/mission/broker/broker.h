@@ -67,7 +67,9 @@ typedef enum AccountKind {
 
 /* It is quick, needs no broker to be running, and may be called under the missions' lock. */
 int broker_spend(Supervisor *supervisor, AccountKind kind, const char *name, Spend *spend, Error *error);
-/* For a mission or a project that is deleted. */
+/* The mission has ended, or waits its turn again: nobody will ask for what it has deferred. */
+void broker_revoke(Supervisor *supervisor, const char *mission);
+/* For a mission or a project that is deleted. What a mission has spent stays charged to its project. */
 void broker_forget(Supervisor *supervisor, AccountKind kind, const char *name);
 /* The catalog's spend_fields. */
 Json *spend_describe(const Spend *spend);

@@ -13,7 +13,7 @@ ephrund_SOURCES += $(BROKER_SHARED_SOURCES) \
 	src/mission/broker/process.c src/mission/broker/process.h
 
 pkglibexec_PROGRAMS += ephrun-broker
-ephrun_broker_SOURCES = $(BROKER_SHARED_SOURCES) \
+ephrun_broker_SOURCES = $(BROKER_SHARED_SOURCES) src/mission/secrets/seal.c \
 	src/mission/broker/server/censor.c src/mission/broker/server/censor.h \
 	src/mission/broker/server/dialect.c src/mission/broker/server/dialect.h \
 	src/mission/broker/server/walk.c src/mission/broker/server/walk.h \
@@ -26,6 +26,7 @@ ephrun_broker_SOURCES = $(BROKER_SHARED_SOURCES) \
 	src/mission/broker/server/loop.c src/mission/broker/server/loop.h \
 	src/mission/broker/server/main.c \
 	src/mission/broker/server/models.c \
+	src/mission/broker/server/parcel.c src/mission/broker/server/parcel.h \
 	src/mission/broker/server/provider.c src/mission/broker/server/provider.h \
 	src/mission/broker/server/queue.c src/mission/broker/server/queue.h \
 	src/mission/broker/server/relay.c src/mission/broker/server/relay.h

@@ -76,6 +76,18 @@ static int add_models(Supervisor *supervisor, const Settings *settings, const Js
 	return 0;
 }
 
+/* The same in each session of the mission, since its deferred requests outlive those. */
+static int add_queue_key(Supervisor *supervisor, const char *mission, Json *order, Error *error)
+{
+	_cleanup_free_ char *purpose = xasprintf("deferred requests of %s", mission);
+	_cleanup_free_ char *key = secrets_derive_key(supervisor, purpose, error);
+
+	if (!key)
+		return -1;
+	json_set_string(order, "queue_key", key);
+	return 0;
+}
+
 Json *order_draw_up(Supervisor *supervisor, const Json *ticket, const StringList *secrets, const Json *former,
 		    Error *error)
 {
@@ -84,13 +96,14 @@ Json *order_draw_up(Supervisor *supervisor, const Json *ticket, const StringList
 	_cleanup_settings_ Settings *settings = missions_settings(supervisor, error);
 	_cleanup_(strlist_clear) StringList repositories = { 0 };
 	_cleanup_json_ Json *order = json_new(JSON_OBJECT);
+	const char *mission = json_get_string(ticket, "mission");
 
 	for (size_t i = 0; i < ARRAY_SIZE(kept); i++)
 		copy_member(order, ticket, kept[i]);
 	json_get_strings(ticket, "repositories", &repositories);
 	if (!settings ||
-	    (json_get_string(ticket, "mission") &&
-	     add_models(supervisor, settings, ticket, former, order, error) < 0) ||
+	    (mission && (add_models(supervisor, settings, ticket, former, order, error) < 0 ||
+			 add_queue_key(supervisor, mission, order, error) < 0)) ||
 	    forge_add_to_order(supervisor, settings, &repositories, secrets, order, error) < 0)
 		return NULL;
 	return TAKE_POINTER(order);

@@ -244,28 +244,12 @@ static bool is_readable(int fd)
 	return poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, 0) > 0;
 }
 
-/* Nobody will ask again for what a mission has deferred, unless it was cut short by a shutdown or a crash. */
-static void revoke_deferred(const Session *session)
-{
-	_cleanup_(broker_call_clear) BrokerCall call = { "revoke", .connection = -1 };
-	Supervisor *supervisor = session->sandbox->supervisor;
-	const char *mission = json_get_string(session->lease->ticket, "mission");
-	Error error;
-
-	if (!mission || supervisor->stopping || is_readable(runtime_pidfd(session->runtime)))
-		return;
-	broker_call_set(&call, "mission", json_new_string(mission));
-	if (broker_call(supervisor, &call, &error) < 0 && error.code != ERROR_NOT_FOUND)
-		supervisor_log("cannot drop the deferred requests of %s: %s", mission, error.message);
-}
-
 void broker_dismiss(Session *session)
 {
 	Error error;
 
 	if (!session->lease || session->sandbox->supervisor->stopping)
 		return;
-	revoke_deferred(session);
 	if (broker_renew(session, &(Charter){ 0 }, &error) == 0)
 		return;
 	supervisor_log("cannot take back the pass of %s, so it is stopped: %s", session->name, error.message);
@@ -282,7 +266,6 @@ static void detach(Session *session, bool ends)
 	if (ends) {
 		_cleanup_free_ char *path = ticket_path(session);
 
-		revoke_deferred(session);
 		unlink(path);
 	}
 	stop_watching(session);

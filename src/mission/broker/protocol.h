@@ -16,8 +16,8 @@
  *   mission, project, mission_budget and project_budget: { tokens, usd_millis }
  *   providers: [ { name, protocols, url, bearer, key or fault } ], of which OWN_PROVIDER is the charter's
  *   models: [ { name, chain: [ { provider, model } ], defer, and the prices } ]
- *   charter: sealed, in base64. It is stored with a deferred request, so that a later supervisor can make the order
- * again
+ *   queue_key: in base64. It seals the mission's deferred requests, and opens nothing else
+ *   charter: sealed, in base64. A deferred request has it, so that a later supervisor can make the order again
  */
 #pragma once
 

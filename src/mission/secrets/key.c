@@ -14,8 +14,6 @@
 #define FINGERPRINT_PATH SECRETS_DIRECTORY "/key.fingerprint"
 #define MATERIAL_MIN 32
 #define MATERIAL_MAX 4096
-#define NONCE_SIZE crypto_aead_xchacha20poly1305_ietf_NPUBBYTES
-#define TAG_SIZE crypto_aead_xchacha20poly1305_ietf_ABYTES
 
 typedef enum KeyOrigin {
 	KEY_FROM_CREDENTIAL,
@@ -25,11 +23,6 @@ typedef enum KeyOrigin {
 
 /* Held while the store gets its key. No other lock but the registry's is taken under it. */
 static pthread_mutex_t first_use = PTHREAD_MUTEX_INITIALIZER;
-
-void key_clear(Key *key)
-{
-	sodium_memzero(key, sizeof(*key));
-}
 
 void wipe_buffer(Buffer *buffer)
 {
@@ -321,31 +314,4 @@ int key_load(Supervisor *supervisor, Key *key, Error *error)
 	if (errno != ENOENT)
 		return error_errno(error, "cannot read %s", fingerprint_path);
 	return begin_store(supervisor, path, origin, key, error);
-}
-
-/* What is sealed is a random nonce, the ciphertext and its tag. */
-void key_seal(const Key *key, const char *label, const Buffer *text, Buffer *sealed)
-{
-	size_t size = NONCE_SIZE + text->size + TAG_SIZE;
-	unsigned char *nonce = (unsigned char *)buffer_reserve(sealed, size);
-
-	randombytes_buf(nonce, NONCE_SIZE);
-	crypto_aead_xchacha20poly1305_ietf_encrypt(nonce + NONCE_SIZE, NULL, (const unsigned char *)buffer_text(text),
-						   text->size, (const unsigned char *)label, strlen(label), NULL, nonce,
-						   key->bytes);
-	buffer_commit(sealed, size);
-}
-
-bool key_unseal(const Key *key, const char *label, const Buffer *sealed, Buffer *text)
-{
-	const unsigned char *nonce = (const unsigned char *)sealed->data;
-
-	if (sealed->size < NONCE_SIZE + TAG_SIZE)
-		return false;
-	size_t size = sealed->size - NONCE_SIZE - TAG_SIZE;
-	bool sound = crypto_aead_xchacha20poly1305_ietf_decrypt(
-			     (unsigned char *)buffer_reserve(text, size), NULL, NULL, nonce + NONCE_SIZE,
-			     size + TAG_SIZE, (const unsigned char *)label, strlen(label), nonce, key->bytes) == 0;
-	buffer_commit(text, sound ? size : 0);
-	return sound;
 }

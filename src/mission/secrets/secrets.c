@@ -1,5 +1,6 @@
 #include "src/mission/secrets/secrets.h"
 
+#include "src/base/base64.h"
 #include "src/mission/secrets/store.h"
 
 #define SEALED_LABEL "sealed"
@@ -44,4 +45,17 @@ int secrets_unseal(Supervisor *supervisor, const Buffer *sealed, Buffer *text, E
 	if (key_unseal(&key, SEALED_LABEL, sealed, text))
 		return 0;
 	return error_set(error, ERROR_FAILED, "the record is damaged, or was stored under a former key");
+}
+
+char *secrets_derive_key(Supervisor *supervisor, const char *purpose, Error *error)
+{
+	_cleanup_(key_clear) Key key = { 0 };
+	_cleanup_(key_clear) Key derived = { 0 };
+	Buffer text = { 0 };
+
+	if (key_load(supervisor, &key, error) < 0)
+		return NULL;
+	key_derive(&key, purpose, &derived);
+	base64_encode(&text, (const char *)derived.bytes, sizeof(derived.bytes));
+	return buffer_take(&text);
 }

@@ -20,6 +20,8 @@ int secret_load(Supervisor *supervisor, const char *name, Secret *secret, Error 
 /* Under the same key, which is made on first use. Each appends. */
 int secrets_seal(Supervisor *supervisor, const Buffer *text, Buffer *sealed, Error *error);
 int secrets_unseal(Supervisor *supervisor, const Buffer *sealed, Buffer *text, Error *error);
+/* Allocated, in base64: a key for @purpose alone, which may be handed to another process. */
+char *secrets_derive_key(Supervisor *supervisor, const char *purpose, Error *error);
 
 /* --secret and --ssh-agent. */
 extern const Facility secret_facility;

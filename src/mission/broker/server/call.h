@@ -2,6 +2,7 @@
 #pragma once
 
 #include "src/mission/broker/books.h"
+#include "src/mission/broker/server/parcel.h"
 #include "src/mission/broker/server/provider.h"
 
 #define MODEL_REQUEST_MAX (32 * MIB)

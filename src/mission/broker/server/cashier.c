@@ -14,19 +14,19 @@ static int64_t flush_ms = NEVER;
 static pthread_t flusher;
 static bool flushing;
 
-static int write_charge(const Charge *charge, const char *digest, const Parcel *answer, Error *error)
+static int write_charge(const Charge *charge, const char *digest, const Buffer *answer, Error *error)
 {
 	_cleanup_transaction_ Transaction transaction = { 0 };
 
 	flush_ms = MIN(flush_ms, monotonic_ms() + FLUSH_AFTER_MS);
 	if (transaction_begin(&transaction, books, COMMIT_ATOMIC, error) < 0 ||
 	    (charge->spend.requests > 0 && books_charge(books, charge, error) < 0) ||
-	    (digest && books_answer(books, digest, answer, error) < 0))
+	    (digest && (answer ? books_answer(books, digest, answer, error) : books_drop(books, digest, error)) < 0))
 		return -1;
 	return transaction_commit(&transaction, error);
 }
 
-void cashier_charge(const Charge *charge, const char *digest, const Parcel *answer)
+void cashier_charge(const Charge *charge, const char *digest, const Buffer *answer)
 {
 	Error error;
 

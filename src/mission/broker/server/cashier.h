@@ -8,10 +8,10 @@
 int cashier_allow(const Json *order, const Json *model, const char *name, Error *error);
 Spend cashier_price(const Json *model, const Usage *usage);
 /*
- * With a @digest, stores @answer for that deferred request in the same transaction. A charge that cannot be written is
- * kept, and nothing more is allowed until it has been.
+ * With a @digest, that deferred request gets its sealed @answer in the same transaction, or with none is dropped. A
+ * charge that cannot be written is kept, and nothing more is allowed until it has been.
  */
-void cashier_charge(const Charge *charge, const char *digest, const Parcel *answer);
+void cashier_charge(const Charge *charge, const char *digest, const Buffer *answer);
 
 /* A LoopTask. */
 int64_t cashier_tend(void);

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <sodium.h>
 
+#include "src/base/base64.h"
 #include "src/base/text.h"
 #include "src/mission/broker/server/cashier.h"
 #include "src/mission/broker/server/loop.h"
@@ -16,6 +17,7 @@ typedef struct Digest {
 
 typedef struct Deferred {
 	Digest digest;
+	Key key;
 	Call *call;
 	int64_t created_ms; /* by wall_ms() */
 	int64_t due_ms; /* NEVER while it is being tried */
@@ -33,16 +35,30 @@ static struct {
 	size_t capacity;
 } queue;
 
-static Digest digest_of(const Call *call)
+/* False if the client's order is no longer a mission's. */
+static bool read_key(const Client *client, Key *key)
 {
-	const char *const names[] = { call->charge.mission, call->request.path };
+	_cleanup_(buffer_clear) Buffer bytes = { 0 };
+	const char *text = json_get_string(client->order, "queue_key");
+
+	if (!text || !base64_decode(&bytes, text, strlen(text)) || bytes.size != sizeof(key->bytes))
+		return false;
+	memcpy(key->bytes, bytes.data, bytes.size);
+	return true;
+}
+
+/* Under a key, so that the books cannot confirm a guess at a request. */
+static Digest digest_of(const Call *call, const Key *key)
+{
+	const char *path = call->request.path;
+	_cleanup_(key_clear) Key hashing;
 	unsigned char hash[crypto_generichash_BYTES];
 	crypto_generichash_state state;
 	Digest digest;
 
-	crypto_generichash_init(&state, NULL, 0, sizeof(hash));
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		crypto_generichash_update(&state, (const unsigned char *)names[i], strlen(names[i]) + 1);
+	key_derive(key, "digest", &hashing);
+	crypto_generichash_init(&state, hashing.bytes, sizeof(hashing.bytes), sizeof(hash));
+	crypto_generichash_update(&state, (const unsigned char *)path, strlen(path) + 1);
 	crypto_generichash_update(&state, (const unsigned char *)call->request.body.data, call->request.body.size);
 	crypto_generichash_final(&state, hash, sizeof(hash));
 	sodium_bin2hex(digest.text, sizeof(digest.text), hash, sizeof(hash));
@@ -90,6 +106,7 @@ static void finish(Deferred *deferred, const Parcel *answer)
 		at++;
 	memmove(queue.items + at, queue.items + at + 1, (--queue.count - at) * sizeof(Deferred *));
 	call_free(deferred->call);
+	key_clear(&deferred->key);
 	free(deferred->waiters.items);
 	free(deferred);
 }
@@ -108,23 +125,24 @@ static void settle(Call *call, Outcome outcome)
 {
 	Deferred *deferred = call->context;
 	bool goes_on = outcome == OUTCOME_LIMITED || (outcome == OUTCOME_FAILED && deferred->waiters.count == 0);
-	Error error;
+	bool kept = outcome == OUTCOME_ANSWERED && deferred->waiters.count == 0;
+	_cleanup_(buffer_clear) Buffer sealed = { 0 };
 
 	if (goes_on && wall_ms() - deferred->created_ms < DEFERRED_KEPT_MS) {
 		postpone(deferred, outcome == OUTCOME_LIMITED ? call->due_ms : monotonic_ms() + AFTER_FAILURE_MS);
 		return;
 	}
-	cashier_charge(&call->charge, outcome == OUTCOME_ANSWERED ? deferred->digest.text : NULL, &call->answer);
-	if (outcome != OUTCOME_ANSWERED && books_drop(books, deferred->digest.text, &error) < 0)
-		broker_log("%s", error.message);
+	if (kept)
+		parcel_seal(&deferred->key, deferred->digest.text, &call->answer, &sealed);
+	cashier_charge(&call->charge, deferred->digest.text, kept ? &sealed : NULL);
 	finish(deferred, &call->answer);
 }
 
-static Deferred *add(Call *call, int64_t created_ms)
+static Deferred *add(Call *call, const Key *key, int64_t created_ms)
 {
 	Deferred *deferred = xmalloc(sizeof(Deferred));
 
-	*deferred = (Deferred){ .digest = digest_of(call), .call = call, .created_ms = created_ms };
+	*deferred = (Deferred){ .digest = digest_of(call, key), .key = *key, .call = call, .created_ms = created_ms };
 	*ARRAY_PUSH(&queue) = deferred;
 	call->exchange = NULL;
 	call->settle = settle;
@@ -132,42 +150,64 @@ static Deferred *add(Call *call, int64_t created_ms)
 	return deferred;
 }
 
+/* Only once: an agent that did not like an answer asks again with the same words. */
+static int give_kept_answer(const Key *key, const char *digest, Exchange *exchange, Error *error)
+{
+	_cleanup_(buffer_clear) Buffer sealed = { 0 };
+	_cleanup_(parcel_clear) Parcel answer = { 0 };
+	int found = books_find_answer(books, digest, &sealed, error);
+
+	if (found <= 0)
+		return found;
+	if (books_drop(books, digest, error) < 0)
+		return -1;
+	if (!parcel_unseal(key, digest, &sealed, &answer))
+		return 0;
+	exchange_reply(exchange, answer.status, &answer.headers, buffer_text(&answer.body), answer.body.size);
+	return 1;
+}
+
 bool queue_recognize(const Call *call, Exchange *exchange)
 {
-	_cleanup_(parcel_clear) Parcel answer = { 0 };
-	const Digest digest = digest_of(call);
-	Deferred *deferred = find(digest.text);
+	_cleanup_(key_clear) Key key = { 0 };
 	Error error;
 
+	if (!read_key(call->client, &key))
+		return false;
+	const Digest digest = digest_of(call, &key);
+	Deferred *deferred = find(digest.text);
 	if (deferred) {
 		add_waiter(deferred, exchange);
 		return true;
 	}
-	int found = books_find_answer(books, digest.text, &answer, &error);
-	if (found < 0)
+	int given = give_kept_answer(&key, digest.text, exchange, &error);
+	if (given < 0)
 		exchange_refuse(exchange, 503, "%s", error.message);
-	if (found > 0)
-		exchange_reply(exchange, answer.status, &answer.headers, buffer_text(&answer.body), answer.body.size);
-	return found != 0;
+	return given != 0;
 }
 
 bool queue_add(Call *call)
 {
+	_cleanup_(buffer_clear) Buffer sealed = { 0 };
+	_cleanup_(key_clear) Key key = { 0 };
 	Exchange *exchange = call->exchange;
-	const Digest digest = digest_of(call);
 	Error error;
 
+	if (!read_key(call->client, &key))
+		return false;
 	/* Its twin may have been deferred while it was underway. */
 	if (queue_recognize(call, exchange)) {
 		call_free(call);
 		return true;
 	}
-	if (books_defer(books, digest.text, call->client->order, call->asking.model, &call->request, &error) < 0) {
+	const Digest digest = digest_of(call, &key);
+	parcel_seal(&key, digest.text, &call->request, &sealed);
+	if (books_defer(books, digest.text, call->client->order, call->asking.model, &sealed, &error) < 0) {
 		if (error.code != ERROR_LIMIT)
 			broker_log("cannot defer a request of %s: %s", call->charge.mission, error.message);
 		return false;
 	}
-	Deferred *deferred = add(call, wall_ms());
+	Deferred *deferred = add(call, &key, wall_ms());
 	add_waiter(deferred, exchange);
 	postpone(deferred, call->due_ms);
 	return true;
@@ -186,16 +226,19 @@ static const Endpoint *endpoint_of(const char *target)
 static int load(Client *client, const char *digest, Error *error)
 {
 	_cleanup_(parcel_clear) Parcel request = { 0 };
+	_cleanup_(buffer_clear) Buffer sealed = { 0 };
+	_cleanup_(key_clear) Key key = { 0 };
 	int64_t created_ms = 0;
 	int64_t due_ms = 0;
 
-	if (books_load_request(books, digest, &request, &created_ms, &due_ms, error) < 0)
+	if (books_load_request(books, digest, &sealed, &created_ms, &due_ms, error) < 0)
 		return -1;
-	const Endpoint *endpoint = endpoint_of(request.path);
+	bool sound = read_key(client, &key) && parcel_unseal(&key, digest, &sealed, &request);
+	const Endpoint *endpoint = sound ? endpoint_of(request.path) : NULL;
 	Call *call = endpoint ? call_new(client, endpoint, &request, error) : NULL;
 	if (!call)
 		return books_drop(books, digest, error);
-	add(call, created_ms)->due_ms = monotonic_ms() + due_ms - wall_ms();
+	add(call, &key, created_ms)->due_ms = monotonic_ms() + due_ms - wall_ms();
 	return 0;
 }
 

@@ -1,6 +1,6 @@
 /*
  * Deferred requests: those that wait, in the books too, until a provider is no longer rate-limited. One is known by its
- * mission, path and body, so that a repeat joins it, or gets its stored answer.
+ * mission, path and body, so that a repeat joins it, or takes the answer that came while nobody waited.
  */
 #pragma once
 
