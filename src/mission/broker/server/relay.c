@@ -1,6 +1,7 @@
 #include "src/mission/broker/server/relay.h"
 
 #include <curl/curl.h>
+#include <unistd.h>
 
 #include "src/base/text.h"
 #include "src/mission/broker/server/censor.h"
@@ -178,10 +179,19 @@ static void set_manners(CURL *easy)
 	curl_easy_setopt(easy, CURLOPT_LOW_SPEED_LIMIT, 1L);
 	curl_easy_setopt(easy, CURLOPT_LOW_SPEED_TIME, SILENCE_SECONDS);
 	curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
-	if (getenv("SSL_CERT_FILE"))
-		curl_easy_setopt(easy, CURLOPT_CAINFO, getenv("SSL_CERT_FILE"));
-	if (getenv("SSL_CERT_DIR"))
-		curl_easy_setopt(easy, CURLOPT_CAPATH, getenv("SSL_CERT_DIR"));
+}
+
+/* Unless a bundle is all that it has, libcurl parses that anew for each connection, while every stream waits. */
+static void set_trust(CURL *easy)
+{
+	const char *usual = curl_version_info(CURLVERSION_NOW)->cainfo;
+	const char *bundle = getenv("SSL_CERT_FILE");
+	const char *directory = getenv("SSL_CERT_DIR");
+
+	if (bundle)
+		curl_easy_setopt(easy, CURLOPT_CAINFO, bundle);
+	if (directory || bundle || (usual && access(usual, R_OK) == 0))
+		curl_easy_setopt(easy, CURLOPT_CAPATH, directory);
 }
 
 Relay *relay_start(const RelaySpec *spec, const RelayHandler *handler, void *context)
@@ -196,6 +206,7 @@ Relay *relay_start(const RelaySpec *spec, const RelayHandler *handler, void *con
 			strlist_add(&relay->censor.keys, spec->keys->items[i]);
 	set_request(relay, spec);
 	set_manners(relay->easy);
+	set_trust(relay->easy);
 	curl_easy_setopt(relay->easy, CURLOPT_PRIVATE, relay);
 	curl_easy_setopt(relay->easy, CURLOPT_HEADERFUNCTION, take_header);
 	curl_easy_setopt(relay->easy, CURLOPT_HEADERDATA, relay);
