@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 DIRECTORY = Path(sys.argv[1])
-MODES = ("good", "plain", "mute", "break", "hang", "hold", "flood")
+MODES = ("good", "plain", "mute", "break", "hang", "hold", "flood", "error", "steps", "long")
 
 
 def events(path: str, name: str) -> list[Any]:
@@ -48,17 +48,27 @@ class Provider(http.server.BaseHTTPRequestHandler):
 
     def refuse(self, status: int, retry_after: str) -> None:
         key = self.headers.get("x-api-key") or self.headers.get("authorization", "")
+        in_body = retry_after == "in-body"
         self.send_response(status)
-        for name, value in ("Retry-After", retry_after), ("X-Request-Id", key), ("Location", "/elsewhere/v1/messages"):
+        for name, value in (("Retry-After", "" if in_body else retry_after), ("X-Request-Id", key),
+                            ("Location", "/elsewhere/v1/messages")):
             if value:
                 self.send_header(name, value)
         self.send_header("Transfer-Encoding", "chunked")
         self.end_headers()
-        for part in f'{{"error": "not for {key[:-5]}', f'{key[-5:]}"}}', "":
+        parts = f'{{"error": "not for {key[:-5]}', f'{key[-5:]}"}}'
+        for part in *(['{"error": {"details": [{"retryDelay": "599.5s"}]}}'] if in_body else parts), "":
             self.chunk(part.encode())
 
     def stream(self, name: str, mode: str) -> None:
         answer = events(self.path, name)
+        if mode == "error":
+            answer[1:] = [{"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}]
+        if mode == "steps":
+            answer[-1]["usage"]["iterations"] = [{"input_tokens": 900, "output_tokens": 80},
+                                                 {"input_tokens": 60, "output_tokens": 20}]
+        if mode == "long":
+            answer[-1] = {"image": "x" * 2**24, **answer[-1]}
         parts = [f"event: e\r\ndata: {json.dumps(event, ensure_ascii=False)}\r\n\r\n".encode() for event in answer]
         if mode == "plain":
             parts = [json.dumps(answer[-1]).encode()]

@@ -13,7 +13,8 @@ FUZZ_SOURCES = \
 	tests/fuzz/socket.c \
 	tests/fuzz/streams.c \
 	$(AGENT_STREAM_SOURCES) \
-	src/mission/broker/server/censor.c src/mission/broker/server/dialect.c src/mission/broker/server/walk.c \
+	src/mission/broker/server/asking.c src/mission/broker/server/censor.c \
+	src/mission/broker/server/tally.c src/mission/broker/server/walk.c \
 	src/supervisor/agent/login_text.c \
 	src/supervisor/agent/place.c \
 	src/supervisor/agent/profile.c \

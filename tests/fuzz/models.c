@@ -1,6 +1,7 @@
 /* What the model gateway reads: a session's request, a provider's answer, and keys within that. */
+#include "src/mission/broker/server/asking.h"
 #include "src/mission/broker/server/censor.h"
-#include "src/mission/broker/server/dialect.h"
+#include "src/mission/broker/server/tally.h"
 #include "tests/fuzz/fuzz.h"
 
 #define KEY "sk-key"
@@ -16,8 +17,11 @@ static void check_request(Dialect dialect, const Buffer *body)
 	if (asking_read(&asking, dialect, "/v1beta/models/m:countTokens", body) || dialect == DIALECT_GEMINI)
 		return;
 	REQUIRE(asking.model_start < asking.model_end && asking.model_end <= body->size);
-	asking_rename(&asking, dialect, body->data, body->size, "o\"ther", &renamed);
+	REQUIRE(asking.output_max > 0 && asking.output_max <= TOKENS_MAX);
+	bool asks_count = asking.counting == COUNTING_UNASKED;
+	asking_rewrite(&asking, dialect, body->data, body->size, "o\"ther", asks_count, &renamed);
 	REQUIRE(!asking_read(&again, dialect, "", &renamed) && text_equal(again.model, "o\"ther"));
+	REQUIRE(again.counting == (asks_count ? COUNTING_COMES : asking.counting));
 	REQUIRE(memcmp(again.marks, asking.marks, sizeof(asking.marks)) == 0);
 }
 
@@ -39,7 +43,7 @@ static void fold_mark(void *sum, uint64_t mark)
 static uint64_t read_answer(Dialect dialect, const Buffer *answer, size_t step)
 {
 	uint64_t sum = HASH_START;
-	_cleanup_(tally_clear) Tally tally = { .dialect = dialect, .mark = fold_mark, .context = &sum };
+	Tally tally = { .dialect = dialect, .mark = fold_mark, .context = &sum };
 	_cleanup_(censor_clear) Censor censor = { 0 };
 	_cleanup_(buffer_clear) Buffer clean = { 0 };
 
@@ -54,6 +58,7 @@ static uint64_t read_answer(Dialect dialect, const Buffer *answer, size_t step)
 	if (!memmem(buffer_text(answer), answer->size, KEY, strlen(KEY)))
 		REQUIRE(clean.size == answer->size && memcmp(clean.data, buffer_text(answer), clean.size) == 0);
 
+	tally_end(&tally);
 	const Usage usage = tally_usage(&tally, 1);
 	REQUIRE(usage.input > 0 && usage.output >= 0 && usage.input >= usage.cache_read + usage.cache_write);
 	return hash_bytes(hash_bytes(sum, &usage, sizeof(usage)), clean.data, clean.size);
@@ -66,5 +71,6 @@ void fuzz_models(Buffer *input)
 
 	check_request(dialect, input);
 	check_path(buffer_text(input));
+	REQUIRE(complaint_read_delay(input) >= 0);
 	REQUIRE(read_answer(dialect, input, 1 + choice / DIALECT_COUNT) == read_answer(dialect, input, input->size));
 }

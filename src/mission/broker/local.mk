@@ -14,11 +14,15 @@ ephrund_SOURCES += $(BROKER_SHARED_SOURCES) \
 
 pkglibexec_PROGRAMS += ephrun-broker
 ephrun_broker_SOURCES = $(BROKER_SHARED_SOURCES) src/mission/secrets/seal.c \
+	src/mission/broker/server/asking.c src/mission/broker/server/asking.h \
 	src/mission/broker/server/censor.c src/mission/broker/server/censor.h \
+	src/mission/broker/server/tally.c src/mission/broker/server/tally.h \
+	src/mission/broker/server/unheard.c src/mission/broker/server/unheard.h \
 	src/mission/broker/server/dialect.c src/mission/broker/server/dialect.h \
 	src/mission/broker/server/walk.c src/mission/broker/server/walk.h \
 	src/mission/broker/server/call.c src/mission/broker/server/call.h \
 	src/mission/broker/server/cashier.c src/mission/broker/server/cashier.h \
+	src/mission/broker/server/chain.c src/mission/broker/server/chain.h \
 	src/mission/broker/server/client.c src/mission/broker/server/client.h \
 	src/mission/broker/server/confine.c src/mission/broker/server/confine.h \
 	src/mission/broker/server/exchange.c src/mission/broker/server/exchange.h \

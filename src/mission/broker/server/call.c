@@ -6,8 +6,7 @@
 #include <stdio.h>
 
 #include "src/base/text.h"
-#include "src/mission/broker/protocol.h"
-#include "src/mission/broker/server/cashier.h"
+#include "src/mission/broker/server/chain.h"
 #include "src/mission/broker/server/loop.h"
 
 #define COMPLAINT_MAX (64 * KIB)
@@ -20,11 +19,6 @@ static const char *const answer_headers[] = {
 };
 
 static void try_next(Call *call);
-
-static Dialect dialect_of(const Call *call)
-{
-	return (Dialect)call->endpoint->kind;
-}
 
 static bool is_free(const Call *call)
 {
@@ -42,19 +36,43 @@ static Health *link_health(const Json *link)
 	return health_of(json_get(link, "provider"), json_get_string(link, "model"));
 }
 
-/* The name itself, or else the first pattern. */
-static void choose_model(Call *call)
+/* The name itself, or else the first pattern; or NULL. */
+static const Json *find_model(const Json *order, const char *wanted)
 {
 	const Json *found = NULL;
 
-	JSON_FOREACH(model, json_get(call->client->order, "models")) {
+	JSON_FOREACH(model, json_get(order, "models")) {
 		const char *name = json_get_string(model, "name");
 
-		if (text_equal(name, call->asking.model) || (!found && fnmatch(name, call->asking.model, 0) == 0))
+		if (text_equal(name, wanted) || (!found && fnmatch(name, wanted, 0) == 0))
 			found = model;
 	}
+	return found;
+}
+
+static void choose_model(Call *call)
+{
+	const Asking *asking = &call->asking;
+	const Json *found = find_model(call->client->order, asking->model);
+
 	json_free(call->model);
 	call->model = found ? json_copy(found) : NULL;
+	call->prices = (Prices){ 0 };
+	for (size_t i = 0; i < asking->stand_in_count; i++)
+		prices_cover(&call->prices, find_model(call->client->order, asking->stand_ins[i]),
+			     asking->stand_ins[i]);
+	prices_cover(&call->prices, found, asking->model);
+}
+
+static void settle(Call *call, Outcome outcome)
+{
+	cashier_release(&call->claim);
+	call->settle(call, outcome);
+}
+
+static void start_again(void *call)
+{
+	call_start(call);
 }
 
 Call *call_new(Client *client, const Endpoint *endpoint, Parcel *request, Error *error)
@@ -68,7 +86,9 @@ Call *call_new(Client *client, const Endpoint *endpoint, Parcel *request, Error 
 	}
 	Call *call = xmalloc(sizeof(Call));
 	*call = (Call){ .client = client, .endpoint = endpoint, .request = TAKE_STRUCT(*request), .asking = asking };
+	call->dialect = (Dialect)endpoint->kind;
 	call->charge.mission = xstrdup(json_get_string(client->order, "mission"));
+	call->claim = (Claim){ .charge = &call->charge, .retry = start_again, .context = call };
 	client->holds++;
 	choose_model(call);
 	return call;
@@ -79,7 +99,7 @@ static void update_charge(Call *call)
 	const Usage usage = tally_usage(&call->tally, call->request.body.size);
 
 	if (!is_free(call))
-		call->charge.spend = cashier_price(call->model, &usage);
+		call->charge.spend = prices_apply(&call->prices, &usage);
 }
 
 /* A provider that has the request works on it, whether or not anybody waits for the answer. */
@@ -88,8 +108,29 @@ static bool has_cost(const Relay *relay)
 	return relay_status(relay) ? relay_status(relay) / 100 == 2 : relay_was_sent(relay);
 }
 
+bool call_lacks_count(const Call *call)
+{
+	return call->relay && has_cost(call->relay) && !is_free(call);
+}
+
+void call_go_on_unheard(Call *call)
+{
+	call->exchange = NULL;
+	call->unheard = true;
+	relay_resume(call->relay);
+}
+
+void call_assume_most(Call *call)
+{
+	relay_cancel(TAKE_POINTER(call->relay));
+	call->charge.spend = call->claim.most;
+	cashier_charge(&call->charge, NULL, NULL);
+}
+
 void call_free(Call *call)
 {
+	tally_end(&call->tally);
+	cashier_release(&call->claim);
 	if (call->relay) {
 		if (has_cost(call->relay))
 			update_charge(call);
@@ -103,9 +144,8 @@ void call_free(Call *call)
 	json_free(call->model);
 	json_free(call->links);
 	json_free(call->link);
-	buffer_clear(&call->renamed);
+	buffer_clear(&call->rewritten);
 	buffer_clear(&call->complaint);
-	tally_clear(&call->tally);
 	free(call->charge.mission);
 	free(call->charge.project);
 	free(call);
@@ -127,71 +167,26 @@ _printf_(3, 4) static void word_own_answer(Call *call, unsigned status, const ch
 	endpoint_word_error(call->endpoint, status, message, &call->answer.body);
 }
 
-/* Stands for whoever last answered this mission for this model. */
-static uint64_t own_mark(const Call *call)
-{
-	return hash_text(hash_text(HASH_START, call->charge.mission), call->asking.model);
-}
-
 static void remember(void *context, uint64_t mark)
 {
 	const Call *call = context;
-	Error error;
 
-	if (books_add_mark(books, mark, provider_name(call->link), &error) < 0)
-		broker_log("%s", error.message);
+	chain_bind(mark, provider_name(call->link));
 }
 
-/* *@provider is the one whose reasoning state the request carries, or NULL. */
-static int find_bond(const Call *call, char **provider, Error *error)
+/* As cashier_claim(). No token is shorter than a byte. */
+static int claim_budget(Call *call, Error *error)
 {
-	const Asking *asking = &call->asking;
+	const Json *order = call->client->order;
 
-	for (size_t i = 1; !*provider && i <= MIN(asking->mark_count, ASKING_MARKS_MAX); i++)
-		if (books_find_mark(books, asking->marks[(asking->mark_count - i) % ASKING_MARKS_MAX], provider,
-				    error) < 0)
-			return -1;
-	return *provider || asking->mark_count == 0 ? 0 : books_find_mark(books, own_mark(call), provider, error);
-}
-
-/* With @only, of that provider alone. */
-static void add_link(Call *call, const char *name, const char *model, const char *only)
-{
-	const Json *provider = provider_find(call->client->order, name);
-
-	if (!provider_speaks(provider, dialect_of(call)) || (only && !text_equal(name, only)))
-		return;
-	Json *link = json_append(call->links, json_new(JSON_OBJECT));
-	json_set(link, "provider", json_copy(provider));
-	json_set_string(link, "model", model ?: call->asking.model);
-}
-
-static void add_chain(Call *call, const char *only)
-{
-	JSON_FOREACH(item, json_get(call->model, "chain"))
-		add_link(call, json_get_string(item, "provider"), json_get_string(item, "model"), only);
-}
-
-static int plan(Call *call, Error *error)
-{
-	_cleanup_free_ char *bond = NULL;
-
-	if ((!is_free(call) && cashier_allow(call->client->order, call->model, call->asking.model, error) < 0) ||
-	    find_bond(call, &bond, error) < 0)
-		return -1;
-	json_free(call->links);
-	call->links = json_new(JSON_ARRAY);
-	add_chain(call, bond);
-	if (call->links->count == 0)
-		add_chain(call, NULL);
-	if (call->links->count == 0)
-		add_link(call, OWN_PROVIDER, NULL, NULL);
-	if (call->links->count > 0)
-		return 0;
-	return error_set(error, ERROR_LIMIT,
-			 "no provider serves the model %s by the protocol %s; store the agent's key with "
-			 "'ephrun secret set', or name a provider under [model %s] in ephrun's settings",
-			 call->asking.model, dialect_name(dialect_of(call)), call->asking.model);
+	if (is_free(call))
+		return 1;
+	call->asks_count = call->asking.counting != COUNTING_COMES && order_has_budget(order);
+	if (call->asks_count && call->asking.counting == COUNTING_DECLINED)
+		return error_set(error, ERROR_LIMIT, "under a budget, stream_options must set include_usage to true");
+	call->claim.most =
+		prices_apply_highest(&call->prices, (int64_t)call->request.body.size, call->asking.output_max);
+	return cashier_claim(&call->claim, order, &call->prices, error);
 }
 
 void call_start(Call *call)
@@ -202,13 +197,16 @@ void call_start(Call *call)
 	parcel_clear(&call->answer);
 	call->due_ms = NEVER;
 	replace_string(&call->charge.project, xstrdup_or_null(json_get_string(call->client->order, "project")));
-	if (plan(call, &error) == 0) {
+	int claimed = claim_budget(call, &error);
+	if (claimed == 0)
+		return;
+	if (claimed > 0 && chain_plan(call, &error) == 0) {
 		try_next(call);
 		return;
 	}
 	/* Of all statuses, 400 is the one that no agent tries again. */
 	word_own_answer(call, error.code == ERROR_LIMIT ? 400 : 503, "%s", error.message);
-	call->settle(call, error.code == ERROR_LIMIT ? OUTCOME_REFUSED : OUTCOME_FAILED);
+	settle(call, error.code == ERROR_LIMIT ? OUTCOME_REFUSED : OUTCOME_FAILED);
 }
 
 /* From here on, no other provider is tried. */
@@ -216,11 +214,11 @@ static void commit(Call *call)
 {
 	health_succeed(link_health(call->link));
 	if (!is_free(call))
-		remember(call, own_mark(call));
+		chain_note_answer(call, provider_name(call->link));
 	parcel_clear(&call->answer);
 	call->answer.status = relay_status(call->relay);
 	relay_copy_headers(call->relay, answer_headers, &call->answer.headers);
-	call->tally = (Tally){ .dialect = dialect_of(call), .mark = remember, .context = call };
+	call->tally = (Tally){ .dialect = call->dialect, .mark = remember, .context = call };
 	if (call->exchange)
 		exchange_begin(call->exchange, call->answer.status, &call->answer.headers);
 }
@@ -250,11 +248,13 @@ static bool take_data(void *context, Relay *relay, const char *data, size_t size
 	call->answer_size += size;
 	tally_feed(&call->tally, data, size);
 	note_charge(call);
-	if (!call->exchange)
+	if (!call->exchange && !call->unheard) {
 		buffer_append(&call->answer.body, data, size);
-	else if (!exchange_write(call->exchange, data, size))
+		return call->answer_size <= DEFERRED_ANSWER_MAX;
+	}
+	if (call->exchange && !exchange_write(call->exchange, data, size))
 		relay_pause(relay);
-	return call->answer_size <= (call->exchange ? MODEL_ANSWER_MAX : DEFERRED_ANSWER_MAX);
+	return call->answer_size <= MODEL_ANSWER_MAX;
 }
 
 static void keep_complaint(Call *call, const Relay *relay, const char *fault)
@@ -279,28 +279,34 @@ static void conclude(void *context, Relay *relay, const char *fault)
 
 	call->relay = NULL;
 	if (call->answer_size > 0) {
+		tally_end(&call->tally);
 		update_charge(call);
-		if (fault)
-			health_fail(link_health(call->link), 0, NULL, fault);
+		if (fault || call->tally.failed)
+			health_fail(link_health(call->link), 0, NULL, fault ?: "its answer reports an error");
 		if (fault && !call->exchange)
 			word_own_answer(call, 502, "the answer of %s broke off: %s", provider_name(call->link), fault);
-		call->settle(call, fault ? OUTCOME_BROKEN : OUTCOME_ANSWERED);
+		settle(call, fault ? OUTCOME_BROKEN : OUTCOME_ANSWERED);
 		return;
 	}
 	if (status >= 400 && !status_is_providers_fault(status)) {
 		keep_complaint(call, relay, fault);
-		call->settle(call, OUTCOME_REFUSED);
+		settle(call, OUTCOME_REFUSED);
 		return;
 	}
 	Health *health = link_health(call->link);
+	int64_t delay = complaint_read_delay(&call->complaint);
+	_cleanup_free_ char *seconds = delay > 0 ? xasprintf("%" PRId64, delay) : NULL;
 	fault = fault ?: "its answer is empty";
-	health_fail(health, status >= 300 ? status : 0, relay_header(relay, "retry-after"), fault);
+	health_fail(health, status >= 300 ? status : 0, relay_header(relay, "retry-after") ?: seconds, fault);
 	/* That a provider will serve later is worth more to the agent than that another is down. */
 	if (call->due_ms == NEVER || (health->state == RATE_LIMITED && health->until_ms < call->due_ms))
 		keep_complaint(call, relay, fault);
 	if (health->state == RATE_LIMITED)
 		call->due_ms = MIN(call->due_ms, health->until_ms);
-	try_next(call);
+	if (call->unheard)
+		settle(call, OUTCOME_FAILED);
+	else
+		try_next(call);
 }
 
 static void send_to(Call *call, const Json *provider, const char *model)
@@ -309,16 +315,17 @@ static void send_to(Call *call, const Json *provider, const char *model)
 	_cleanup_(approach_clear) Approach approach = { 0 };
 	const char *path = call->request.path;
 	const Buffer *body = &call->request.body;
-	Dialect dialect = dialect_of(call);
+	Dialect dialect = call->dialect;
 
 	buffer_clear(&call->complaint);
-	buffer_clear(&call->renamed);
+	buffer_clear(&call->rewritten);
 	if (dialect == DIALECT_GEMINI) {
-		asking_rename(&call->asking, dialect, path, strlen(path), model, &call->renamed);
-		path = call->renamed.data;
-	} else if (!text_equal(model, call->asking.model)) {
-		asking_rename(&call->asking, dialect, body->data, body->size, model, &call->renamed);
-		body = &call->renamed;
+		asking_rewrite(&call->asking, dialect, path, strlen(path), model, false, &call->rewritten);
+		path = call->rewritten.data;
+	} else if (call->asks_count || !text_equal(model, call->asking.model)) {
+		asking_rewrite(&call->asking, dialect, body->data, body->size, model, call->asks_count,
+			       &call->rewritten);
+		body = &call->rewritten;
 	}
 	strlist_add_all(&approach.headers, &call->request.headers);
 	approach_make(&approach, call->client, provider, dialect, path, body);
@@ -371,7 +378,7 @@ static void check_passed_over(const Call *call, size_t count)
 		Health *health = link_health(link);
 
 		if (health->state == FAILING)
-			health_check(health, call->client, json_get(link, "provider"), dialect_of(call));
+			health_check(health, call->client, json_get(link, "provider"), call->dialect);
 	}
 }
 
@@ -381,9 +388,9 @@ static void try_next(Call *call)
 	size_t chosen = choose_link(call);
 
 	if (chosen == links->count) {
-		call->settle(call, call->due_ms != NEVER	? OUTCOME_LIMITED
-				   : call->answer.status >= 500 ? OUTCOME_FAILED
-								: OUTCOME_REFUSED);
+		settle(call, call->due_ms != NEVER	  ? OUTCOME_LIMITED
+			     : call->answer.status >= 500 ? OUTCOME_FAILED
+							  : OUTCOME_REFUSED);
 		return;
 	}
 	check_passed_over(call, chosen);

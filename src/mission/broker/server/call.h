@@ -1,9 +1,11 @@
 /* One request for a model, on its way along the chain of providers. */
 #pragma once
 
-#include "src/mission/broker/books.h"
+#include "src/mission/broker/server/asking.h"
+#include "src/mission/broker/server/cashier.h"
 #include "src/mission/broker/server/parcel.h"
 #include "src/mission/broker/server/provider.h"
+#include "src/mission/broker/server/tally.h"
 
 #define MODEL_REQUEST_MAX (32 * MIB)
 #define MODEL_ANSWER_MAX (256 * MIB)
@@ -21,6 +23,7 @@ typedef struct Call Call;
 struct Call {
 	Client *client;
 	const Endpoint *endpoint;
+	Dialect dialect;
 	Parcel request;
 	Asking asking;
 	Json *model; /* its item in the order; or NULL */
@@ -34,11 +37,15 @@ struct Call {
 	Charge charge;
 	int64_t due_ms;
 
-	/* The rest is call.c's. */
+	/* The rest is for call.c and chain.c. */
+	Prices prices;
+	Claim claim;
+	bool asks_count;
+	bool unheard;
 	Json *links; /* those not yet tried: { provider, model } */
 	Json *link;
 	Relay *relay;
-	Buffer renamed;
+	Buffer rewritten;
 	Buffer complaint;
 	Tally tally;
 	size_t answer_size;
@@ -49,5 +56,11 @@ struct Call {
 Call *call_new(Client *client, const Endpoint *endpoint, Parcel *request, Error *error);
 /* One that is underway is broken off, and charged as far as it has got. */
 void call_free(Call *call);
-/* It may settle at once, and can then be started again. */
+/* It may settle at once, or wait for its turn at a budget. Once it has settled, it can be started again. */
 void call_start(Call *call);
+/* Whether a provider works on it, and has not yet said what that costs. */
+bool call_lacks_count(const Call *call);
+/* Such a one lets go of its exchange. Its answer is read for the count alone, and no other provider is tried. */
+void call_go_on_unheard(Call *call);
+/* Or it is broken off, and charged the most that it could have cost. */
+void call_assume_most(Call *call);

@@ -1,5 +1,6 @@
 #include "src/mission/broker/server/cashier.h"
 
+#include "src/base/text.h"
 #include "src/mission/broker/server/loop.h"
 
 #define FLUSH_AFTER_MS SECOND_MS
@@ -9,6 +10,13 @@ static struct {
 	size_t count;
 	size_t capacity;
 } unwritten;
+
+/* In the order of their coming. */
+static struct {
+	Claim **items;
+	size_t count;
+	size_t capacity;
+} claims;
 
 static int64_t flush_ms = NEVER;
 static pthread_t flusher;
@@ -50,50 +58,138 @@ static int catch_up(Error *error)
 	return 0;
 }
 
-static int check(AccountKind kind, const char *account, const Json *limits, const Json *model, const char *name,
-		 Error *error)
-{
-	const Budget budget = { json_get_integer(limits, "tokens"), json_get_integer(limits, "usd_millis") };
-	const char *word = kind == ACCOUNT_MISSION ? "mission" : "project";
-	Spend spend;
-
-	if (!account || (!budget.tokens && !budget.usd_millis))
-		return 0;
-	if (budget.usd_millis && !json_get(model, "input_usd_millis"))
-		return error_set(error, ERROR_LIMIT,
-				 "the %s %s has a budget in money, and the model %s has no price; "
-				 "set input_price and output_price under [model %s] in ephrun's settings",
-				 word, account, name, name);
-	if (books_spend(books, kind, account, &spend, error) < 0)
-		return -1;
-	if (budget_is_spent(&budget, &spend))
-		return error_set(error, ERROR_LIMIT, "the budget of the %s %s is spent", word, account);
-	return 0;
-}
-
-int cashier_allow(const Json *order, const Json *model, const char *name, Error *error)
-{
-	if (catch_up(error) < 0 || check(ACCOUNT_MISSION, json_get_string(order, "mission"),
-					 json_get(order, "mission_budget"), model, name, error) < 0)
-		return -1;
-	return check(ACCOUNT_PROJECT, json_get_string(order, "project"), json_get(order, "project_budget"), model, name,
-		     error);
-}
-
 static int64_t price_of(const Json *model, const char *key)
 {
 	return json_get_integer(model, json_get(model, key) ? key : "input_usd_millis");
 }
 
-Spend cashier_price(const Json *model, const Usage *usage)
+void prices_cover(Prices *prices, const Json *model, const char *name)
+{
+	if (!json_get(model, "input_usd_millis"))
+		prices->unpriced = name;
+	prices->input = MAX(prices->input, price_of(model, "input_usd_millis"));
+	prices->cache_read = MAX(prices->cache_read, price_of(model, "cache_read_usd_millis"));
+	prices->cache_write = MAX(prices->cache_write, price_of(model, "cache_write_usd_millis"));
+	prices->output = MAX(prices->output, price_of(model, "output_usd_millis"));
+}
+
+Spend prices_apply(const Prices *prices, const Usage *usage)
 {
 	/* A price in thousandths for a million tokens is one in billionths for each. */
-	int64_t nanos = (usage->input - usage->cache_read - usage->cache_write) * price_of(model, "input_usd_millis") +
-			usage->cache_read * price_of(model, "cache_read_usd_millis") +
-			usage->cache_write * price_of(model, "cache_write_usd_millis") +
-			usage->output * price_of(model, "output_usd_millis");
+	int64_t nanos = (usage->input - usage->cache_read - usage->cache_write) * prices->input +
+			usage->cache_read * prices->cache_read + usage->cache_write * prices->cache_write +
+			usage->output * prices->output;
 
 	return (Spend){ 1, usage->input, usage->output, (nanos + 999) / 1000 };
+}
+
+Spend prices_apply_highest(const Prices *prices, int64_t input, int64_t output)
+{
+	Prices highest = *prices;
+
+	highest.input = MAX(prices->input, MAX(prices->cache_read, prices->cache_write));
+	return prices_apply(&highest, &(Usage){ .input = input, .output = output });
+}
+
+/* False if there is none. */
+static bool read_budget(const Json *order, AccountKind kind, Budget *budget)
+{
+	const Json *limits = json_get(order, kind == ACCOUNT_MISSION ? "mission_budget" : "project_budget");
+
+	*budget = (Budget){ json_get_integer(limits, "tokens"), json_get_integer(limits, "usd_millis") };
+	return budget->tokens || budget->usd_millis;
+}
+
+bool order_has_budget(const Json *order)
+{
+	Budget budget;
+
+	return read_budget(order, ACCOUNT_MISSION, &budget) || read_budget(order, ACCOUNT_PROJECT, &budget);
+}
+
+static const char *account_of(const Claim *claim, AccountKind kind)
+{
+	return kind == ACCOUNT_MISSION ? claim->charge->mission : claim->charge->project;
+}
+
+/* Past the end if it has none. */
+static size_t place_of(const Claim *claim)
+{
+	size_t place = 0;
+
+	while (place < claims.count && claims.items[place] != claim)
+		place++;
+	return place;
+}
+
+/* As cashier_claim(), for one account. */
+static int check(const Claim *claim, AccountKind kind, const Json *order, const Prices *prices, Error *error)
+{
+	const char *word = kind == ACCOUNT_MISSION ? "mission" : "project";
+	const char *account = account_of(claim, kind);
+	Budget budget;
+	Spend spend;
+
+	if (!account || !read_budget(order, kind, &budget))
+		return 1;
+	if (budget.usd_millis && prices->unpriced)
+		return error_set(error, ERROR_LIMIT,
+				 "the %s %s has a budget in money, and the model %s has no price; "
+				 "set input_price and output_price under [model %s] in ephrun's settings",
+				 word, account, prices->unpriced, prices->unpriced);
+	if (books_spend(books, kind, account, &spend, error) < 0)
+		return -1;
+	if (budget_is_spent(&budget, &spend))
+		return error_set(error, ERROR_LIMIT, "the budget of the %s %s is spent", word, account);
+	for (size_t i = place_of(claim); i-- > 0;) {
+		const Claim *earlier = claims.items[i];
+
+		if (!text_equal(account_of(earlier, kind), account))
+			continue;
+		spend.input_tokens += earlier->most.input_tokens;
+		spend.output_tokens += earlier->most.output_tokens;
+		spend.usd_micros += earlier->most.usd_micros;
+	}
+	return !budget_is_spent(&budget, &spend);
+}
+
+int cashier_claim(Claim *claim, const Json *order, const Prices *prices, Error *error)
+{
+	if (place_of(claim) == claims.count)
+		*ARRAY_PUSH(&claims) = claim;
+	int of_mission = catch_up(error) < 0 ? -1 : check(claim, ACCOUNT_MISSION, order, prices, error);
+	int of_project = of_mission < 0 ? -1 : check(claim, ACCOUNT_PROJECT, order, prices, error);
+	int verdict = MIN(of_mission, of_project);
+
+	claim->waits = verdict == 0;
+	return verdict;
+}
+
+void cashier_release(Claim *claim)
+{
+	size_t place = place_of(claim);
+
+	if (place == claims.count)
+		return;
+	memmove(claims.items + place, claims.items + place + 1, (--claims.count - place) * sizeof(Claim *));
+	claim->waits = false;
+	claim->due = false;
+	cashier_review();
+}
+
+void cashier_review(void)
+{
+	ARRAY_FOREACH(claim, &claims)
+		(*claim)->due = (*claim)->waits;
+	loop_stir();
+}
+
+/* A release in between shifts the rest, but it also stirs the loop. */
+static void retry_claims(void)
+{
+	for (size_t i = 0; i < claims.count; i++)
+		if (TAKE(claims.items[i]->due, false))
+			claims.items[i]->retry(claims.items[i]->context);
 }
 
 static void *flush(_unused_ void *argument)
@@ -105,9 +201,10 @@ static void *flush(_unused_ void *argument)
 	return NULL;
 }
 
-/* In a thread, so that no stream waits for the disk. */
+/* The flush has a thread, so that no stream waits for the disk. */
 int64_t cashier_tend(void)
 {
+	retry_claims();
 	if (flush_ms > monotonic_ms())
 		return flush_ms;
 	if (flushing && pthread_tryjoin_np(flusher, NULL) != 0)

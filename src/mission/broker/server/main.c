@@ -19,6 +19,7 @@
 #include "src/mission/broker/server/confine.h"
 #include "src/mission/broker/server/loop.h"
 #include "src/mission/broker/server/queue.h"
+#include "src/mission/broker/server/unheard.h"
 
 #define LISTENER STDIN_FILENO
 #define LINGER_MS (2 * SECOND_MS)
@@ -39,6 +40,7 @@ static int admit(Control *control, Error *error)
 
 	if (client_admit(order, control->given, error) < 0)
 		return -1;
+	cashier_review();
 	return queue_load(client_find("token", json_get_string(order, "token")), error);
 }
 
@@ -188,7 +190,8 @@ static int prepare(const char *directory, Error *error)
 
 int main(int argc, char **argv)
 {
-	static LoopTask *const tasks[] = { queue_tend, relays_tend, clients_tend, cashier_tend, exit_when_idle, NULL };
+	static LoopTask *const tasks[] = { queue_tend,	 unheard_tend,	 relays_tend, clients_tend,
+					   cashier_tend, exit_when_idle, NULL };
 	Error error;
 
 	if (argc != 2 || isatty(LISTENER)) {
@@ -207,6 +210,7 @@ int main(int argc, char **argv)
 		loop_turn(tasks);
 	close(LISTENER);
 	clients_end();
+	unheard_tend();
 	queue_close();
 	cashier_close();
 	_exit(EXIT_SUCCESS);

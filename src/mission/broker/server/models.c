@@ -1,8 +1,8 @@
 /* The endpoints for models. Nothing else of a provider can be reached: no files, batches, keys or accounts. */
 #include "src/base/text.h"
 #include "src/mission/broker/protocol.h"
-#include "src/mission/broker/server/cashier.h"
 #include "src/mission/broker/server/queue.h"
+#include "src/mission/broker/server/unheard.h"
 
 /* clang-format off */
 
@@ -47,7 +47,7 @@ static void settle(Call *call, Outcome outcome)
 
 static void abandon(void *call, _unused_ Exchange *exchange)
 {
-	call_free(call);
+	unheard_add(call);
 }
 
 static void go_on(void *context)

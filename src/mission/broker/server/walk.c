@@ -5,11 +5,13 @@
 
 /* A longer key is none that we look for. */
 #define KEY_MAX 64
+#define LONG_STRING (64 * KIB)
 
 static int visit(Walk *walk, JsonType type, const void *text, size_t size)
 {
 	const char *dot = strrchr(buffer_text(&walk->path), '.');
 
+	walk->unfinished = 0;
 	walk->key = dot ? dot + 1 : "";
 	walk->visit(walk, type, text, size);
 	return 1;
@@ -59,7 +61,7 @@ static int leave(void *context)
 	return 1;
 }
 
-void walk_feed(Walk *walk, const char *data, size_t size)
+static void parse(Walk *walk, const char *data, size_t size)
 {
 	static const yajl_callbacks callbacks = {
 		.yajl_boolean = take_boolean,
@@ -79,8 +81,29 @@ void walk_feed(Walk *walk, const char *data, size_t size)
 		yajl_config(walk->parser, yajl_dont_validate_strings, 1);
 		yajl_config(walk->parser, yajl_allow_multiple_values, walk->several);
 	}
-	if (!walk->failed)
-		walk->failed = yajl_parse(walk->parser, (const unsigned char *)data, size) != yajl_status_ok;
+	walk->unfinished += size;
+	walk->failed = yajl_parse(walk->parser, (const unsigned char *)data, size) != yajl_status_ok;
+}
+
+static void parse_held(Walk *walk)
+{
+	if (walk->held.size > 0)
+		parse(walk, walk->held.data, walk->held.size);
+	buffer_clear(&walk->held);
+}
+
+/* With each part, yajl reads an unfinished string again from its start. Parts that double keep that linear. */
+void walk_feed(Walk *walk, const char *data, size_t size)
+{
+	if (walk->failed)
+		return;
+	if (walk->unfinished < LONG_STRING) {
+		parse(walk, data, size);
+		return;
+	}
+	buffer_append(&walk->held, data, size);
+	if (walk->held.size >= walk->unfinished)
+		parse_held(walk);
 }
 
 size_t walk_offset(const Walk *walk)
@@ -90,12 +113,21 @@ size_t walk_offset(const Walk *walk)
 
 bool walk_end(Walk *walk)
 {
+	parse_held(walk);
 	bool whole = walk->parser && !walk->failed && yajl_complete_parse(walk->parser) == yajl_status_ok;
 
 	if (walk->parser)
 		yajl_free(TAKE_POINTER(walk->parser));
 	buffer_clear(&walk->path);
 	walk->depth = 0;
+	walk->unfinished = 0;
 	walk->failed = false;
 	return whole;
+}
+
+bool is_among(const char *text, const char *const *list)
+{
+	while (*list && strcmp(*list, text) != 0)
+		list++;
+	return *list;
 }
