@@ -1,6 +1,7 @@
 /* mission.start: checks what is asked for, and records it. A runner does the rest. */
 #include "src/base/file.h"
 #include "src/mission/agents/agents.h"
+#include "src/mission/broker/forge_name.h"
 #include "src/mission/charter.h"
 #include "src/mission/describe.h"
 #include "src/mission/directory/directory.h"
@@ -112,7 +113,11 @@ static int check_grant(Missions *missions, const Mission *mission, Error *error)
 		return error_hint(error, "leave --publish out");
 	}
 	JSON_FOREACH(repository, slug ? json_get(mission->order, "repositories") : NULL) {
-		if (strlist_contains(&grant.repositories, repository->string))
+		_cleanup_free_ char *name = repository_spell(repository->string, error);
+
+		if (!name)
+			return -1;
+		if (strlist_contains(&grant.repositories, name))
 			continue;
 		error_set(error, ERROR_FORBIDDEN, "the grant of %s does not name %.200s", slug, repository->string);
 		return error_hint(error, "add it with 'ephrun project grant %s --repository'", slug);

@@ -4,10 +4,11 @@
 #include <sys/mman.h>
 
 const FuzzTarget fuzz_targets[] = {
-	{ "dns", fuzz_dns },	       { "formats", fuzz_formats }, { "git", fuzz_git },
-	{ "http", fuzz_http },	       { "mcp", fuzz_mcp },	    { "models", fuzz_models },
-	{ "nspawn", fuzz_nspawn },     { "rules", fuzz_rules },	    { "screen", fuzz_screen },
-	{ "settings", fuzz_settings }, { "socket", fuzz_socket },   { "streams", fuzz_streams },
+	{ "dns", fuzz_dns },	     { "forges", fuzz_forges },	    { "formats", fuzz_formats },
+	{ "git", fuzz_git },	     { "http", fuzz_http },	    { "mcp", fuzz_mcp },
+	{ "models", fuzz_models },   { "nspawn", fuzz_nspawn },	    { "rules", fuzz_rules },
+	{ "screen", fuzz_screen },   { "settings", fuzz_settings }, { "socket", fuzz_socket },
+	{ "streams", fuzz_streams },
 };
 const size_t fuzz_target_count = ARRAY_SIZE(fuzz_targets);
 

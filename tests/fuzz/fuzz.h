@@ -21,8 +21,8 @@ typedef struct FuzzTarget {
 extern const FuzzTarget fuzz_targets[];
 extern const size_t fuzz_target_count;
 
-FuzzFunction fuzz_dns, fuzz_formats, fuzz_git, fuzz_http, fuzz_mcp, fuzz_models, fuzz_nspawn, fuzz_rules, fuzz_screen,
-	fuzz_settings, fuzz_socket, fuzz_streams;
+FuzzFunction fuzz_dns, fuzz_forges, fuzz_formats, fuzz_git, fuzz_http, fuzz_mcp, fuzz_models, fuzz_nspawn, fuzz_rules,
+	fuzz_screen, fuzz_settings, fuzz_socket, fuzz_streams;
 
 _Noreturn void fuzz_fail(const char *condition, const char *file, int line);
 /* Takes the first byte off @input, for a target's own choices. 0 if there is none. */

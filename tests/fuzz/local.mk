@@ -1,5 +1,6 @@
 FUZZ_SOURCES = \
 	tests/fuzz/dns.c \
+	tests/fuzz/forges.c \
 	tests/fuzz/formats.c \
 	tests/fuzz/fuzz.c tests/fuzz/fuzz.h \
 	tests/fuzz/git.c \
@@ -15,6 +16,8 @@ FUZZ_SOURCES = \
 	$(AGENT_STREAM_SOURCES) \
 	src/mission/broker/server/asking.c src/mission/broker/server/censor.c \
 	src/mission/broker/server/tally.c src/mission/broker/server/walk.c \
+	src/mission/broker/forge_kind.c src/mission/broker/forge_name.c \
+	src/mission/broker/server/forge_push.c src/mission/broker/server/forge_rules.c \
 	src/supervisor/agent/login_text.c \
 	src/supervisor/agent/place.c \
 	src/supervisor/agent/profile.c \
@@ -37,7 +40,7 @@ tests_fuzz_fuzzer_LDADD = $(FUZZ_LIBS)
 tests_fuzz_fuzzer_LDFLAGS = $(AM_LDFLAGS) -fsanitize=fuzzer
 CLEANFILES += $(EXTRA_PROGRAMS)
 
-EXTRA_DIST += tests/fuzz/run tests/fuzz/models.inputs \
+EXTRA_DIST += tests/fuzz/run tests/fuzz/forges.inputs tests/fuzz/models.inputs \
 	tests/fuzz/dns.inputs tests/fuzz/formats.inputs tests/fuzz/git.inputs tests/fuzz/http.inputs \
 	tests/fuzz/mcp.inputs tests/fuzz/nspawn.inputs tests/fuzz/rules.inputs tests/fuzz/screen.inputs \
 	tests/fuzz/settings.inputs tests/fuzz/socket.inputs tests/fuzz/streams.inputs

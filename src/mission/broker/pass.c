@@ -11,6 +11,7 @@
 #include "src/base/path.h"
 #include "src/base/text.h"
 #include "src/mission/broker/forge.h"
+#include "src/mission/broker/forge_name.h"
 #include "src/mission/broker/order.h"
 #include "src/mission/broker/process.h"
 #include "src/mission/broker/protocol.h"
@@ -192,7 +193,7 @@ int broker_admit(Request *request, Session *session, const Charter *charter, Pas
 		return 0;
 	fill_pass(session->lease, pass);
 	const Json *forge = json_get(session->lease->order, "forge");
-	pass->briefing = forge ? forge_brief(forge, pass) : NULL;
+	pass->briefing = forge ? forge_brief(forge) : NULL;
 	return 0;
 }
 
@@ -216,7 +217,14 @@ int64_t broker_silence_ms(Session *session)
 
 static bool may_need_pass(const Terms *terms)
 {
-	return terms->repositories.count > 0 || terms->secrets.count > 0;
+	return terms->repositories.count > 0;
+}
+
+static int resolve(_unused_ Request *request, Terms *terms, Error *error)
+{
+	_cleanup_(strlist_clear) StringList names = { 0 };
+
+	return repositories_spell(&terms->repositories, &names, error);
 }
 
 static int attach(Session *session, bool found, Error *error)
@@ -296,11 +304,12 @@ static int admit(Request *request, Session *session, StringList *variables, Erro
 	if (!session->terms.mission && may_need_pass(&session->terms) && grant(request, session, &borrowed, error) < 0)
 		return -1;
 	const Json *forge = session->lease ? json_get(session->lease->order, "forge") : NULL;
-	if (forge) {
-		fill_pass(session->lease, &pass);
-		forge_add_variables(forge, &pass, variables);
-	}
-	return 0;
+	if (!session->terms.mission && !session_is_hidden(session))
+		forge_warn(request, forge);
+	if (!forge)
+		return 0;
+	fill_pass(session->lease, &pass);
+	return forge_add_variables(forge, &pass, variables, error);
 }
 
 static void wake(Session *session)
@@ -326,4 +335,11 @@ static void wake(Session *session)
 	close_fd(&lease->listener);
 }
 
-const Facility broker_facility = { .attach = attach, .detach = detach, .amend = amend, .admit = admit, .wake = wake };
+const Facility broker_facility = {
+	.resolve = resolve,
+	.attach = attach,
+	.detach = detach,
+	.amend = amend,
+	.admit = admit,
+	.wake = wake,
+};

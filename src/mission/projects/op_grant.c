@@ -1,30 +1,19 @@
 /* The operations that change what a mission may do: a new grant, and putting a mission under one. */
+#include "src/mission/broker/forge_name.h"
 #include "src/mission/charter.h"
 #include "src/mission/describe.h"
 #include "src/mission/projects/operations.h"
 #include "src/mission/projects/track.h"
 
-#define REPOSITORIES_MAX 32
-#define REPOSITORY_LENGTH_MAX 200
-
-static int check_repository(const char *name, Error *error)
-{
-	const char *owner = strchr(name, '/');
-	size_t length = strspn(name, SESSION_NAME_CHARACTERS "/:");
-
-	if (!name[length] && length <= REPOSITORY_LENGTH_MAX && owner && owner > name && strchr(owner + 1, '/') &&
-	    !strstr(name, "//") && !strstr(name, "..") && name[length - 1] != '/')
-		return 0;
-	error_set(error, ERROR_USAGE, "'%.200s' does not name a repository", name);
-	return error_hint(error, "write HOST/OWNER/NAME, such as github.com/acme/shop");
-}
-
 /* A server's tool may keep what the grant has, and add what the server itself was given. */
 static int check_within_server(const Request *request, const Grant *grant, const char *name, Error *error)
 {
+	_cleanup_(strlist_clear) StringList flags = { 0 };
 	_cleanup_(strlist_clear) StringList own = { 0 };
 
-	json_get_strings(json_get(request->params, "granted_terms"), "repositories", &own);
+	json_get_strings(json_get(request->params, "granted_terms"), "repositories", &flags);
+	if (repositories_spell(&flags, &own, error) < 0)
+		return -1;
 	if (!json_get_string(request->params, "confined_to") || strlist_contains(&own, name) ||
 	    strlist_contains(&grant->repositories, name))
 		return 0;
@@ -42,10 +31,11 @@ static int amend_repositories(const Request *request, Grant *grant, Error *error
 	if (json_count(given) > REPOSITORIES_MAX)
 		return error_set(error, ERROR_LIMIT, "a grant names at most %d repositories", REPOSITORIES_MAX);
 	JSON_FOREACH(item, given) {
-		if (check_repository(item->string, error) < 0 ||
-		    check_within_server(request, grant, item->string, error) < 0)
+		_cleanup_free_ char *name = repository_spell(item->string, error);
+
+		if (!name || check_within_server(request, grant, name, error) < 0)
 			return -1;
-		strlist_add_once(&names, item->string);
+		strlist_add_once(&names, name);
 	}
 	strlist_clear(&grant->repositories);
 	grant->repositories = TAKE_STRUCT(names);

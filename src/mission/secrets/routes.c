@@ -28,6 +28,7 @@ static const struct {
 	{ "GITHUB_TOKEN", { "github.com", "api.github.com" } },
 	{ "GH_TOKEN", { "github.com", "api.github.com" } },
 	{ "GITLAB_TOKEN", { "gitlab.com" } },
+	{ "CODEBERG_TOKEN", { "codeberg.org" } },
 };
 
 static void add_usual_hosts(Secret *secret)

@@ -65,12 +65,18 @@ static void suspend(Exchange *exchange)
 		MHD_suspend_connection(exchange->connection);
 }
 
+void exchange_want_body(Exchange *exchange)
+{
+	resume(exchange);
+}
+
 void exchange_end(Exchange *exchange, bool whole)
 {
 	exchange->ended = true;
 	exchange->broken = !whole;
 	exchange->gone = NULL;
 	exchange->drained = NULL;
+	exchange->take = NULL;
 	loop_unwatch(TAKE_FD(exchange->socket));
 	resume(exchange);
 }
@@ -281,6 +287,16 @@ static enum MHD_Result handle(_unused_ void *client, struct MHD_Connection *conn
 		return MHD_NO;
 	if (!exchange->method) {
 		take_head(exchange, method);
+		exchange->served = !exchange->refusal && exchange->endpoint->streams;
+		if (exchange->served)
+			serve(exchange);
+		return MHD_YES;
+	}
+	if (*size > 0 && exchange->served) {
+		if (!exchange->take || exchange->take(exchange->context, exchange, data, *size))
+			*size = 0;
+		else
+			suspend(exchange);
 		return MHD_YES;
 	}
 	if (*size > 0) {
@@ -289,6 +305,8 @@ static enum MHD_Result handle(_unused_ void *client, struct MHD_Connection *conn
 	}
 	if (!TAKE(exchange->served, true))
 		serve(exchange);
+	if (exchange->take)
+		TAKE_POINTER(exchange->take)(exchange->context, exchange, NULL, 0);
 	if (exchange->response) {
 		enum MHD_Result result = MHD_queue_response(connection, exchange->status, exchange->response);
 

@@ -22,6 +22,7 @@ struct Endpoint {
 	/* Writes an error's JSON. If this is NULL, that is {"message": ...}. */
 	void (*word_error)(const Endpoint *endpoint, unsigned status, const char *message, Json *body);
 	int kind; /* for those two */
+	bool streams; /* it is served as soon as the head has come, and must `take` the body or answer */
 };
 
 /* The first that matches serves. */
@@ -39,6 +40,9 @@ struct Exchange {
 	void *context;
 	void (*gone)(void *context, Exchange *exchange); /* the session has hung up, or lost its pass */
 	void (*drained)(void *context); /* there is room again; may be NULL */
+	/* Gets each part of a streamed body, and then a @size of 0. False leaves the part until exchange_want_body().
+	 */
+	bool (*take)(void *context, Exchange *exchange, const char *data, size_t size);
 
 	/* The rest is exchange.c's. */
 	struct MHD_Connection *connection;
@@ -56,6 +60,8 @@ const char *exchange_header(const Exchange *exchange, const char *name);
 /* Appends, as "Name: value", the headers whose names match one of @patterns in any letter case. NULL ends those. */
 void exchange_copy_headers(const Exchange *exchange, const char *const *patterns, StringList *headers);
 bool header_matches(const char *header, const char *const *patterns);
+
+void exchange_want_body(Exchange *exchange);
 
 /* A whole answer. @headers are "Name: value", and may be NULL. */
 void exchange_reply(Exchange *exchange, unsigned status, const StringList *headers, const char *body, size_t size);

@@ -145,9 +145,9 @@ static void list_models(Exchange *exchange)
 	exchange_reply(exchange, 200, &headers, text.data, text.size);
 }
 
-#define MODEL(pattern, dialect)                                                \
-	{                                                                      \
-		"POST", pattern, MODEL_REQUEST_MAX, serve, word_error, dialect \
+#define MODEL(pattern, dialect)                                                        \
+	{                                                                              \
+		"POST", pattern, MODEL_REQUEST_MAX, serve, word_error, .kind = dialect \
 	}
 
 const Endpoint model_endpoints[] = {
@@ -159,6 +159,6 @@ const Endpoint model_endpoints[] = {
 	MODEL("/v1*/models/*:generateContent", DIALECT_GEMINI),
 	MODEL("/v1*/models/*:streamGenerateContent", DIALECT_GEMINI),
 	MODEL("/v1*/models/*:countTokens", DIALECT_GEMINI),
-	{ "GET", "/v1/models", 0, list_models, word_error, DIALECT_CHAT },
+	{ "GET", "/v1/models", 0, list_models, word_error, .kind = DIALECT_CHAT },
 	{ 0 },
 };

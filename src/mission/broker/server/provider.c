@@ -59,8 +59,8 @@ void approach_make(Approach *approach, const Client *client, const Json *provide
 		strlist_add(&approach->headers, "Content-Type: application/json");
 	else if (dialect == DIALECT_ANTHROPIC)
 		strlist_add(&approach->headers, "anthropic-version: 2023-06-01");
-	approach->spec =
-		(RelaySpec){ client, body ? "POST" : "GET", approach->url, &approach->headers, body, &approach->keys };
+	approach->spec = (RelaySpec){ client, body ? "POST" : "GET",  approach->url, &approach->headers,
+				      body,   .keys = &approach->keys };
 }
 
 void approach_clear(Approach *approach)

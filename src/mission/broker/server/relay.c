@@ -11,6 +11,7 @@
 #define CONNECT_SECONDS 15L
 #define SILENCE_SECONDS 900L
 #define HEADERS_MAX 256
+#define UNSENT_MAX (64 * KIB)
 #define SPARE_CONNECTIONS 128L
 /* A shorter key is a word that stands in for one, such as "ollama", and a good answer may well have that word. */
 #define REAL_KEY_MIN 16
@@ -26,6 +27,10 @@ struct Relay {
 	StringList headers;
 	bool pausing; /* at the next data */
 	bool paused;
+	Buffer unsent; /* of a body that is fed */
+	void (*hungry)(void *context);
+	bool is_all_fed;
+	bool starved;
 };
 
 static CURLM *multi;
@@ -120,6 +125,34 @@ static size_t take_data(char *data, _unused_ size_t one, size_t size, void *cont
 	return relay->status && pass_on(relay, data, size, false) ? size : 0;
 }
 
+static size_t give_data(char *data, _unused_ size_t one, size_t room, void *context)
+{
+	Relay *relay = context;
+	size_t size = MIN(relay->unsent.size, room);
+
+	if (size == 0) {
+		relay->starved = !relay->is_all_fed;
+		return relay->starved ? CURL_READFUNC_PAUSE : 0;
+	}
+	memcpy(data, relay->unsent.data, size);
+	buffer_consume(&relay->unsent, size);
+	relay->hungry(relay->context);
+	return size;
+}
+
+bool relay_feed(Relay *relay, const char *data, size_t size)
+{
+	if (size == 0)
+		relay->is_all_fed = true;
+	else if (relay->unsent.size < UNSENT_MAX)
+		buffer_append(&relay->unsent, data, size);
+	else
+		return false;
+	if (TAKE(relay->starved, false))
+		curl_easy_pause(relay->easy, relay->paused ? CURLPAUSE_RECV : CURLPAUSE_CONT);
+	return true;
+}
+
 static void choose_proxy(CURL *easy, const Upstream *upstream, const Authority *server)
 {
 	Address address = address_loopback(AF_INET);
@@ -163,6 +196,14 @@ static void set_request(Relay *relay, const RelaySpec *spec)
 	curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, spec->method);
 	if (text_equal(spec->method, "HEAD")) {
 		curl_easy_setopt(easy, CURLOPT_NOBODY, 1L);
+	} else if (spec->hungry) {
+		relay->hungry = spec->hungry;
+		curl_easy_setopt(easy, CURLOPT_POST, 1L);
+		curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)spec->fed_size);
+		curl_easy_setopt(easy, CURLOPT_READFUNCTION, give_data);
+		curl_easy_setopt(easy, CURLOPT_READDATA, relay);
+		/* It could not be sent again, if a spare connection proved to be dead. */
+		curl_easy_setopt(easy, CURLOPT_FRESH_CONNECT, 1L);
 	} else if (spec->body && !text_equal(spec->method, "GET")) {
 		curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)spec->body->size);
 		curl_easy_setopt(easy, CURLOPT_POSTFIELDS, buffer_text(spec->body));
@@ -223,6 +264,7 @@ void relay_cancel(Relay *relay)
 	curl_easy_cleanup(relay->easy);
 	curl_slist_free_all(relay->sent_headers);
 	censor_clear(&relay->censor);
+	buffer_clear(&relay->unsent);
 	strlist_clear(&relay->headers);
 	free(relay);
 }

@@ -13,6 +13,8 @@ typedef struct RelaySpec {
 	const char *url; /* sent as it is */
 	const StringList *headers; /* "Name: value" */
 	const Buffer *body; /* must last as long as the relay; or NULL */
+	void (*hungry)(void *context); /* if set, the body comes by relay_feed(), and this says that there is room */
+	int64_t fed_size; /* of such a body; -1 if it is not known */
 	const StringList *keys; /* each form in which a key is sent; or NULL */
 } RelaySpec;
 
@@ -32,6 +34,8 @@ void relay_cancel(Relay *relay);
 /* No more data comes between these two. */
 void relay_pause(Relay *relay);
 void relay_resume(Relay *relay);
+/* Takes a part of the body, or gives false until it is `hungry`. A @size of 0 ends the body. */
+bool relay_feed(Relay *relay, const char *data, size_t size);
 
 /* 0 until the answer's head has come. */
 unsigned relay_status(const Relay *relay);
