@@ -132,18 +132,6 @@ static Authority server_of(const Json *host, const char *member)
 	return url_parse(json_get_string(host, member), &url) ? url.authority : (Authority){ 0 };
 }
 
-static bool is_bound_to(const Secret *secret, const Authority *server)
-{
-	ARRAY_FOREACH(host, &secret->hosts) {
-		Authority bound;
-
-		if (authority_parse(*host, server->port, &bound) && bound.port == server->port &&
-		    text_equal(bound.host.text, server->host.text))
-			return true;
-	}
-	return false;
-}
-
 static int set_key(Json *host, const Secret *secret, Error *error)
 {
 	const Authority api = server_of(host, "api_url");
@@ -151,7 +139,7 @@ static int set_key(Json *host, const Secret *secret, Error *error)
 	if (!*secret->value || !is_printable(secret->value) || strchr(secret->value, ' '))
 		return error_set(error, ERROR_USAGE, "%s is no token: it must be one word of ASCII", secret->name);
 	json_set_string(host, "key", secret->value);
-	if (!is_bound_to(secret, &api)) {
+	if (!hosts_include(&secret->hosts, &api)) {
 		_cleanup_free_ char *fault = xasprintf("the secret %s is not bound to %s", secret->name, api.host.text);
 
 		json_set_string(host, "api_fault", fault);
@@ -177,7 +165,7 @@ static int find_key(Supervisor *supervisor, const StringList *secrets, Json *hos
 		if (secret_load(supervisor, *name, &secret, error) < 0) {
 			if (error->code != ERROR_NOT_FOUND && error->code != ERROR_USAGE)
 				return -1;
-		} else if (is_bound_to(&secret, &server)) {
+		} else if (hosts_include(&secret.hosts, &server)) {
 			return set_key(host, &secret, error);
 		}
 	}

@@ -182,14 +182,7 @@ static int check_whole(const Json *order, Error *error)
 
 static bool may_go_to(const Secret *secret, const Authority *server)
 {
-	ARRAY_FOREACH(host, &secret->hosts) {
-		Authority bound;
-
-		if (authority_parse(*host, server->port, &bound) && bound.port == server->port &&
-		    text_equal(bound.host.text, server->host.text))
-			return true;
-	}
-	return secret->hosts.count == 0;
+	return secret->hosts.count == 0 || hosts_include(&secret->hosts, server);
 }
 
 static int set_key(Json *provider, const char *name, const char *key, Error *error)

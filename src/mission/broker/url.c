@@ -21,3 +21,15 @@ bool url_parse(const char *text, Url *url)
 	_cleanup_free_ char *authority = xstrndup(start, (size_t)(url->path - start));
 	return !strpbrk(authority, "@?#\\%") && authority_parse(authority, secure ? 443 : 80, &url->authority);
 }
+
+bool hosts_include(const StringList *hosts, const Authority *server)
+{
+	ARRAY_FOREACH(host, hosts) {
+		Authority named;
+
+		if (authority_parse(*host, server->port, &named) && named.port == server->port &&
+		    text_equal(named.host.text, server->host.text))
+			return true;
+	}
+	return false;
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "netns/proxy_http.h"
+#include "src/base/strlist.h"
 
 typedef struct Url {
 	Authority authority;
@@ -10,5 +11,7 @@ typedef struct Url {
 
 /* http:// or https://, without a user. */
 bool url_parse(const char *text, Url *url);
+/* Whether one of @hosts, each HOST or HOST:PORT, is @server. */
+bool hosts_include(const StringList *hosts, const Authority *server);
 /* Whether @text is ASCII without control characters, and so cannot end a line of HTTP. */
 bool is_printable(const char *text);

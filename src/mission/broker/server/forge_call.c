@@ -9,6 +9,7 @@
 #include "src/mission/broker/server/forge_rules.h"
 
 #define DESCRIPTION_MAX (256 * KIB)
+#define NO_LONGER_GRANTED "this repository is no longer granted"
 
 static const char *const git_headers[] = {
 	"accept", "content-encoding", "content-type", "git-protocol", "user-agent", NULL,
@@ -164,7 +165,7 @@ static void conclude(void *context, Relay *relay, const char *fault)
 	if (call->begun) {
 		exchange_end(exchange, !fault);
 	} else if (!is_still_granted(call)) {
-		forge_refuse(exchange, 403, "%s is no longer granted", call->name);
+		forge_refuse(exchange, 403, NO_LONGER_GRANTED);
 	} else if (relay_status(relay) == 401) {
 		forge_refuse(exchange, 403, "the forge does not accept the token for %s; the user must renew it",
 			     call->name);
@@ -203,8 +204,12 @@ static bool take_body(void *context, Exchange *exchange, const char *data, size_
 
 	if (is_still_granted(call))
 		return relay_feed(call->relay, data, size);
+	bool begun = call->begun;
 	cancel(call, exchange);
-	exchange_end(exchange, false);
+	if (begun)
+		exchange_end(exchange, false);
+	else
+		forge_refuse(exchange, 403, NO_LONGER_GRANTED);
 	return true;
 }
 
