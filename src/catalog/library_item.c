@@ -5,6 +5,7 @@
 #define NAME_LENGTH_MAX 64
 #define ALPHANUMERIC "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 #define DESCRIPTION_MAX 200
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 const LibraryWords library_words[LIBRARY_KIND_COUNT] = {
 	[LIBRARY_SKILL] = { "skill", "skills", "skill", "skills", "/" LIBRARY_SKILL_FILE },
@@ -27,6 +28,12 @@ char *library_item_path(LibraryKind kind, const char *name)
 	const LibraryWords *words = &library_words[kind];
 
 	return xasprintf("%s/%s%s", words->directory, name, kind == LIBRARY_SKILL ? "" : words->suffix);
+}
+
+void library_drop_byte_order_mark(Buffer *text)
+{
+	if (text_after(buffer_text(text), BYTE_ORDER_MARK))
+		buffer_consume(text, strlen(BYTE_ORDER_MARK));
 }
 
 static bool is_text(const Json *value)

@@ -33,3 +33,5 @@ char *library_item_path(LibraryKind kind, const char *name);
 char *library_describe(LibraryKind kind, const Buffer *text, Error *error);
 /* An object with `command`, `args` and `env`, and nothing else. */
 Json *library_parse_server(const Buffer *text, Error *error);
+/* From the file that makes a thing what it is, before that is read: agents would take the mark for text. */
+void library_drop_byte_order_mark(Buffer *text);

@@ -96,6 +96,7 @@ static int read_source(LibraryKind kind, const char *source, Copies *copies, Err
 		return errno == EFBIG ? error_set(error, ERROR_LIMIT, "%s is larger than %s", main_file,
 						  format_size(LIBRARY_TEXT_MAX).text)
 				      : error_errno(error, "cannot read %s", main_file);
+	library_drop_byte_order_mark(&text);
 	_cleanup_free_ char *line = library_describe(kind, &text, error);
 	if (!line)
 		return -1;

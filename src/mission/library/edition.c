@@ -166,7 +166,7 @@ int edition_want(Edition *edition, LibraryKind kind, const char *name, bool whol
 				 format_size(LIBRARY_TEXT_MAX).text);
 	if ((kind == LIBRARY_SKILL ? want_skill(edition, file, whole, error) : check_file(file, error)) < 0)
 		return -1;
-	file->wanted = true;
+	file->wanted = file->defines = true;
 	return 0;
 }
 
@@ -201,6 +201,8 @@ int edition_read_wanted(Edition *edition, Error *error)
 			return error_set(error, ERROR_FAILED, "the library in %s has lost the content of %.300s",
 					 edition->path, file->path);
 		buffer_append(&file->content, content, file->size);
+		if (file->defines)
+			library_drop_byte_order_mark(&file->content);
 	}
 	return 0;
 }

@@ -12,6 +12,7 @@ typedef struct EditionFile {
 	uint64_t size;
 	unsigned mode; /* git's */
 	bool wanted;
+	bool defines; /* a thing, and is not one of a skill's other files */
 	Buffer content; /* once it has been read */
 } EditionFile;
 
