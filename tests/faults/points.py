@@ -1,6 +1,7 @@
 """Kills the supervisor, an init, a client or a helper at each named point that each scenario passes.
 
-A first run of a scenario shows which points those are. The short form tries a seeded sample.
+A first run of a scenario shows which points those are. The short form tries a seeded sample, and each point that only
+missions pass.
 """
 
 import collections
@@ -9,13 +10,14 @@ import random
 import sys
 import tempfile
 from pathlib import Path
-from typing import Callable, Iterator, NamedTuple
+from typing import Callable, Iterator, NamedTuple, Union
 
 import failing
 from model import Broken, Instance, Lost, Refused, eventually, expect, kill, kind_parser, temporary_instance
 from model_processes import CLIENT, HELPER, INIT, SUPERVISOR, Family
 from model_scenarios import BY_NAME, KEY, Scenario
 from points_board import ACTION_HOLD, ACTION_KILL_HELPER, ANY_POINT, Board, declared_points
+from points_missions import MISSION_SCENARIOS, MissionScenario
 
 EXIT_SKIPPED = 77
 SHORT_FORM_TRIALS = 20
@@ -57,6 +59,13 @@ def plan(scenario: Scenario, trail: list[str], chance: random.Random) -> Iterato
             yield Trial(scenario.name, victim, point, chance.randint(1, count))
 
 
+def plan_mission(scenario: MissionScenario, trail: list[str], long: bool, covered: set[str]) -> Iterator[Trial]:
+    """The short form leaves out the points that are @covered."""
+    for point, count in collections.Counter(trail).items():
+        for occurrence in range(count if long else point not in covered):
+            yield Trial(scenario.name, SUPERVISOR, point, occurrence + 1)
+
+
 class Bench:
     def __init__(self, program: Path) -> None:
         self.program = program
@@ -71,7 +80,7 @@ class Bench:
         self.reached.update(trail)
         return trail
 
-    def prepare(self, scenario: Scenario, instance: Instance) -> None:
+    def prepare(self, scenario: Union[Scenario, MissionScenario], instance: Instance) -> None:
         instance.variables = self.board.variables
         scenario.prepare(instance)
         self.take_trail()
@@ -87,6 +96,14 @@ class Bench:
             self.take_trail()
         return trail
 
+    def discover_mission(self, scenario: MissionScenario) -> list[str]:
+        with temporary_instance(self.program, Path(tempfile.mkdtemp())) as instance:
+            self.prepare(scenario, instance)
+            scenario.drive(instance)
+            trail = self.take_trail()
+            scenario.verify(instance)
+        return trail
+
     def strike(self, role: str, point: str, occurrence: int, action: Callable[[], bool]) -> bool:
         """Kills all of that role once the action has come to the point. Gives what the action does."""
         self.board.arm(point, occurrence, ACTION_KILL_HELPER if role == HELPER else ACTION_HOLD)
@@ -99,6 +116,17 @@ class Bench:
         finally:
             self.board.disarm()
         return outcome.result()
+
+    def try_mission(self, trial: Trial) -> None:
+        scenario = MISSION_SCENARIOS[trial.scenario]
+        with temporary_instance(self.program, Path(tempfile.mkdtemp())) as instance:
+            self.prepare(scenario, instance)
+            self.strike(SUPERVISOR, trial.point, trial.occurrence, lambda: succeeds(lambda: scenario.drive(instance)))
+            scenario.drive(instance)
+            scenario.verify(instance)
+            instance.check_store()
+        self.take_trail()
+        self.family.living()
 
     def try_one(self, trial: Trial) -> None:
         scenario = BY_NAME[trial.scenario]
@@ -139,7 +167,8 @@ class Bench:
 
 def main() -> int:
     parser = kind_parser(__doc__)
-    parser.add_argument("--scenario", action="append", choices=list(BY_NAME), help="try this one alone")
+    parser.add_argument("--scenario", action="append", choices=[*BY_NAME, *MISSION_SCENARIOS],
+                        help="try this one alone")
     parser.add_argument("--victim", action="append", help="kill this one alone")
     options = parser.parse_args()
     declared = declared_points(options.program)
@@ -148,15 +177,19 @@ def main() -> int:
         return EXIT_SKIPPED
     chance = random.Random(options.seed)
     bench = Bench(options.program)
-    trials = [trial for name in options.scenario or BY_NAME
+    trials = [trial for name in options.scenario or BY_NAME if name in BY_NAME
               for trial in plan(BY_NAME[name], bench.discover(BY_NAME[name]), chance)
               if not options.victim or trial.victim in options.victim]
     if not options.long:
         trials = chance.sample(trials, min(len(trials), SHORT_FORM_TRIALS))
+    for name, scenario in MISSION_SCENARIOS.items():
+        if name in (options.scenario or [name]) and SUPERVISOR in (options.victim or [SUPERVISOR]):
+            covered = set(bench.reached)
+            trials += plan_mission(scenario, bench.discover_mission(scenario), options.long, covered)
     failures = 0
     for trial in trials:
         try:
-            bench.try_one(trial)
+            (bench.try_one if trial.scenario in BY_NAME else bench.try_mission)(trial)
         except (Broken, Lost, Refused) as failure:
             failures += 1
             print(f"{trial}: {failure}", flush=True)
