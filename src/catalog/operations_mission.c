@@ -44,6 +44,7 @@ const Field mission_fields[] = {
 	{ "created_ms", VALUE_INTEGER, .help = "When it was made, in milliseconds since 1970." },
 	{ "updated_ms", VALUE_INTEGER, .help = "When something last happened." },
 	{ "turns", VALUE_INTEGER, .help = "How often the agent has been run." },
+	{ "messages_waiting", VALUE_INTEGER, .optional = true, .help = "Those that the agent has yet to be given." },
 	{ "revision", VALUE_INTEGER, .optional = true, .help = "The last revision that it published itself." },
 	{ "usage", VALUE_OBJECT, .optional = true, .fields = spend_fields, .help = "What it has spent." },
 	END,
@@ -127,10 +128,11 @@ const Operation mission_operations[] = {
 			  .help = "Only the attempts on this track." },
 			{ "status", VALUE_STRING, .flag = "status", .choices = CHOICES(STATUSES), .help = "Only those with this status." },
 			{ "limit", VALUE_INTEGER, .flag = "limit", .letter = 'n', .placeholder = "N", .positive = true,
-			  .maximum = 5000, .help = "At most so many; 50 by default, and 20 through MCP." }),
+			  .maximum = 5000, .help = "At most so many; 50 by default, and 20 through MCP." },
+			{ "after", VALUE_STRING, .flag = "after", .placeholder = "ID", .help = "Go on from an earlier answer's next_after." }),
 		.result = FIELDS(
 			OBJECTS("missions", mission_fields, "Without their hints and answers."),
-			{ "more", VALUE_BOOLEAN, .help = "There are older ones." },
+			{ "next_after", VALUE_STRING, .optional = true, .help = "There are older ones: pass this as `after`." },
 			WARNINGS),
 	},
 	{
@@ -188,7 +190,9 @@ const Operation mission_operations[] = {
 			MISSION_WORD,
 			{ "text", VALUE_STRING, .required = true, .form = FORM_WORD, .placeholder = "TEXT",
 			  .help = "The message; - on the command line for standard input.", .tool_help = "" },
-			WAIT),
+			WAIT,
+			BUDGET_ARGUMENTS,
+			GRANTED_TERMS),
 		.result = FIELDS(MISSION, MUTATED),
 	},
 	{
@@ -197,7 +201,8 @@ const Operation mission_operations[] = {
 		.tool_help = "Stop a mission. Its work is kept.",
 		.summary = "Stop a mission, and keep its work",
 		.help = "The agent gets SIGTERM, and SIGKILL five seconds later. The mission is then interrupted, and can be "
-			"resumed. One that has ended stays as it is.",
+			"resumed. Nothing is published, even if its check has begun. One that needs you is interrupted too; one "
+			"that has ended stays as it is.",
 		.arguments = ARGUMENTS(MISSION_WORD),
 		.result = FIELDS(MISSION, MUTATED),
 	},
@@ -206,8 +211,15 @@ const Operation mission_operations[] = {
 		.tool = "resume_mission",
 		.tool_help = "Have an interrupted or failed mission go on.",
 		.summary = "Have an interrupted or failed mission go on",
-		.help = "The agent is asked to finish what it was last asked, in the same conversation and session.",
-		.arguments = ARGUMENTS(MISSION_WORD, WAIT, TIME_ARGUMENTS, BUDGET_ARGUMENTS),
+		.help = "The agent is asked to finish what it was last asked, in the same conversation and session. A "
+			"mission that is underway only gets the new limits; a timeout holds from its next turn.",
+		.arguments = ARGUMENTS(
+			MISSION_WORD,
+			{ "new_conversation", VALUE_BOOLEAN, .flag = "new-conversation",
+			  .help = "For a conversation that the agent has lost or cannot go on with. Files stay." },
+			WAIT,
+			TIME_ARGUMENTS,
+			BUDGET_ARGUMENTS),
 		.result = FIELDS(MISSION, MUTATED),
 	},
 	{

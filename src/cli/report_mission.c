@@ -115,6 +115,11 @@ void report_mission(Report *report, const Json *result)
 	page_line(page, STYLE_PLAIN, "%-11s%s ago", "started",
 		  format_duration(MAX(report->now_ms - json_get_integer(mission, "created_ms"), 0)).text);
 	page_line(page, STYLE_PLAIN, "%-11s%" PRId64, "turns", json_get_integer(mission, "turns"));
+	if (json_get(mission, "messages_waiting"))
+		page_line(page, STYLE_PLAIN, "%-11s%" PRId64 " to be given to the agent", "messages",
+			  json_get_integer(mission, "messages_waiting"));
+	if (field_given(mission, "library_commit"))
+		page_line(page, STYLE_PLAIN, "%-11s%.12s", "library", field_text(mission, "library_commit"));
 	page_line(page, STYLE_PLAIN, "%-11s%" PRId64 " tokens, %s", "spent", count_tokens(mission),
 		  report_dollars(json_get_integer(json_get(mission, "usage"), "cost_usd_micros")).text);
 	if (field_given(mission, "answer"))
@@ -148,8 +153,8 @@ void report_mission_list(Report *report, const Json *result)
 		page_table(&report->out, &table);
 	else
 		report_note(report, "no missions");
-	if (json_get_boolean(result, "more"))
-		report_hint(report, "there are older ones; -n COUNT lists more");
+	if (field_given(result, "next_after"))
+		report_hint(report, "there are older ones; add --after %s", field_text(result, "next_after"));
 }
 
 static void tell_event(Page *page, const Json *event)

@@ -43,7 +43,8 @@ static int check(Supervisor *supervisor, AccountKind kind, const char *name, con
 	error_set(error, ERROR_LIMIT, "the budget of %s is spent", name);
 	return kind == ACCOUNT_PROJECT
 		       ? error_hint(error, "raise it with 'ephrun project grant %s'", name)
-		       : error_hint(error, "raise it with 'ephrun mission resume %s --budget-tokens N'", name);
+		       : error_hint(error,
+				    "give a larger --budget-tokens or --budget-usd as you send to it, or resume it");
 }
 
 int charter_check_budget(Missions *missions, const Mission *mission, Error *error)

@@ -47,12 +47,17 @@ Json *mission_summarize(const Missions *missions, const Mission *mission)
 
 Json *mission_describe(const Missions *missions, const Mission *mission)
 {
+	_cleanup_free_ char *answer = mission->progress.said ? text_abridge(mission->progress.said, ANSWER_MAX) : NULL;
 	Json *json = mission_summarize(missions, mission);
+	int64_t waiting;
+	Error ignored;
 
 	set_if_given(json, "detail", mission->detail, SIZE_MAX);
 	set_if_given(json, "hint", mission->hint, SIZE_MAX);
-	set_if_given(json, "answer", mission->progress.said, ANSWER_MAX);
+	set_if_given(json, "answer", answer, SIZE_MAX);
 	set_if_given(json, "conversation", mission->progress.conversation, SIZE_MAX);
 	json_set_string(json, "checkout", mission->checkout);
+	if (mission_count_messages_waiting(missions->db, mission->id, &waiting, &ignored) == 0 && waiting > 0)
+		json_set_integer(json, "messages_waiting", waiting);
 	return json;
 }

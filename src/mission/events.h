@@ -14,6 +14,8 @@
 Json *event_new(const char *type, const char *text);
 /* Allocated: @text, or its start up to a character's end and a note of how much is cut. */
 char *text_cut(const char *text, size_t limit);
+/* The same, but it is the middle that goes: an agent's question and a check's verdict come last. */
+char *text_abridge(const char *text, size_t limit);
 
 /* Appends the array @events, with their time and turn, and moves the mission's `events_size` in memory. */
 int mission_events_add(const Missions *missions, Mission *mission, const Json *events, Error *error);

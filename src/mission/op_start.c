@@ -11,6 +11,7 @@
 #include "src/mission/projects/projects.h"
 #include "src/mission/schedule.h"
 #include "src/mission/variables.h"
+#include "src/supervisor/queue/checks.h"
 #include "src/supervisor/session_terms.h"
 
 #define TITLE_MAX 72
@@ -27,8 +28,10 @@ int mission_check_message(const char *text, Error *error)
 	return error_hint(error, "put the rest in a file of the project, and name that");
 }
 
-static char *choose_title(const char *text)
+static char *choose_title(const char *given, const char *prompt)
 {
+	const char *text = given && given[strspn(given, " \t\r\n")] ? given : prompt;
+
 	text += strspn(text, " \t\r\n");
 	size_t length = strcspn(text, "\r\n");
 
@@ -91,13 +94,27 @@ static int check_terms(Request *request, const Mission *mission, Error *error)
 	JSON_FOREACH(item, json_get(request->params, "env"))
 		if (!*item->string || *item->string == '=')
 			return error_set(error, ERROR_USAGE, "--env needs NAME or NAME=VALUE");
-	terms_from_json(json_get(mission->order, "granted_terms"), &asked);
-	terms_from_json(mission->order, &asked);
+	mission_add_terms(mission, &asked);
 	if (json_get_boolean(mission->order, "may_publish")) {
 		error_set(error, ERROR_USAGE, "a mission cannot publish from inside");
 		return error_hint(error, "use --publish, or give its project the merge authority 'full'");
 	}
 	return session_terms_choose(request, &asked, &terms, error);
+}
+
+/* Else a check that cannot be used would be found only once the agent has done all of its work. */
+static int check_own_check(Request *request, const Mission *mission, Error *error)
+{
+	_cleanup_(strlist_clear) StringList checks = { 0 };
+	const char *check = json_get_string(mission->order, "check");
+
+	if (!check)
+		return 0;
+	if (json_get_boolean(mission->order, "review") ||
+	    (!mission->project && !json_get_boolean(mission->order, "publish")))
+		caller_warn(&request->caller,
+			    "the check is for a publish by the mission itself, so it will not be run");
+	return checks_list(request, check, &checks, error);
 }
 
 static int check_grant(Missions *missions, const Mission *mission, Error *error)
@@ -157,7 +174,7 @@ static char *create(Request *request, Missions *missions, Error *error)
 		.id = xasprintf("m-%s", random_hex(10).text),
 		.sandbox_id = xstrdup(request->sandbox->id),
 		.checkout = xstrdup(request->sandbox->path),
-		.title = choose_title(json_get_string(params, "title") ?: prompt),
+		.title = choose_title(json_get_string(params, "title"), prompt),
 		.project = xstrdup_or_null(json_get_string(params, "slug")),
 		.track = xstrdup_or_null(json_get_string(params, "track")),
 		.order = take_order(request),
@@ -170,7 +187,8 @@ static char *create(Request *request, Missions *missions, Error *error)
 	    agents_check(&profile, json_get_string(params, "model"), error) < 0)
 		return NULL;
 	mission.agent = xstrdup(profile.name);
-	if (check_terms(request, &mission, error) < 0 || library_choose(request, mission.order, error) < 0 ||
+	if (check_terms(request, &mission, error) < 0 || check_own_check(request, &mission, error) < 0 ||
+	    library_choose(request, mission.order, error) < 0 ||
 	    variables_seal(request, &profile, &mission.sealed, error) < 0)
 		return NULL;
 	_cleanup_close_ int making = directory_create(request->supervisor, &mission, prompt, error);

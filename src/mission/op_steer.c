@@ -24,21 +24,65 @@ static void change_limits(const Request *request, Mission *mission)
 	}
 }
 
+/* A new message takes the place of what the agent was stopped in, but not of one that it has never seen. */
+static bool has_seen_last_message(const Mission *mission)
+{
+	return mission->progress.command && !text_equal(mission->reason, "not_installed");
+}
+
 static int reopen(const Request *request, Missions *missions, Mission *mission, Error *error)
 {
-	change_limits(request, mission);
 	if (project_admit(missions, mission, error) == ADMISSION_NEVER ||
 	    charter_check_budget(missions, mission, error) < 0)
 		return -1;
 	mission->status = MISSION_PENDING;
 	mission->progress.losses = 0;
+	if (json_get_string(request->params, "text") && has_seen_last_message(mission))
+		mission->progress.unfinished = false;
+	if (json_get_boolean(request->params, "new_conversation"))
+		replace_string(&mission->progress.conversation, NULL);
 	replace_string(&mission->reason, NULL);
 	replace_string(&mission->detail, NULL);
 	replace_string(&mission->hint, NULL);
-	if (mission_save_order(missions->db, mission, error) < 0 ||
-	    mission_save_progress(missions->db, mission, error) < 0)
+	if (mission_save_progress(missions->db, mission, error) < 0)
 		return -1;
 	return mission_save_status(missions->db, mission, error);
+}
+
+static int refuse_underway(const Mission *mission, Error *error)
+{
+	error_set(error, ERROR_BUSY, "%s is %s", mission->id, mission_status_name(mission->status));
+	return error_hint(error, "first 'ephrun mission cancel %s'", mission->id);
+}
+
+static const char *find_missing(const StringList *needed, const StringList *held)
+{
+	ARRAY_FOREACH(name, needed)
+		if (!strlist_contains(held, *name))
+			return *name;
+	return NULL;
+}
+
+/* Whoever tells the agent what to do has the use of its credentials. A project's repositories are the grant's affair.
+ */
+static int check_within_server(const Request *request, const Mission *mission, Error *error)
+{
+	_cleanup_(terms_clear) Terms needed = { 0 };
+	_cleanup_(terms_clear) Terms held = { 0 };
+
+	if (!json_get_string(request->params, "confined_to"))
+		return 0;
+	mission_add_terms(mission, &needed);
+	terms_from_json(json_get(request->params, "granted_terms"), &held);
+	const char *missing = find_missing(&needed.secrets, &held.secrets);
+	if (!missing && !mission->project)
+		missing = find_missing(&needed.repositories, &held.repositories);
+	if (!missing && needed.ssh_agent && !held.ssh_agent)
+		missing = "the user's ssh agent";
+	if (!missing)
+		return 0;
+	error_set(error, ERROR_FORBIDDEN, "%s has %.200s, which this server was not given", mission->id, missing);
+	return error_hint(error, "the user can send the message, or add that to this server's own flags");
 }
 
 static int check_room(Missions *missions, const Mission *mission, Error *error)
@@ -53,8 +97,10 @@ static int check_room(Missions *missions, const Mission *mission, Error *error)
 	return error_hint(error, "wait for it with 'ephrun mission wait %s'", mission->id);
 }
 
-static int check_resumable(const Mission *mission, Error *error)
+static int check_resumable(const Request *request, const Mission *mission, Error *error)
 {
+	if (mission_is_underway(mission) && json_get_boolean(request->params, "new_conversation"))
+		return refuse_underway(mission, error);
 	if (mission->status != MISSION_COMPLETED && !text_equal(mission->reason, "question"))
 		return 0;
 	error_set(error, ERROR_USAGE, "%s %s", mission->id,
@@ -82,9 +128,11 @@ static int go_on(const Request *request, Missions *missions, Mission *mission, c
 	}
 	if (text ? check_room(missions, mission, error) < 0 ||
 			    mission_add_message(missions->db, mission->id, text, operation, error) < 0
-		 : check_resumable(mission, error) < 0)
+		 : check_resumable(request, mission, error) < 0)
 		return -1;
-	if (!mission_is_underway(mission) && reopen(request, missions, mission, error) < 0)
+	change_limits(request, mission);
+	if (mission_save_order(missions->db, mission, error) < 0 ||
+	    (!mission_is_underway(mission) && reopen(request, missions, mission, error) < 0))
 		return -1;
 	return transaction_commit(&transaction, error);
 }
@@ -95,9 +143,13 @@ static int op_mission_send(Request *request, Error *error)
 	_cleanup_mission_ Mission mission = { 0 };
 	Missions *missions = mission_load_for(request, &mission, error);
 
-	if (!missions || (text && mission_check_message(text, error) < 0) ||
+	if (!missions ||
+	    (text && (mission_check_message(text, error) < 0 || check_within_server(request, &mission, error) < 0)) ||
 	    go_on(request, missions, &mission, text, error) < 0)
 		return -1;
+	/* One that is active may have got other limits. */
+	if (mission.status == MISSION_ACTIVE)
+		schedule_wake_all(missions);
 	schedule_review(missions);
 	return op_mission_show(request, error);
 }
@@ -111,9 +163,9 @@ static int op_mission_cancel(Request *request, Error *error)
 	Missions *missions = mission_load_for(request, &mission, error);
 	if (!missions)
 		return -1;
-	if (!mission_is_underway(&mission))
+	if (!mission_is_underway(&mission) && mission.status != MISSION_NEEDS_YOU)
 		return op_mission_show(request, error);
-	if (!mission.stop && schedule_stop(missions, mission.id, "cancelled", error) < 0)
+	if (!mission.stop && schedule_stop(missions, mission.id, STOP_CANCELLED, error) < 0)
 		return -1;
 	return REQUEST_PASSED_ON;
 }
@@ -141,10 +193,8 @@ static int forget(Missions *missions, Mission *mission, Error *error)
 	if (transaction_begin(&transaction, missions->db, COMMIT_DURABLE, error) < 0 ||
 	    mission_load(missions->db, mission->id, mission, error) < 0)
 		return -1;
-	if (mission_is_underway(mission)) {
-		error_set(error, ERROR_BUSY, "%s is %s", mission->id, mission_status_name(mission->status));
-		return error_hint(error, "first 'ephrun mission cancel %s'", mission->id);
-	}
+	if (mission_is_underway(mission))
+		return refuse_underway(mission, error);
 	directory_give_up(missions->supervisor, mission->id);
 	return mission_delete(missions->db, mission->id, error) < 0 ? -1 : transaction_commit(&transaction, error);
 }
@@ -154,13 +204,15 @@ static int op_mission_rm(Request *request, Error *error)
 	_cleanup_mission_ Mission mission = { 0 };
 	Missions *missions = mission_load_for(request, &mission, error);
 
-	if (!missions || (!mission_is_underway(&mission) && check_has_no_session(request, &mission, error) < 0) ||
+	json_set_string(request->result, "id", json_get_string(request->params, "mission_id"));
+	if (!missions)
+		return error->code == ERROR_NOT_FOUND && request->key.unanswered ? 0 : -1;
+	if ((!mission_is_underway(&mission) && check_has_no_session(request, &mission, error) < 0) ||
 	    forget(missions, &mission, error) < 0)
 		return -1;
 	broker_revoke(missions->supervisor, mission.id);
 	broker_forget(missions->supervisor, ACCOUNT_MISSION, mission.id);
 	directory_remove(request->supervisor, mission.id);
-	json_set_string(request->result, "id", mission.id);
 	return 0;
 }
 

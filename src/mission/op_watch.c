@@ -2,6 +2,7 @@
 #include "src/mission/describe.h"
 #include "src/mission/events.h"
 #include "src/mission/operations.h"
+#include "src/mission/projects/room.h"
 #include "src/supervisor/manage/confine.h"
 
 #define LISTED_DEFAULT 50
@@ -20,15 +21,19 @@ int op_mission_ls(Request *request, Error *error)
 {
 	_cleanup_(strlist_clear) StringList ids = { 0 };
 	const Json *params = request->params;
-	const MissionFilter filter = { json_get_string(params, "slug"), json_get_string(params, "track"),
-				       json_get_string(params, "status"), 0 };
+	const MissionFilter filter = {
+		.project = json_get_string(params, "slug"),
+		.track = json_get_string(params, "track"),
+		.status = json_get_string(params, "status"),
+		.older_than = json_get_string(params, "after"),
+	};
 	size_t limit = (size_t)json_get_integer(params, "limit")
 			       ?: is_tool_call(request) ? TOOL_LISTED_DEFAULT
 							: LISTED_DEFAULT;
 	Json *items = json_set(request->result, "missions", json_new(JSON_ARRAY));
+	size_t room = room_of(request);
 	Error unreached;
 
-	json_set_boolean(request->result, "more", false);
 	if (!missions_exist(request->supervisor))
 		return 0;
 	Missions *missions = missions_open(request->supervisor, error);
@@ -41,11 +46,10 @@ int op_mission_ls(Request *request, Error *error)
 			return -1;
 		if (!mission.id || confine_path(request, mission.checkout, &unreached) < 0)
 			continue;
-		if (json_count(items) == limit) {
-			json_set_boolean(request->result, "more", true);
+		if (json_count(items) == limit || !room_append(&room, items, mission_summarize(missions, &mission))) {
+			room_note_more(request->result, items, "id");
 			break;
 		}
-		json_append(items, mission_summarize(missions, &mission));
 	}
 	return 0;
 }

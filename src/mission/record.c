@@ -7,11 +7,10 @@ const char mission_schema[] =
 	"CREATE TABLE missions (id TEXT NOT NULL UNIQUE, sandbox TEXT NOT NULL, checkout TEXT NOT NULL,"
 	" agent TEXT NOT NULL, title TEXT NOT NULL, project TEXT, track TEXT, arguments TEXT NOT NULL,"
 	" sealed BLOB NOT NULL, created INTEGER NOT NULL, updated INTEGER NOT NULL, made_by TEXT NOT NULL UNIQUE,"
-	" key TEXT, status INTEGER NOT NULL, reason TEXT, detail TEXT, hint TEXT, stop TEXT, step INTEGER, turn "
-	"INTEGER,"
-	" losses INTEGER, session TEXT, workspace INTEGER, command INTEGER, operation TEXT, conversation TEXT,"
-	" log_offset INTEGER, events_size INTEGER, said TEXT, question TEXT, fault TEXT, concluded INTEGER,"
-	" revision INTEGER, refused INTEGER);"
+	" key TEXT, status INTEGER NOT NULL, reason TEXT, detail TEXT, hint TEXT, stop TEXT, step INTEGER,"
+	" turn INTEGER, losses INTEGER, session TEXT, workspace INTEGER, command INTEGER, operation TEXT,"
+	" conversation TEXT, log_offset INTEGER, events_size INTEGER, said TEXT, question TEXT, fault TEXT,"
+	" concluded INTEGER, revision INTEGER, refusal TEXT, unfinished INTEGER);"
 	"CREATE INDEX missions_by_status ON missions (status);"
 	"CREATE INDEX missions_by_project ON missions (project);"
 	"CREATE UNIQUE INDEX missions_by_key ON missions (sandbox, key) WHERE key IS NOT NULL;"
@@ -38,6 +37,7 @@ void progress_clear(Progress *progress)
 	free(progress->said);
 	free(progress->question);
 	free(progress->fault);
+	free(progress->refusal);
 	*progress = (Progress){ 0 };
 }
 
@@ -53,6 +53,12 @@ void mission_clear(Mission *mission)
 	buffer_clear(&mission->sealed);
 	progress_clear(&mission->progress);
 	*mission = (Mission){ 0 };
+}
+
+void mission_add_terms(const Mission *mission, Terms *terms)
+{
+	terms_from_json(json_get(mission->order, "granted_terms"), terms);
+	terms_from_json(mission->order, terms);
 }
 
 static char *copy_text(const Query *query, int column)
@@ -78,7 +84,8 @@ static Progress read_progress(const Query *query, int first)
 		.fault = copy_text(query, first + 12),
 		.concluded = query_int(query, first + 13),
 		.revision = query_int(query, first + 14),
-		.refused = query_int(query, first + 15),
+		.refusal = copy_text(query, first + 15),
+		.unfinished = query_int(query, first + 16),
 	};
 }
 
@@ -92,11 +99,10 @@ static int read_mission(Db *db, const char *id, Mission *mission, Error *error)
 {
 	_cleanup_query_ Query query = db_query(
 		db,
-		"SELECT id, sandbox, checkout, agent, title, project, track, arguments, sealed, created, updated, "
-		"status,"
-		" reason, detail, hint, stop, step, turn, losses, session, workspace, command, operation, conversation,"
-		" log_offset, events_size, said, question, fault, concluded, revision, refused FROM missions WHERE id "
-		"= ?",
+		"SELECT id, sandbox, checkout, agent, title, project, track, arguments, sealed, created, updated,"
+		" status, reason, detail, hint, stop, step, turn, losses, session, workspace, command, operation,"
+		" conversation, log_offset, events_size, said, question, fault, concluded, revision, refusal,"
+		" unfinished FROM missions WHERE id = ?",
 		DB_VALUES(DB_TEXT(id)));
 
 	if (!query_next(&query))
@@ -158,25 +164,31 @@ Missions *mission_load_for(Request *request, Mission *mission, Error *error)
 int mission_list(Db *db, const MissionFilter *filter, StringList *ids, Error *error)
 {
 	int64_t status = 0;
+	int64_t end = INT64_MAX;
 
 	while (status < MISSION_STATUS_COUNT && !text_equal(status_names[status], filter->status))
 		status++;
-	const DbValue *values = DB_VALUES(DB_TEXT(filter->project), DB_TEXT(filter->track),
-					  DB_INT(filter->status ? status : -1), DB_INT(filter->limit ?: -1));
+	if (filter->older_than && db_get_int(db, "SELECT coalesce(max(rowid), 0) FROM missions WHERE id = ?",
+					     DB_VALUES(DB_TEXT(filter->older_than)), &end, error) < 0)
+		return -1;
+	if (end == 0)
+		return not_found(filter->older_than, error);
+	const DbValue *values = DB_VALUES(DB_TEXT(filter->project), DB_TEXT(filter->track), DB_INT(status), DB_INT(end),
+					  DB_INT(filter->limit ?: -1));
 
 	/* Each of the three uses an index of its own. */
 	if (filter->status)
 		return db_get_strings(db,
 				      "SELECT id FROM missions WHERE status = ?3 AND (?1 IS NULL OR project = ?1)"
-				      " AND (?2 IS NULL OR track = ?2) ORDER BY rowid DESC LIMIT ?4",
+				      " AND (?2 IS NULL OR track = ?2) AND rowid < ?4 ORDER BY rowid DESC LIMIT ?5",
 				      values, ids, error);
 	if (filter->project)
-		return db_get_strings(
-			db,
-			"SELECT id FROM missions WHERE project = ?1 AND (?2 IS NULL OR track = ?2) AND ?3 < 0"
-			" ORDER BY rowid DESC LIMIT ?4",
-			values, ids, error);
-	return db_get_strings(db, "SELECT id FROM missions ORDER BY rowid DESC LIMIT ?4", values, ids, error);
+		return db_get_strings(db,
+				      "SELECT id FROM missions WHERE project = ?1 AND (?2 IS NULL OR track = ?2)"
+				      " AND rowid < ?4 ORDER BY rowid DESC LIMIT ?5",
+				      values, ids, error);
+	return db_get_strings(db, "SELECT id FROM missions WHERE rowid < ?4 ORDER BY rowid DESC LIMIT ?5", values, ids,
+			      error);
 }
 
 void attempt_list_clear(AttemptList *attempts)
@@ -252,14 +264,14 @@ int mission_save_progress(Db *db, const Mission *mission, Error *error)
 	return db_run(db,
 		      "UPDATE missions SET updated = ?, step = ?, turn = ?, losses = ?, session = ?, workspace = ?,"
 		      " command = ?, operation = ?, conversation = ?, log_offset = ?, events_size = ?, said = ?,"
-		      " question = ?, fault = ?, concluded = ?, revision = ?, refused = ? WHERE id = ?",
+		      " question = ?, fault = ?, concluded = ?, revision = ?, refusal = ?, unfinished = ? WHERE id = ?",
 		      DB_VALUES(DB_INT(wall_ms()), DB_INT(progress->step), DB_INT(progress->turn),
 				DB_INT(progress->losses), DB_TEXT(progress->session), DB_INT(progress->workspace),
 				DB_INT(progress->command), DB_TEXT(progress->operation),
 				DB_TEXT(progress->conversation), DB_INT(progress->log_offset),
 				DB_INT(progress->events_size), DB_TEXT(progress->said), DB_TEXT(progress->question),
 				DB_TEXT(progress->fault), DB_INT(progress->concluded), DB_INT(progress->revision),
-				DB_INT(progress->refused), DB_TEXT(mission->id)),
+				DB_TEXT(progress->refusal), DB_INT(progress->unfinished), DB_TEXT(mission->id)),
 		      error);
 }
 

@@ -41,7 +41,8 @@ typedef struct Progress {
 	char *question; /* that it asked with a tool; or NULL */
 	char *fault; /* that its stream reported; or NULL */
 	int64_t concluded; /* 1 if its stream has come to its proper end */
-	int64_t refused; /* 1 if its publish was, because of what is in head */
+	int64_t unfinished; /* 1 from a turn's start until it has gone well: the next one takes no new message */
+	char *refusal; /* of its publish, which the agent has yet to mend; or NULL */
 	int64_t revision; /* that it last published; or 0 */
 } Progress;
 
@@ -70,6 +71,9 @@ void progress_clear(Progress *progress);
 void mission_clear(Mission *mission);
 #define _cleanup_mission_ _cleanup_(mission_clear)
 
+/* Lays over @terms those that it was started with. */
+void mission_add_terms(const Mission *mission, Terms *terms);
+
 const char *mission_status_name(MissionStatus status);
 static inline bool mission_is_underway(const Mission *mission)
 {
@@ -87,6 +91,7 @@ typedef struct MissionFilter {
 	const char *track;
 	const char *status;
 	int64_t limit;
+	const char *older_than; /* an id; ERROR_NOT_FOUND if it is none */
 } MissionFilter;
 
 int mission_list(Db *db, const MissionFilter *filter, StringList *ids, Error *error);

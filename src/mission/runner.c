@@ -1,5 +1,6 @@
 #include "src/mission/runner.h"
 
+#include <inttypes.h>
 #include <poll.h>
 #include <sys/eventfd.h>
 
@@ -60,14 +61,10 @@ int runner_end(Runner *runner, MissionStatus status, const char *reason, const E
 	return 0;
 }
 
-/* The turn that this cuts short is finished before another message is taken, as one that was lost is. */
 static int end_to_wait(Runner *runner)
 {
-	Progress *progress = &runner->mission.progress;
 	Error why;
 
-	if (progress->turn > 0 && !progress->concluded)
-		progress->losses = MAX(progress->losses, 1);
 	error_set(&why, ERROR_LIMIT, "its project's grant now allows fewer missions at once");
 	return runner_end(runner, MISSION_PENDING, STOP_TO_WAIT, &why);
 }
@@ -81,7 +78,7 @@ int runner_end_stopped(Runner *runner)
 		{ "shutdown", "it was stopped by 'ephrun shutdown'" },
 		{ "stalled", "the agent was silent for too long, and was stopped" },
 		{ "budget", "its budget is spent, and it was stopped" },
-		{ "cancelled", "it was cancelled" },
+		{ STOP_CANCELLED, "it was cancelled" },
 	};
 	size_t i = 0;
 	Error why;
@@ -125,6 +122,18 @@ Session *runner_session(const Runner *runner)
 		session_acquire(runner->sandbox, runner->mission.progress.session, &ignored);
 
 	return session && text_equal(session->terms.mission, runner->id) ? TAKE_POINTER(session) : NULL;
+}
+
+bool runner_has_session(const Runner *runner)
+{
+	_cleanup_session_ Session *session = runner_session(runner);
+
+	return session != NULL;
+}
+
+char *runner_publish_key(const Mission *mission)
+{
+	return xasprintf("%s turn %" PRId64, mission->id, mission->progress.turn);
 }
 
 static int take_steps(Runner *runner, Error *error)

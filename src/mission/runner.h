@@ -20,6 +20,8 @@ struct Runner {
 /* Under the missions' lock. It takes over @mission. */
 int runner_start(Missions *missions, Mission *mission, Error *error);
 void runner_wake(Runner *runner);
+/* Allocated: the idempotency key under which its present turn publishes. */
+char *runner_publish_key(const Mission *mission);
 
 /* For the steps. Each leaves the mission at its next step or with another status, unless the supervisor is exiting. */
 int step_prepare(Runner *runner, Error *error);
@@ -40,3 +42,4 @@ Request *runner_request(Runner *runner, Error *error);
 Json *runner_params(const Runner *runner);
 /* The mission's session, locked, if that is open; else NULL. */
 Session *runner_session(const Runner *runner);
+bool runner_has_session(const Runner *runner);

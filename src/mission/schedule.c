@@ -2,6 +2,7 @@
 
 #include "src/mission/projects/projects.h"
 #include "src/mission/runner.h"
+#include "src/supervisor/own_call.h"
 
 static Runner *find_runner(const Missions *missions, const char *id)
 {
@@ -73,7 +74,8 @@ int schedule_stop(Missions *missions, const char *id, const char *reason, Error 
 
 	if (mission_load(missions->db, id, &mission, error) < 0)
 		return -1;
-	if (!mission_is_underway(&mission))
+	if (!mission_is_underway(&mission) &&
+	    !(mission.status == MISSION_NEEDS_YOU && text_equal(reason, STOP_CANCELLED)))
 		return 0;
 	/* A runner ends it, so that there is one way for a mission to end. */
 	mission.status = MISSION_ACTIVE;
@@ -83,9 +85,13 @@ int schedule_stop(Missions *missions, const char *id, const char *reason, Error 
 	    transaction_commit(&transaction, error) < 0)
 		return -1;
 	Runner *runner = find_runner(missions, id);
-	if (runner)
-		runner_wake(runner);
-	return runner ? 0 : runner_start(missions, &mission, error);
+	if (!runner)
+		return runner_start(missions, &mission, error);
+	/* It may be waiting for a long check. */
+	_cleanup_free_ char *key = runner_publish_key(&mission);
+	own_call_cancel(missions->supervisor, key);
+	runner_wake(runner);
+	return 0;
 }
 
 void schedule_stop_all(Missions *missions)

@@ -9,6 +9,8 @@
 #include "src/supervisor/own_call.h"
 
 #define QUESTION_MAX 900
+/* It goes to the agent together with a message, in one argument. */
+#define REFUSAL_MAX (16 * KIB)
 
 /* Allocated, without the spaces and emphasis around it; "" if there is none. */
 static char *last_line(const char *text)
@@ -48,16 +50,16 @@ static int count_changes(const Runner *runner, size_t *count, Error *error)
 static int tell_refusal(Runner *runner, const Json *failure, Error *why)
 {
 	const char *output = json_get_string(json_get(failure, "check"), "output");
-	bool collided = why->code == ERROR_CONFLICT;
 	const char *reason = error_code_name(why->code);
 	_cleanup_free_ char *text = xasprintf("%s%s%s", why->message, output ? "\n" : "", output ?: "");
 
-	runner->mission.progress.refused = collided || why->code == ERROR_CHECK_FAILED;
-	if (runner->mission.progress.refused)
+	if (why->code == ERROR_CONFLICT || why->code == ERROR_CHECK_FAILED) {
+		replace_string(&runner->mission.progress.refusal, text_abridge(text, REFUSAL_MAX));
 		error_hint(why,
 			   "its work is kept; 'ephrun mission send %s TEXT' brings head into its session and has the "
 			   "agent mend it",
 			   runner->id);
+	}
 	if (mission_event_add(runner->missions, &runner->mission, event_new("error", text), &(Error){ 0 }) < 0)
 		supervisor_log("cannot write the events of %s", runner->id);
 	return runner_end(runner, why->code == ERROR_CHECK_FAILED ? MISSION_FAILED : MISSION_NEEDS_YOU, reason, why);
@@ -68,7 +70,7 @@ static int publish(Runner *runner, Error *error)
 	Mission *mission = &runner->mission;
 	_cleanup_json_ Json *params = runner_params(runner);
 	_cleanup_json_ Json *failure = NULL;
-	_cleanup_free_ char *key = xasprintf("%s turn %" PRId64, runner->id, mission->progress.turn);
+	_cleanup_free_ char *key = runner_publish_key(mission);
 	Error done;
 
 	json_set_string(params, "idempotency_key", key);
@@ -77,9 +79,10 @@ static int publish(Runner *runner, Error *error)
 		json_set(params, "check", json_copy(json_get(mission->order, "check")));
 	_cleanup_json_ Json *result =
 		own_call(runner->missions->supervisor, OPERATION_PUBLISH, params, &failure, error);
-	/* Its grant was lowered meanwhile, so this step is taken again. */
-	if (!result && error->code == ERROR_FORBIDDEN && runner_refresh(runner, &done) == 0 &&
-	    mission_may_publish(runner->missions, mission, &done) == 0)
+	/* It was stopped meanwhile, or its grant was lowered, so this step is looked at again. */
+	if (!result && runner_refresh(runner, &done) == 0 &&
+	    (mission->stop ||
+	     (error->code == ERROR_FORBIDDEN && mission_may_publish(runner->missions, mission, &done) == 0)))
 		return 0;
 	if (!result)
 		return error_code_is_refusal(error->code) ? tell_refusal(runner, failure, error) : -1;

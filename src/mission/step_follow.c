@@ -140,7 +140,7 @@ static int supervise(Vigil *vigil, Error *error)
 	return 0;
 }
 
-/* 1 once it is settled; *@command then stays NULL if its session has been deleted. */
+/* 1 once it is settled; *@command then stays NULL if its record is gone. */
 static int find_end(const Runner *runner, Json **command, Error *error)
 {
 	const Progress *progress = &runner->mission.progress;
@@ -262,11 +262,15 @@ static int judge(Runner *runner, const Json *command, Error *error)
 	progress->step = STEP_PREPARE;
 	if (runner->mission.stop)
 		return runner_end_stopped(runner);
+	/* A power cut has taken the command's record. */
+	if (!command && runner_has_session(runner))
+		return go_on_after_loss(runner, error);
 	if (!text_equal(json_get_string(command, "outcome"), "open"))
 		return interrupt(runner, "session_closed", "its session was published or discarded while it ran");
 	if (json_get_integer(command, "exit_code") != 0 || !progress->concluded || progress->fault)
 		return judge_failure(runner, command, error);
-	progress->losses = 0;
+	progress->losses = progress->unfinished = 0;
+	replace_string(&progress->refusal, NULL);
 	return runner_save(runner, STEP_DELIVER, COMMIT_DURABLE, error);
 }
 
@@ -277,20 +281,22 @@ int step_follow(Runner *runner, Error *error)
 	_cleanup_(vigil_clear) Vigil vigil = {
 		.runner = runner, .request = request, .profile = &profile, .bell = -1, .heard_ms = monotonic_ms()
 	};
-	_cleanup_json_ Json *command = NULL;
 
 	if (!request || profile_load(&request->settings->profiles, runner->mission.agent, &profile, error) < 0 ||
 	    tail_open(&vigil.tail, runner, &profile, error) < 0)
 		return -1;
 	hang_bell(&vigil);
 	for (bool woken = true; !runner->missions->stopping;) {
+		_cleanup_json_ Json *command = NULL;
 		int ended = find_end(runner, &command, error);
 		int more = ended < 0 ? -1 : tail_read(&vigil.tail, ended, error);
 
 		if (more < 0 || ((woken || ended) && runner_refresh(runner, error) < 0))
 			return -1;
-		if (ended)
+		if (ended && !more)
 			return judge(runner, command, error);
+		if (ended)
+			continue;
 		if (more)
 			vigil.heard_ms = monotonic_ms();
 		if ((woken && !runner->mission.stop && renew_charter(&vigil, error) < 0) ||

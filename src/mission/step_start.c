@@ -16,16 +16,25 @@
 
 static const char go_on[] = "You were interrupted. Look at what is done already, and finish what you were last asked.";
 
+static const char mend[] = "Your work was not published, for the reason below. What others have published meanwhile is "
+			   "now merged into your files, with markers where it conflicts.";
+
 static const char instructions[] =
 	"You are running unattended, in a private copy of the project. Leave your work in its files: it is merged or "
 	"reviewed once you have finished. If you cannot go on without an answer from the user, stop, and end your last "
 	"message with a line that starts with \"" QUESTION_MARKER "\".\n";
 
 /* What kept the last turn from being published is in head, and the agent can only mend what it sees. */
-static void bring_in_head(const Runner *runner)
+static void bring_in_head(Runner *runner)
 {
 	_cleanup_json_ Json *params = runner_params(runner);
 	Error error;
+
+	/* The user has settled it, and the name may be another session's by now. */
+	if (!runner_has_session(runner)) {
+		replace_string(&runner->mission.progress.refusal, NULL);
+		return;
+	}
 	_cleanup_json_ Json *result = own_call(runner->missions->supervisor, OPERATION_UPDATE, params, NULL, &error);
 
 	if (!result && error.code != ERROR_NOT_FOUND && error.code != ERROR_CONFLICT)
@@ -37,21 +46,22 @@ int step_prepare(Runner *runner, Error *error)
 	Progress *progress = &runner->mission.progress;
 	Db *db = runner->missions->db;
 	_cleanup_transaction_ Transaction transaction = { 0 };
+	bool takes_message = !progress->unfinished;
 
 	if (project_is_paused(runner->missions, &runner->mission, error))
 		return runner_end(runner, MISSION_PENDING, "waiting", error);
-	if (progress->refused)
+	if (progress->refusal)
 		bring_in_head(runner);
 	progress->step = STEP_START;
 	progress->turn++;
-	progress->command = progress->log_offset = progress->concluded = progress->refused = 0;
+	progress->command = progress->log_offset = progress->concluded = 0;
+	progress->unfinished = true;
 	replace_string(&progress->operation, xstrdup(random_hex(16).text));
 	replace_string(&progress->said, NULL);
 	replace_string(&progress->question, NULL);
 	replace_string(&progress->fault, NULL);
-	/* A turn that was lost is finished before the next message is taken. */
 	if (transaction_begin(&transaction, db, COMMIT_DURABLE, error) < 0 ||
-	    (progress->losses == 0 && mission_take_message(db, runner->id, progress->turn, error) < 0) ||
+	    (takes_message && mission_take_message(db, runner->id, progress->turn, error) < 0) ||
 	    mission_save_progress(db, &runner->mission, error) < 0)
 		return -1;
 	return transaction_commit(&transaction, error);
@@ -65,15 +75,12 @@ static char *choose_prompt(const Runner *runner, Error *error)
 	_cleanup_free_ char *message =
 		mission_get_message(runner->missions->db, runner->id, progress->turn, &own, error);
 
-	if (!message || own || !progress->conversation)
+	if (!message || !progress->conversation)
 		return TAKE_POINTER(message);
-	return xasprintf("%s That was:\n\n%s", go_on, message);
-}
-
-static void add_asked_terms(const Mission *mission, Terms *terms)
-{
-	terms_from_json(json_get(mission->order, "granted_terms"), terms);
-	terms_from_json(mission->order, terms);
+	if (progress->refusal)
+		return xasprintf("%s\n\n%s\n\n%s\n\n%s", mend, progress->refusal,
+				 own ? "The user says:" : "Mend that. You were last asked:", message);
+	return own ? TAKE_POINTER(message) : xasprintf("%s That was:\n\n%s", go_on, message);
 }
 
 /* The session of the last turn; or if that is closed, a new one on head, which has the same home. */
@@ -82,12 +89,17 @@ static Session *open_session(Runner *runner, Start *start, const Profile *profil
 	Progress *progress = &runner->mission.progress;
 	_cleanup_(terms_clear) Terms terms = { 0 };
 
-	add_asked_terms(&runner->mission, &terms);
+	mission_add_terms(&runner->mission, &terms);
 	replace_string(&terms.agent, xstrdup(profile->name));
 	replace_string(&terms.mission, xstrdup(runner->id));
 	if (agents_add_terms(start->request, profile, &terms, error) < 0)
 		return NULL;
 	branching_read(start, BRANCH_PREFERRED);
+	/* --from is where the mission begins. A later session has to see what the first one published. */
+	if (progress->workspace && start->branching == BRANCH_DEMANDED) {
+		start->from = NULL;
+		start->branching = BRANCH_PREFERRED;
+	}
 	for (int64_t clashes = 1;; clashes++) {
 		Start attempt = *start;
 
@@ -106,7 +118,7 @@ static int check_installed(Runner *runner, Request *request, const Profile *prof
 	_cleanup_(terms_clear) Terms terms = { 0 };
 
 	terms_overlay(&terms, &request->settings->terms);
-	add_asked_terms(&runner->mission, &terms);
+	mission_add_terms(&runner->mission, &terms);
 	terms.image = terms.image ?: sandbox_image(runner->sandbox);
 	return agent_command(request, profile, &terms, &argv, error);
 }
@@ -173,10 +185,13 @@ static int start_turn(Runner *runner, const char *prompt, Error *error)
 		.conversation = mission->progress.conversation,
 		.model = json_get_string(mission->order, "model"),
 	};
-	mission->progress.workspace = session->id;
-	if (runner_save(runner, STEP_START, COMMIT_ATOMIC, error) < 0)
-		return -1;
-	return launch(runner, &start, &turn, error);
+	int64_t former = TAKE(mission->progress.workspace, session->id);
+	if (runner_save(runner, STEP_START, COMMIT_ATOMIC, error) == 0 && launch(runner, &start, &turn, error) == 0)
+		return 0;
+	/* A new session goes again if its first command is refused. */
+	if (session->closed)
+		mission->progress.workspace = former;
+	return -1;
 }
 
 int step_start(Runner *runner, Error *error)

@@ -48,6 +48,7 @@ static Json *perform(Supervisor *supervisor, const Operation *operation, const J
 
 	request->operation = operation;
 	request->params = json_copy(params);
+	request->id = json_new_string(json_get_string(params, "idempotency_key"));
 	request->deliver = deliver;
 	request->recipient = slot;
 	waiting_add(request);
@@ -77,6 +78,14 @@ Json *own_call(Supervisor *supervisor, OperationId operation, const Json *params
 	if (failure)
 		*failure = json_from_error(error);
 	return NULL;
+}
+
+void own_call_cancel(Supervisor *supervisor, const char *key)
+{
+	_cleanup_(request_freep) Request *cancel = request_new(supervisor, NULL);
+	_cleanup_json_ Json *id = json_new_string(key);
+
+	waiting_cancel(cancel, id);
 }
 
 void own_calls_abandon(void)

@@ -10,5 +10,8 @@
  */
 Json *own_call(Supervisor *supervisor, OperationId operation, const Json *params, Json **failure, Error *error);
 
+/* As `cancel` does for a client's call: for those under way that have this idempotency key. */
+void own_call_cancel(Supervisor *supervisor, const char *key);
+
 /* As the supervisor exits. */
 void own_calls_abandon(void);

@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { mkdirSync } from "node:fs";
 import { connect } from "./clients.mjs";
+import { addShellAgent } from "./coordinator.mjs";
 
 const ephrun = (...words) => execFileSync("ephrun", words);
 const slug = "p";
@@ -58,6 +59,16 @@ const scenarios = {
 		ephrun("project", "plan", slug, "a", "--accept", `touch ${data}/a`, "--bind", data);
 		assert(await passes(`touch ${data}/a`));
 		assert(!(await passes(`test -e ${data}/a`)));
+	},
+
+	async credentials(mcp) {
+		const start = (...flags) => String(ephrun("mission", "start", "--agent", "sh", ...flags, "true")).trim();
+
+		execFileSync("ephrun", ["secret", "set", "WORD"], { input: "for the user alone" });
+		addShellAgent();
+		const { error } = await mcp.fails("message_mission", { mission_id: start("--secret", "WORD"), text: "env" });
+		assert.match(error.message, /WORD, which this server was not given/);
+		await mcp.succeeds("message_mission", { mission_id: start(), text: "env" });
 	},
 };
 

@@ -38,8 +38,7 @@ static int begin_throwaway(Stay *stay, Error *error)
 {
 	const Mission *mission = &stay->mission;
 
-	terms_from_json(json_get(mission->order, "granted_terms"), &stay->terms);
-	terms_from_json(mission->order, &stay->terms);
+	mission_add_terms(mission, &stay->terms);
 	replace_string(&stay->terms.agent, xstrdup(mission->agent));
 	replace_string(&stay->terms.mission, xstrdup(mission->id));
 	stay->start.terms = &stay->terms;

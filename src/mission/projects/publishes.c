@@ -17,7 +17,7 @@ static Missions *load_mission(const Session *session, Mission *mission, Error *e
 	return missions;
 }
 
-/* A check can take long, and the grant may have been lowered since the mission's runner asked. */
+/* A check can take long, and since the mission's runner asked, it may have been stopped or its grant lowered. */
 static int permit_publish(const Request *request, const Session *session, Error *error)
 {
 	_cleanup_mission_ Mission mission = { 0 };
@@ -25,9 +25,11 @@ static int permit_publish(const Request *request, const Session *session, Error 
 	if (!session->terms.mission || !request->deliver)
 		return 0;
 	Missions *missions = load_mission(session, &mission, error);
-	int may = !missions			     ? -1
-		  : mission.status != MISSION_ACTIVE ? 1
-						     : mission_may_publish(missions, &mission, error);
+	if (!missions || mission.status != MISSION_ACTIVE)
+		return missions ? 0 : -1;
+	if (mission.stop)
+		return error_set(error, ERROR_CANCELLED, "%s is being stopped", mission.id);
+	int may = mission_may_publish(missions, &mission, error);
 	return may == 0 ? error_set(error, ERROR_FORBIDDEN, "its grant now leaves its work for review") : MIN(may, 0);
 }
 
