@@ -40,15 +40,20 @@ int loop_open(Error *error)
 	return poller < 0 ? error_errno(error, "cannot make an event loop") : 0;
 }
 
-void loop_watch(int fd, uint32_t events, WatchHandler *watcher, void *context)
+void poller_set(int epoll, int fd, uint32_t events)
 {
 	struct epoll_event event = { .events = events, .data.fd = fd };
 
+	if (epoll_ctl(epoll, EPOLL_CTL_ADD, fd, &event) < 0 && epoll_ctl(epoll, EPOLL_CTL_MOD, fd, &event) < 0)
+		broker_log("cannot watch a descriptor: %s", strerrordesc_np(errno));
+}
+
+void loop_watch(int fd, uint32_t events, WatchHandler *watcher, void *context)
+{
 	while (watches.count <= (size_t)fd)
 		(void)ARRAY_PUSH(&watches);
 	watches.items[fd] = (Watch){ watcher, context };
-	if (epoll_ctl(poller, EPOLL_CTL_ADD, fd, &event) < 0 && epoll_ctl(poller, EPOLL_CTL_MOD, fd, &event) < 0)
-		broker_log("cannot watch a descriptor: %s", strerrordesc_np(errno));
+	poller_set(poller, fd, events);
 }
 
 void loop_unwatch(int fd)

@@ -21,6 +21,8 @@ void loop_unwatch(int fd);
 void loop_stir(void);
 /* Runs the @tasks, which end with NULL, and then waits for events and hands them out. */
 void loop_turn(LoopTask *const *tasks);
+/* Adds @fd to another epoll, or changes it there. */
+void poller_set(int epoll, int fd, uint32_t events);
 /* Whether @fd has one of poll()'s @events, or has failed. */
 bool is_ready(int fd, short events);
 

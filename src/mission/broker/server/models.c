@@ -83,6 +83,7 @@ static void serve(Exchange *exchange)
 	exchange->gone = abandon;
 	exchange->drained = go_on;
 	call_start(call);
+	relays_push();
 }
 
 /* With the members of both OpenAI's form and Anthropic's. */

@@ -34,26 +34,29 @@ struct Relay {
 };
 
 static CURLM *multi;
+static int sockets; /* an epoll of their own, so that relays_push() can serve them alone */
 static int64_t due_ms = NEVER;
 
-static void hear_socket(_unused_ void *context, int fd, uint32_t events)
+static void hear_sockets(_unused_ void *context, _unused_ int fd, _unused_ uint32_t ready)
 {
+	struct epoll_event events[256];
+	int count = epoll_wait(sockets, events, ARRAY_SIZE(events), 0);
 	int running;
 
-	curl_multi_socket_action(multi, fd,
-				 (events & (EPOLLIN | EPOLLHUP) ? CURL_CSELECT_IN : 0) |
-					 (events & EPOLLOUT ? CURL_CSELECT_OUT : 0) |
-					 (events & EPOLLERR ? CURL_CSELECT_ERR : 0),
-				 &running);
+	for (int i = 0; i < count; i++)
+		curl_multi_socket_action(multi, events[i].data.fd,
+					 (events[i].events & (EPOLLIN | EPOLLHUP) ? CURL_CSELECT_IN : 0) |
+						 (events[i].events & EPOLLOUT ? CURL_CSELECT_OUT : 0) |
+						 (events[i].events & EPOLLERR ? CURL_CSELECT_ERR : 0),
+					 &running);
 }
 
 static int watch_socket(_unused_ CURL *easy, curl_socket_t fd, int what, _unused_ void *context, _unused_ void *own)
 {
 	if (what == CURL_POLL_REMOVE || what == CURL_POLL_NONE)
-		loop_unwatch(fd);
+		epoll_ctl(sockets, EPOLL_CTL_DEL, fd, NULL);
 	else
-		loop_watch(fd, (what & CURL_POLL_IN ? EPOLLIN : 0) | (what & CURL_POLL_OUT ? EPOLLOUT : 0), hear_socket,
-			   NULL);
+		poller_set(sockets, fd, (what & CURL_POLL_IN ? EPOLLIN : 0) | (what & CURL_POLL_OUT ? EPOLLOUT : 0));
 	return 0;
 }
 
@@ -68,6 +71,10 @@ int relays_open(Error *error)
 {
 	if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK || !(multi = curl_multi_init()))
 		return error_set(error, ERROR_FAILED, "cannot set up libcurl");
+	sockets = epoll_create1(EPOLL_CLOEXEC);
+	if (sockets < 0)
+		return error_errno(error, "cannot make an event loop");
+	loop_watch(sockets, EPOLLIN, hear_sockets, NULL);
 	curl_multi_setopt(multi, CURLMOPT_SOCKETFUNCTION, watch_socket);
 	curl_multi_setopt(multi, CURLMOPT_TIMERFUNCTION, set_timer);
 	curl_multi_setopt(multi, CURLMOPT_MAXCONNECTS, SPARE_CONNECTIONS);
@@ -281,6 +288,16 @@ void relay_resume(Relay *relay)
 		curl_easy_pause(relay->easy, CURLPAUSE_CONT);
 }
 
+/* libcurl's words for a tunnel that is refused do not even name the proxy. */
+static char *word_fault(CURL *easy, CURLcode result)
+{
+	long status = 0;
+
+	curl_easy_getinfo(easy, CURLINFO_HTTP_CONNECTCODE, &status);
+	return status >= 300 ? xasprintf("the proxy refuses with status %ld", status)
+			     : xstrdup(curl_easy_strerror(result));
+}
+
 static void conclude(CURL *easy, CURLcode result)
 {
 	char *private = NULL;
@@ -291,11 +308,12 @@ static void conclude(CURL *easy, CURLcode result)
 		result = CURLE_WEIRD_SERVER_REPLY;
 	if (result == CURLE_OK && !pass_on(relay, "", 0, true))
 		result = CURLE_WRITE_ERROR;
-	relay->handler->done(relay->context, relay, result == CURLE_OK ? NULL : curl_easy_strerror(result));
+	_cleanup_free_ char *fault = result == CURLE_OK ? NULL : word_fault(easy, result);
+	relay->handler->done(relay->context, relay, fault);
 	relay_cancel(relay);
 }
 
-int64_t relays_tend(void)
+static void serve_timers(void)
 {
 	int count;
 
@@ -307,6 +325,19 @@ int64_t relays_tend(void)
 		curl_multi_timeout(multi, &left_ms);
 		due_ms = left_ms < 0 ? NEVER : monotonic_ms() + left_ms;
 	}
+}
+
+void relays_push(void)
+{
+	serve_timers();
+	hear_sockets(NULL, sockets, EPOLLIN);
+}
+
+int64_t relays_tend(void)
+{
+	int count;
+
+	serve_timers();
 	for (const CURLMsg *message; (message = curl_multi_info_read(multi, &count));)
 		if (message->msg == CURLMSG_DONE)
 			conclude(message->easy_handle, message->data.result);

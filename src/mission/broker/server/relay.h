@@ -52,5 +52,7 @@ void relay_copy_headers(const Relay *relay, const char *const *patterns, StringL
 void relay_through(Exchange *exchange, const RelaySpec *spec, const char *const *patterns);
 
 int relays_open(Error *error);
+/* Gets new relays underway now, rather than after all requests that came with theirs. `data` may be called. */
+void relays_push(void);
 /* A LoopTask. */
 int64_t relays_tend(void);
