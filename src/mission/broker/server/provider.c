@@ -7,11 +7,13 @@
 #include "src/mission/broker/url.h"
 
 #define HEALTHS_MAX 256
+#define CHECKS_MAX 32
 #define COOL_DOWN_FIRST_MS SECOND_MS
 #define COOL_DOWN_MAX_MS (5 * MINUTE_MS)
 #define RETRY_AFTER_MAX_MS (6 * HOUR_MS)
 
 static Health healths[HEALTHS_MAX];
+static size_t checks;
 
 const Json *provider_find(const Json *order, const char *name)
 {
@@ -72,18 +74,21 @@ void approach_clear(Approach *approach)
 
 static void health_clear(Health *health)
 {
-	if (health->check)
-		relay_cancel(health->check);
 	free(health->provider);
 	free(health->model);
 }
 
-/* A session can make up names of models, and must not push out with those what is known of others' troubles. */
+/*
+ * A session can make up names of models, and must not push out with those what is known of others' troubles. One that
+ * is being checked always stays: libcurl may be calling us, and then no relay can be cancelled.
+ */
 static bool is_less_needed(const Health *a, const Health *b, int64_t now_ms)
 {
 	bool a_cools = a->until_ms > now_ms;
 	bool b_cools = b->until_ms > now_ms;
 
+	if (a->check || b->check)
+		return !a->check;
 	return a_cools != b_cools ? b_cools : a->used_ms < b->used_ms;
 }
 
@@ -175,6 +180,7 @@ static void conclude_check(void *context, Relay *relay, const char *fault)
 	unsigned status = relay_status(relay);
 
 	health->check = NULL;
+	checks--;
 	if (health->state != FAILING)
 		return;
 	if (status && !status_is_providers_fault(status))
@@ -188,11 +194,12 @@ void health_check(Health *health, const Client *client, const Json *provider, Di
 	static const RelayHandler handler = { stop_reading, conclude_check };
 	_cleanup_(approach_clear) Approach approach = { 0 };
 
-	if (health->check || health->until_ms > monotonic_ms())
+	if (health->check || checks == CHECKS_MAX || health->until_ms > monotonic_ms())
 		return;
 	approach_make(&approach, client, provider, dialect, dialect == DIALECT_GEMINI ? "/v1beta/models" : "/v1/models",
 		      NULL);
 	health->check = relay_start(&approach.spec, &handler, health);
+	checks++;
 }
 
 Json *health_describe(void)
