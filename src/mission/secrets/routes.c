@@ -5,6 +5,7 @@
 #include "netns/rules.h"
 #include "runtime/redaction.h"
 #include "src/base/clock.h"
+#include "src/mission/schedule.h"
 #include "src/mission/secrets/store.h"
 
 static const struct {
@@ -142,6 +143,7 @@ static int op_secret_set(Request *request, Error *error)
 	if (choose_hosts(request->params, &former, &secret, error) < 0 || check_value(&secret, error) < 0 ||
 	    key_load(supervisor, &key, error) < 0 || store_write(supervisor, &key, &secret, error) < 0)
 		return -1;
+	schedule_wake_all(supervisor->missions);
 	describe(&secret, request->result);
 	json_set_boolean(request->result, "replaced", replaced);
 	return 0;
@@ -188,6 +190,7 @@ static int op_secret_rm(Request *request, Error *error)
 	ARRAY_FOREACH(name, &names)
 		if (store_remove(request->supervisor, *name, error) < 0)
 			return -1;
+	schedule_wake_all(request->supervisor->missions);
 	json_set(request->result, "names", json_new_strings(&names));
 	return 0;
 }
