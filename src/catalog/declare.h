@@ -161,6 +161,7 @@ extern const Field port_fields[];
 extern const Field mission_fields[];
 extern const Field spend_fields[];
 extern const Field project_fields[];
+extern const Field controller_fields[];
 
 extern const Operation core_operations[];
 extern const Operation commands_operations[];

@@ -58,6 +58,7 @@ static const Field count_fields[] = {
 
 const Field project_fields[] = {
 	SLUG,
+	{ "route", VALUE_STRING, .help = "The address of its control conversation." },
 	{ "objective", VALUE_STRING, .help = "What it is for." },
 	{ "mode", VALUE_STRING, .help = "active, blocked or paused." },
 	{ "blocker", VALUE_STRING, .optional = true, .help = "What is in the way." },
@@ -158,6 +159,8 @@ const Operation project_operations[] = {
 		.arguments = ARGUMENTS(SLUG_WORD),
 		.result = FIELDS(
 			PROJECT,
+			{ "controller", VALUE_OBJECT, .optional = true, .fields = controller_fields,
+			  .help = "If it has one; with the start of long texts." },
 			OBJECTS("decisions", decision_fields, "The open ones and then the answered, each newest first."),
 			OBJECTS("tasks", task_fields, "Its tracks."),
 			{ "hint", VALUE_STRING, .optional = true, .help = "Where to find what did not fit." },
@@ -320,7 +323,7 @@ const Operation project_operations[] = {
 	{
 		OPERATION_PROJECT_RM, "project.rm", GROUP_MISSIONS, .mutates = true, .global = true, .destructive = true,
 		.summary = "Delete a project",
-		.help = "Its tracks, receipts and decisions go with it. Its missions must have ended; they stay, without a project.",
+		.help = "Its tracks, receipts, decisions, controller and conversation go with it. Its missions must have ended; they stay, without a project.",
 		.arguments = ARGUMENTS(SLUG_WORD),
 		.result = FIELDS(SLUG, MUTATED),
 	},

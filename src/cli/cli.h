@@ -20,6 +20,9 @@ int cli_call(Cli *cli);
 /* Adds `directory` and `environment`; -1 on failure. */
 int cli_add_place(Json *params, Error *error);
 
+/* command_mission.c: puts standard input in place of the argument @name if that is "-"; -1 on failure. */
+int cli_read_text(Json *params, const char *name, Error *error);
+
 /* These two give @status, unless the text could not be written. */
 int cli_print_text(const Cli *cli, const Buffer *text, int status);
 int cli_print_json(const Cli *cli, const Json *json, int status);

@@ -14,7 +14,7 @@
 #define LOSS_PAUSE_MS 200
 #define KEY_DIGITS 24
 
-static int read_text(Json *params, const char *name, Error *error)
+int cli_read_text(Json *params, const char *name, Error *error)
 {
 	_cleanup_(buffer_clear) Buffer text = { 0 };
 
@@ -61,7 +61,7 @@ static int steer(Cli *cli)
 	_cleanup_json_ Json *waits = json_detach(params, "wait");
 	Error error;
 
-	if (read_text(params, "prompt", &error) < 0 || read_text(params, "text", &error) < 0)
+	if (cli_read_text(params, "prompt", &error) < 0 || cli_read_text(params, "text", &error) < 0)
 		return cli_print_error(cli, &error);
 	if (!json_get(params, "idempotency_key"))
 		json_set_string(params, "idempotency_key", random_hex(KEY_DIGITS).text);

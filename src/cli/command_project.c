@@ -5,7 +5,6 @@
 #include "src/cli/report_mission.h"
 #include "src/cli/report_parts.h"
 
-#define LABEL "%-14s"
 #define CELL_MAX 72
 #define OUTPUT_LINES_MAX 20
 
@@ -26,12 +25,12 @@ static Style style_of(const char *word)
 	return STYLE_PLAIN;
 }
 
-static void tell_text(Page *page, const char *label, const char *text)
+void report_labelled(Page *page, const char *label, const char *text)
 {
 	while (*text) {
 		size_t length = strcspn(text, "\n");
 
-		page_line(page, STYLE_PLAIN, LABEL "%.*s", TAKE(label, ""), (int)length, text);
+		page_line(page, STYLE_PLAIN, REPORT_LABEL "%.*s", TAKE(label, ""), (int)length, text);
 		text += length + (text[length] == '\n');
 	}
 }
@@ -69,20 +68,20 @@ static void tell_grant(Report *report, const Json *object)
 	_cleanup_free_ char *repositories = join(grant, "repositories");
 	Page *page = &report->out;
 
-	tell_text(page, "authority", field_text(grant, "merge_authority"));
+	report_labelled(page, "authority", field_text(grant, "merge_authority"));
 	if (parallel > 0)
-		page_line(page, STYLE_PLAIN, LABEL "%" PRId64, "parallel", parallel);
+		page_line(page, STYLE_PLAIN, REPORT_LABEL "%" PRId64, "parallel", parallel);
 	else
-		tell_text(page, "parallel", "no limit");
-	page_add(page, STYLE_PLAIN, LABEL "%" PRId64 " spent", "tokens",
+		report_labelled(page, "parallel", "no limit");
+	page_add(page, STYLE_PLAIN, REPORT_LABEL "%" PRId64 " spent", "tokens",
 		 json_get_integer(usage, "input_tokens") + json_get_integer(usage, "output_tokens"));
 	if (tokens > 0)
 		page_add(page, STYLE_PLAIN, " of %" PRId64, tokens);
 	page_end_line(page);
-	page_line(page, STYLE_PLAIN, LABEL "%s spent%s%s", "money",
+	page_line(page, STYLE_PLAIN, REPORT_LABEL "%s spent%s%s", "money",
 		  report_dollars(json_get_integer(usage, "cost_usd_micros")).text, millis > 0 ? " of " : "",
 		  millis > 0 ? report_dollars(millis * 1000).text : "");
-	tell_text(page, "repositories", repositories);
+	report_labelled(page, "repositories", repositories);
 }
 
 static void tell_status(Report *report, const Json *result)
@@ -92,9 +91,9 @@ static void tell_status(Report *report, const Json *result)
 
 	page_add(&report->out, STYLE_BOLD, "%s ", field_text(project, "slug"));
 	page_line(&report->out, style_of(mode), "%s", mode);
-	tell_text(&report->out, "objective", field_text(project, "objective"));
-	tell_text(&report->out, "blocker", field_text(project, "blocker"));
-	tell_text(&report->out, "next", field_text(project, "next_action"));
+	report_labelled(&report->out, "objective", field_text(project, "objective"));
+	report_labelled(&report->out, "blocker", field_text(project, "blocker"));
+	report_labelled(&report->out, "next", field_text(project, "next_action"));
 }
 
 static void tell_created(Report *report, const Json *result)
@@ -172,20 +171,20 @@ static void tell_task(Report *report, const Json *task, const Json *receipts)
 
 	page_add(page, STYLE_BOLD, "%s ", field_text(task, "task_key"));
 	page_line(page, style_of(state), "%s%s", state, json_get_boolean(task, "verifying") ? ", being verified" : "");
-	tell_text(page, "title", field_text(task, "title"));
-	tell_text(page, "prompt", field_text(task, "prompt"));
+	report_labelled(page, "title", field_text(task, "title"));
+	report_labelled(page, "prompt", field_text(task, "prompt"));
 	JSON_FOREACH(criterion, json_get(task, "acceptance_criteria"))
-		tell_text(page, "criterion", criterion->type == JSON_STRING ? criterion->string : "");
-	tell_text(page, "command", field_text(task, "acceptance_command"));
-	tell_text(page, "depends on", depends_on);
+		report_labelled(page, "criterion", criterion->type == JSON_STRING ? criterion->string : "");
+	report_labelled(page, "command", field_text(task, "acceptance_command"));
+	report_labelled(page, "depends on", depends_on);
 	if (field_given(task, "mission_id"))
-		page_line(page, STYLE_PLAIN, LABEL "%" PRId64 "; %s is %s", "attempts",
+		page_line(page, STYLE_PLAIN, REPORT_LABEL "%" PRId64 "; %s is %s", "attempts",
 			  json_get_integer(task, "attempts"), field_text(task, "mission_id"),
 			  field_text(task, "mission_status"));
 	JSON_FOREACH(receipt, receipts) {
 		_cleanup_free_ char *words = word_receipt(report, receipt);
 
-		tell_text(page, "receipt", words);
+		report_labelled(page, "receipt", words);
 		if (receipt == json_at(receipts, 0))
 			report_paragraphs(page, STYLE_PLAIN, "    ", last_lines(field_text(receipt, "output")));
 	}
@@ -211,10 +210,10 @@ static void tell_one_decision(Page *page, const Json *decision)
 {
 	page_add(page, STYLE_BOLD, "decision %s ", field_text(decision, "id"));
 	page_line(page, style_of(field_text(decision, "status")), "%s", field_text(decision, "status"));
-	tell_text(page, "  question", field_text(decision, "question"));
-	tell_text(page, "  kind", field_text(decision, "kind"));
-	tell_text(page, "  rationale", field_text(decision, "rationale"));
-	tell_text(page, "  answer", field_text(decision, "answer"));
+	report_labelled(page, "  question", field_text(decision, "question"));
+	report_labelled(page, "  kind", field_text(decision, "kind"));
+	report_labelled(page, "  rationale", field_text(decision, "rationale"));
+	report_labelled(page, "  answer", field_text(decision, "answer"));
 }
 
 static void tell_decision(Report *report, const Json *result)
@@ -238,11 +237,15 @@ static void tell_project(Report *report, const Json *result)
 	Page *page = &report->out;
 
 	tell_status(report, result);
-	page_line(page, STYLE_PLAIN, LABEL "%s, of %s", "sandbox", field_text(project, "sandbox_id"),
+	page_line(page, STYLE_PLAIN, REPORT_LABEL "%s, of %s", "sandbox", field_text(project, "sandbox_id"),
 		  field_text(project, "checkout"));
+	report_labelled(page, "route", field_text(project, "route"));
+	if (field_given(result, "controller"))
+		report_controller_state(report, json_get(result, "controller"));
 	tell_grant(report, project);
-	page_line(page, STYLE_PLAIN, LABEL "%" PRId64 " active, %" PRId64 " pending, %" PRId64 " waiting for you",
-		  "missions", json_get_integer(counts, "active"), json_get_integer(counts, "pending"),
+	page_line(page, STYLE_PLAIN,
+		  REPORT_LABEL "%" PRId64 " active, %" PRId64 " pending, %" PRId64 " waiting for you", "missions",
+		  json_get_integer(counts, "active"), json_get_integer(counts, "pending"),
 		  json_get_integer(counts, "needs_you"));
 	if (json_count(json_get(result, "tasks")) > 0) {
 		page_end_line(page);

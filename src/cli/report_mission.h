@@ -17,3 +17,9 @@ bool report_mission_is_underway(const Json *object);
 void report_paragraphs(Page *page, Style style, const char *indent, const char *text);
 /* "$1.25" */
 ShortText report_dollars(int64_t micros);
+
+#define REPORT_LABEL "%-14s"
+/* command_project.c: text of several lines, beside a label; nothing if it is "". */
+void report_labelled(Page *page, const char *label, const char *text);
+/* command_control.c: one such line. */
+void report_controller_state(Report *report, const Json *controller);

@@ -15,6 +15,7 @@ static void open_missions(Supervisor *supervisor)
 		.supervisor = supervisor,
 		.open_lock = PTHREAD_MUTEX_INITIALIZER,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.control.news = PTHREAD_COND_INITIALIZER,
 	};
 }
 
@@ -39,7 +40,7 @@ static void recover(Supervisor *supervisor)
 		return;
 	schedule_review(missions);
 	projects_recover(missions);
-	control_recover(missions);
+	control_proceed(missions);
 	directory_recover(supervisor);
 }
 
@@ -67,6 +68,7 @@ static void close_missions(Supervisor *supervisor)
 	db_close(missions->books);
 	free(missions->runners.items);
 	strlist_clear(&missions->verifying);
+	strlist_clear(&missions->control.busy);
 }
 
 /* What a mission may do with its work is for its grant to say, whatever the user's settings give other sessions. */
@@ -87,6 +89,7 @@ const Extension mission_extension = {
 	.open = open_missions,
 	.recover = recover,
 	.examine = directory_examine,
+	.confine = control_confine,
 	.shut_down = shut_down,
 	.stop = stop,
 	.close = close_missions,

@@ -6,7 +6,8 @@
 #define DATABASE "projects.db"
 
 /* Each is in the module that owns its tables. */
-extern const char mission_schema[], project_schema[], track_schema[], decision_schema[], control_schema[];
+extern const char mission_schema[], project_schema[], track_schema[], decision_schema[], control_schema[],
+	conversation_schema[];
 
 char *missions_path(const Supervisor *supervisor, const char *name)
 {
@@ -22,8 +23,8 @@ bool missions_exist(const Supervisor *supervisor)
 
 Missions *missions_open(Supervisor *supervisor, Error *error)
 {
-	static const char *const schemas[] = { mission_schema,	project_schema, track_schema,
-					       decision_schema, control_schema, NULL };
+	static const char *const schemas[] = { mission_schema, project_schema,	    track_schema, decision_schema,
+					       control_schema, conversation_schema, NULL };
 	Missions *missions = supervisor->missions;
 	HOLD(&missions->open_lock);
 

@@ -27,6 +27,12 @@ struct Missions {
 		size_t capacity;
 	} runners;
 	StringList verifying; /* the slugs of the projects that have a job for their acceptance commands */
+	struct {
+		pthread_cond_t news;
+		StringList busy; /* the slugs of the projects that have a job for their controller */
+		int64_t alarm_ms; /* when the next of the others is due */
+		bool has_clock; /* a job that waits for that */
+	} control;
 };
 
 /* The supervisor's, with its database open. */

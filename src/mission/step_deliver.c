@@ -3,6 +3,7 @@
 
 #include "src/base/fault.h"
 #include "src/mission/agents/agents.h"
+#include "src/mission/control/control.h"
 #include "src/mission/events.h"
 #include "src/mission/projects/projects.h"
 #include "src/mission/runner.h"
@@ -126,6 +127,9 @@ int step_deliver(Runner *runner, Error *error)
 		return -1;
 	if (waiting > 0)
 		return runner_save(runner, STEP_PREPARE, COMMIT_ATOMIC, error);
+	/* Its words are all its work, and whoever answers a question does so in the project's conversation. */
+	if (mission_controller_run(&runner->mission))
+		return leave_for_review(runner, 0);
 	if (progress->question || text_after(line, QUESTION_MARKER))
 		return ask(runner, progress->question ?: text_after(line, QUESTION_MARKER));
 	/* After a crash, a session that is gone may have been published by this very step. */

@@ -18,6 +18,8 @@ typedef struct Extension {
 	void (*recover)(Supervisor *supervisor);
 	/* For `doctor --store`: looks at its own part of the state directory, and clears the debris there. */
 	void (*examine)(Supervisor *supervisor, Findings *findings);
+	/* As inside_confine(), and before it: 1 if it lets the call through, and 0 if that is not its business. */
+	int (*confine)(Request *request, Session *session, Error *error);
 	/* `shutdown` is about to stop every session. */
 	void (*shut_down)(Supervisor *supervisor);
 	/* The supervisor is exiting, and will wait for all jobs. */

@@ -4,7 +4,7 @@
 
 #include "src/base/file.h"
 #include "src/base/path.h"
-#include "src/supervisor/facility.h"
+#include "src/supervisor/extension.h"
 
 /* Each makes one call at a time, and counts until that has ended. */
 #define VISITORS_MAX 8
@@ -58,12 +58,6 @@ void inside_turn_away(Supervisor *supervisor)
 		inside_leave(session);
 	}
 }
-
-#define NAMES(...)                \
-	(const char *const[])     \
-	{                         \
-		__VA_ARGS__, NULL \
-	}
 
 /* By name, so that an argument which an operation gains is refused until it is listed here. */
 static const char *const *const allowed[OPERATION_COUNT] = {
@@ -119,7 +113,8 @@ static Json *absolute_paths(const Json *paths, const char *directory)
 	return absolute;
 }
 
-static int copy_arguments(const Request *request, const Session *session, Json *params, Error *error)
+int inside_copy_arguments(const Request *request, const Session *session, const char *const *names, Json *params,
+			  Error *error)
 {
 	const char *directory = json_get_string(request->params, "directory");
 
@@ -127,7 +122,7 @@ static int copy_arguments(const Request *request, const Session *session, Json *
 		if (value->type == JSON_NULL || is_among(NAMES("session", "directory", "environment"), value->key))
 			continue;
 		const Argument *argument = catalog_find_argument(request->operation, value->key);
-		if (!is_among(allowed[request->operation->id], value->key)) {
+		if (!is_among(names, value->key)) {
 			error_set(error, ERROR_FORBIDDEN, "%s%s cannot be used inside a session",
 				  argument->flag ? "--" : "", argument->flag ? argument->flag : argument->name);
 			return error_hint(error, "leave it out, or ask the user to run this outside");
@@ -147,7 +142,14 @@ int inside_confine(Request *request, Session *session, Error *error)
 	/* Not by its name, which another could have by the time that the call is served. */
 	_cleanup_free_ char *id = xasprintf(SESSION_BY_ID "%" PRId64, session->id);
 
-	if (check_operation(request, session, error) < 0 || copy_arguments(request, session, params, error) < 0)
+	for (const Extension *const *extension = extensions; *extension; extension++) {
+		int taken = (*extension)->confine ? (*extension)->confine(request, session, error) : 0;
+
+		if (taken != 0)
+			return MIN(taken, 0);
+	}
+	if (check_operation(request, session, error) < 0 ||
+	    inside_copy_arguments(request, session, allowed[request->operation->id], params, error) < 0)
 		return -1;
 	json_set_string(params, "session", id);
 	json_set_string(params, "sandbox_id", session->sandbox->id);

@@ -7,6 +7,7 @@
 #include "overlay/unresolved.h"
 #include "src/supervisor/exec/running.h"
 #include "src/supervisor/fork/still.h"
+#include "src/supervisor/inside.h"
 #include "src/supervisor/operations.h"
 #include "src/supervisor/render.h"
 #include "src/supervisor/repair/copies.h"
@@ -34,8 +35,7 @@ static int review_session(Request *request, const char *name, Reviewer *reviewer
 	if (request->operation->id == OPERATION_DIFF)
 		units_mention(&dependencies.units, &request->caller);
 	/* A caller from inside is such a command itself. */
-	if (request->operation->id == OPERATION_STATUS &&
-	    !(request->connection && connection_inside(request->connection)))
+	if (request->operation->id == OPERATION_STATUS && !request_is_from_inside(request))
 		running_warn(request, session,
 			     "still runs, so its work may be half done; a publish that closes the session ends it");
 	return reviewer(request, &capture.changes, session, &capture, error);

@@ -8,7 +8,7 @@ const FuzzTarget fuzz_targets[] = {
 	{ "git", fuzz_git },	     { "http", fuzz_http },	    { "mcp", fuzz_mcp },
 	{ "models", fuzz_models },   { "nspawn", fuzz_nspawn },	    { "rules", fuzz_rules },
 	{ "screen", fuzz_screen },   { "settings", fuzz_settings }, { "socket", fuzz_socket },
-	{ "streams", fuzz_streams },
+	{ "streams", fuzz_streams }, { "trailer", fuzz_trailer },
 };
 const size_t fuzz_target_count = ARRAY_SIZE(fuzz_targets);
 

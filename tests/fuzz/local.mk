@@ -13,11 +13,13 @@ FUZZ_SOURCES = \
 	tests/fuzz/settings.c \
 	tests/fuzz/socket.c \
 	tests/fuzz/streams.c \
+	tests/fuzz/trailer.c \
 	$(AGENT_STREAM_SOURCES) \
 	src/mission/broker/server/asking.c src/mission/broker/server/censor.c \
 	src/mission/broker/server/tally.c src/mission/broker/server/walk.c \
 	src/mission/broker/forge_kind.c src/mission/broker/forge_name.c \
 	src/mission/broker/server/forge_push.c src/mission/broker/server/forge_rules.c \
+	src/mission/control/trailer.c \
 	src/supervisor/agent/login_text.c \
 	src/supervisor/agent/place.c \
 	src/supervisor/agent/profile.c \
@@ -43,4 +45,4 @@ CLEANFILES += $(EXTRA_PROGRAMS)
 EXTRA_DIST += tests/fuzz/run tests/fuzz/forges.inputs tests/fuzz/models.inputs \
 	tests/fuzz/dns.inputs tests/fuzz/formats.inputs tests/fuzz/git.inputs tests/fuzz/http.inputs \
 	tests/fuzz/mcp.inputs tests/fuzz/nspawn.inputs tests/fuzz/rules.inputs tests/fuzz/screen.inputs \
-	tests/fuzz/settings.inputs tests/fuzz/socket.inputs tests/fuzz/streams.inputs
+	tests/fuzz/settings.inputs tests/fuzz/socket.inputs tests/fuzz/streams.inputs tests/fuzz/trailer.inputs

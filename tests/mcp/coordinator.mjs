@@ -34,6 +34,21 @@ async function steer(mcp, slug) {
 	await mcp.succeeds("destroy_workspace_session", { workspace_session_id: session });
 }
 
+async function control(mcp, slug) {
+	const call = (tool, args) => mcp.succeeds(tool, { slug, ...args });
+
+	assert.match((await mcp.fails("set_project_controller", { slug, wake: true })).error.hint, /set_project_controller/);
+	await call("set_project_controller", { command: "echo '[CTRL: shop | mode=blocked:Money]'" });
+	const message = { slug: `project:${slug}`, text: "Report", idempotency_key: "report" };
+	const { id } = await call("message_project", message);
+	assert.equal((await call("message_project", message)).id, id);
+	assert.equal((await call("get_project_controller", { wait_ms: 50000 })).controller.runs, 1);
+	const { deliveries } = await call("get_project_conversation", { after: id - 1 });
+	assert.deepEqual(deliveries.map((delivery) => delivery.from), ["coordinator", "controller"]);
+	assert.equal((await call("get_project")).project.blocker, "Money");
+	assert(!(await call("set_project_controller", { remove: true })).controller);
+}
+
 export async function coordinate(mcp) {
 	const slug = "shop";
 	const states = ({ tasks }) => tasks.map((task) => task.state);
@@ -62,4 +77,5 @@ export async function coordinate(mcp) {
 	assert.equal((await mcp.succeeds("list_missions", { slug })).missions.length, 2);
 	assert.deepEqual(states(await mcp.succeeds("get_project", { slug })), ["attempted", "satisfied"]);
 	assert.equal((await mcp.succeeds("list_projects")).projects[0].counts.satisfied, 1);
+	await control(mcp, slug);
 }

@@ -59,6 +59,20 @@ const scenarios = {
 		ephrun("project", "plan", slug, "a", "--accept", `touch ${data}/a`, "--bind", data);
 		assert(await passes(`touch ${data}/a`));
 		assert(!(await passes(`test -e ${data}/a`)));
+
+		// And so it is with a controller.
+		for (const tool of ["get_project_conversation", "get_project_controller", "set_project_controller"])
+			assert.equal((await mcp.fails(tool, { slug: "other" })).error.code, "forbidden");
+		assert.equal((await mcp.fails("message_project", { slug: "project:other", text: "Hi" })).error.code, "forbidden");
+		const command = `ls ${data} || echo nothing`;
+		const report = async (args) => {
+			await mcp.succeeds("set_project_controller", { slug, wake: true, wait_ms: 50000, ...args });
+			return (await mcp.succeeds("get_project_conversation", { slug })).deliveries.at(-1).text;
+		};
+		ephrun("project", "controller", slug, "--command", command, "--bind", data);
+		assert.equal(await report(), "a");
+		assert.equal(await report({ command }), "nothing");
+		await mcp.fails("set_project_controller", { slug, command, binds: [data] });
 	},
 
 	async credentials(mcp) {

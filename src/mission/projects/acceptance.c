@@ -55,10 +55,9 @@ char *acceptance_take_terms(Missions *missions, const Project *project, const Js
 	return !request || choose_terms(request, buffer_text(&text), &chosen, error) < 0 ? NULL : buffer_take(&text);
 }
 
-static Session *add_session(Request *request, const Terms *terms, Error *error)
+Session *acceptance_add_session(Request *request, const char *name, const Terms *terms, Error *error)
 {
 	Sandbox *sandbox = request->sandbox;
-	_cleanup_free_ char *name = xasprintf(SESSION_HIDDEN "verify-%s", random_hex(6).text);
 	HOLD_STACK(request);
 
 	/* Where the checkout cannot be taken in, head is still a revision. */
@@ -140,7 +139,8 @@ int acceptance_run(Missions *missions, const Project *project, const Track *trac
 
 	if (!request || choose_terms(request, track->terms, &terms, error) < 0)
 		return -1;
-	_cleanup_session_ Session *session = add_session(request, &terms, error);
+	_cleanup_free_ char *name = xasprintf(SESSION_HIDDEN "verify-%s", random_hex(6).text);
+	_cleanup_session_ Session *session = acceptance_add_session(request, name, &terms, error);
 	if (!session)
 		return -1;
 	int result = run_in(missions, request, session, track, receipt, error);

@@ -1,6 +1,7 @@
 /* Holds missions to their project: to its mode, its grant, and the order of its tracks. */
 #include <inttypes.h>
 
+#include "src/mission/control/control.h"
 #include "src/mission/projects/project.h"
 #include "src/mission/projects/track.h"
 
@@ -45,6 +46,14 @@ static int check_mode(const Project *project, Error *error)
 	return error_hint(error, "it goes on after 'ephrun project status %s active'", project->slug);
 }
 
+int project_check_open_to_sessions(const Project *project, Error *error)
+{
+	if (project->mode != PROJECT_PAUSED)
+		return 0;
+	return error_set(error, ERROR_FORBIDDEN, "the project %s is paused, and no session can change its status",
+			 project->slug);
+}
+
 bool project_is_paused(Missions *missions, const Mission *mission, Error *why)
 {
 	_cleanup_project_ Project project = { 0 };
@@ -84,9 +93,9 @@ static int check_room(Db *db, const Project *project, const Mission *mission, Er
 	_cleanup_(strlist_clear) StringList active = { 0 };
 	int64_t most = project->grant.parallel;
 
-	if (most == 0)
+	if (most == 0 || mission_controller_run(mission))
 		return 0;
-	if (mission_list(db, &(MissionFilter){ .project = project->slug, .status = "active" }, &active, error) < 0)
+	if (control_list_workers(db, project->slug, &active, error) < 0)
 		return -1;
 	if ((int64_t)active.count - strlist_contains(&active, mission->id) < most)
 		return 0;
@@ -97,11 +106,22 @@ static int check_room(Db *db, const Project *project, const Mission *mission, Er
 			  project->slug, most + 1);
 }
 
+/* Else it could run beside the next one. */
+static int check_not_spent(const Mission *mission, Error *error)
+{
+	if (!mission_controller_run(mission) || mission_is_underway(mission))
+		return 0;
+	error_set(error, ERROR_FORBIDDEN, "%s was one run of a controller, and is over", mission->id);
+	return mission->project ? error_hint(error, "tell it with 'ephrun project say %s TEXT'", mission->project) : -1;
+}
+
 Admission project_admit(Missions *missions, const Mission *mission, Error *error)
 {
 	_cleanup_project_ Project project = { 0 };
 	Db *db = missions->db;
 
+	if (check_not_spent(mission, error) < 0)
+		return ADMISSION_NEVER;
 	if (!mission->project)
 		return ADMISSION_NOW;
 	if (project_load(db, mission->project, &project, error) < 0 ||
@@ -118,7 +138,7 @@ int project_hold_to_parallel(Db *db, const Project *project, Error *error)
 
 	if (room == 0)
 		return 0;
-	if (mission_list(db, &(MissionFilter){ .project = project->slug, .status = "active" }, &active, error) < 0)
+	if (control_list_workers(db, project->slug, &active, error) < 0)
 		return -1;
 	for (size_t i = active.count; i-- > 0;) {
 		_cleanup_mission_ Mission mission = { 0 };

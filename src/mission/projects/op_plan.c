@@ -1,6 +1,7 @@
 /* project.plan: lays a call's tracks over those that there are, and keeps the outcome only if all of it is sound. */
 #include "src/mission/projects/acceptance.h"
 #include "src/mission/projects/operations.h"
+#include "src/supervisor/inside.h"
 #include "src/supervisor/queue/checks.h"
 
 #define TITLE_MAX 200
@@ -37,6 +38,15 @@ static int take_text(char **slot, const char *what, const char *text, size_t lim
 	return 0;
 }
 
+/* A call from inside is a controller's, which must not choose what the user's tracks are judged by. */
+static int check_may_change_command(const Plan *plan, const Track *track, Error *error)
+{
+	if (!request_is_from_inside(plan->request) || !*track->command || track->by_controller)
+		return 0;
+	error_set(error, ERROR_FORBIDDEN, "the acceptance command of %s is the user's, and stays", track->key);
+	return error_hint(error, "ask for the change with 'ephrun project decide %s'", plan->slug);
+}
+
 static int take_command(const Plan *plan, Track *track, const char *command, Error *error)
 {
 	if (!command)
@@ -45,6 +55,12 @@ static int take_command(const Plan *plan, Track *track, const char *command, Err
 	if (!command[strspn(command, " \t\r\n")])
 		command = "";
 	bool changes = !text_equal(command, track->command);
+	bool by_controller = request_is_from_inside(plan->request);
+	if (by_controller && !changes)
+		return 0;
+	if (check_may_change_command(plan, track, error) < 0)
+		return -1;
+	track->by_controller = by_controller;
 	/* A tool that repeats the user's command leaves it the user's terms. */
 	if (changes || !json_get_string(plan->request->params, "confined_to"))
 		replace_string(&track->terms, xstrdup(plan->terms));
@@ -110,6 +126,8 @@ static int remove_track(Plan *plan, const char *key, Error *error)
 
 	if (track_load(plan->db, plan->slug, key, &track, error) < 0)
 		return error->code == ERROR_NOT_FOUND && plan->request->key.unanswered ? 0 : -1;
+	if (check_may_change_command(plan, &track, error) < 0)
+		return -1;
 	return project_release_missions(plan->db, plan->slug, key, error) < 0 ? -1
 									      : track_delete(plan->db, &track, error);
 }

@@ -1,8 +1,10 @@
 /* The operations on a project's own record and on its decisions, and the routes of all. */
+#include "src/mission/control/control.h"
 #include "src/mission/events.h"
 #include "src/mission/projects/decision.h"
 #include "src/mission/projects/operations.h"
 #include "src/mission/projects/room.h"
+#include "src/supervisor/inside.h"
 #include "src/supervisor/manage/confine.h"
 
 #define LISTED_TEXT_MAX 200
@@ -133,13 +135,16 @@ static int op_project_show(Request *request, Error *error)
 }
 
 /* Under the missions' lock, no mission is between its admission and its start. */
-static int save_status(Missions *missions, const char *slug, const ProjectStatus *status, Error *error)
+static int save_status(const Request *request, Missions *missions, Project *project, const ProjectStatus *status,
+		       Error *error)
 {
 	HOLD(&missions->lock);
 	_cleanup_transaction_ Transaction transaction = { 0 };
 
 	if (transaction_begin(&transaction, missions->db, COMMIT_DURABLE, error) < 0 ||
-	    project_set_status(missions->db, slug, status, error) < 0)
+	    project_load(missions->db, project->slug, project, error) < 0 ||
+	    (request_is_from_inside(request) && project_check_open_to_sessions(project, error) < 0) ||
+	    project_set_status(missions->db, project->slug, status, error) < 0)
 		return -1;
 	return transaction_commit(&transaction, error);
 }
@@ -151,7 +156,7 @@ static int op_project_status(Request *request, Error *error)
 	const ProjectStatus status = read_status(request->params);
 	bool changes = status.mode || status.blocker || status.next_action || status.objective;
 
-	if (!missions || (changes && save_status(missions, project.slug, &status, error) < 0))
+	if (!missions || (changes && save_status(request, missions, &project, &status, error) < 0))
 		return -1;
 	return announce_and_answer(request, changes ? "project.status" : NULL, error);
 }
@@ -216,6 +221,9 @@ static Json *save_decision(const Request *request, Db *db, const char *slug, Err
 		decision.question
 			? decision_add(db, slug, &decision, request->operation_id.text, error)
 			: decision_answer(db, slug, json_get_string(params, "decision"), decision.answer, error);
+	if (json_get(saved, "answer") && !request_is_from_inside(request) &&
+	    control_note_answer(db, slug, saved, error) < 0)
+		return NULL;
 	return saved && transaction_commit(&transaction, error) == 0 ? TAKE_POINTER(saved) : NULL;
 }
 

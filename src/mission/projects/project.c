@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "src/mission/control/control.h"
 #include "src/mission/schedule.h"
 #include "src/supervisor/journal/journal.h"
 #include "src/supervisor/manage/confine.h"
@@ -253,4 +254,5 @@ void project_announce(Missions *missions, const Project *project, const char *na
 		journal_note(sandbox, &(Event){ .name = name, .detail = text });
 	schedule_wake_all(missions);
 	schedule_review(missions);
+	control_proceed(missions);
 }

@@ -74,6 +74,8 @@ int project_save_grant(Db *db, const Project *project, Error *error);
 int project_save_seen(Db *db, const char *slug, Revision seen, Error *error);
 int project_delete(Db *db, const char *slug, Error *error);
 
+/* Fails if it is paused: no session can change its status then. */
+int project_check_open_to_sessions(const Project *project, Error *error);
 /* Fails unless @mission is in its sandbox. */
 int project_check_sandbox(const Project *project, const Mission *mission, Error *error);
 /* Under the missions' lock: orders the newest of its active missions to wait, until no more run than it may have. */
@@ -81,7 +83,7 @@ int project_hold_to_parallel(Db *db, const Project *project, Error *error);
 
 /*
  * With no lock, after a change: adds the event @name, such as "project.status", to its sandbox's log, and has its
- * missions start or stop as they now should. @name and @detail may be NULL.
+ * missions and its controller start or stop as they now should. @name and @detail may be NULL.
  */
 void project_announce(Missions *missions, const Project *project, const char *name, const char *detail);
 

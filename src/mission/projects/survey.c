@@ -1,8 +1,10 @@
 /* A project as answers give it, and as its missions are told of it. */
+#include "src/mission/control/control.h"
 #include "src/mission/projects/board.h"
 #include "src/mission/projects/decision.h"
 #include "src/mission/projects/room.h"
 
+#define CONTROLLER_TEXT_MAX 200
 #define BRIEFED_DECISIONS_SIZE 8000
 
 int project_describe_grant(Missions *missions, const Project *project, Json *json, Error *error)
@@ -40,9 +42,11 @@ static Json *describe_counts(const Board *board, int64_t open_decisions)
 static Json *describe(Missions *missions, const Project *project, Board *board, Error *error)
 {
 	_cleanup_json_ Json *json = json_new(JSON_OBJECT);
+	_cleanup_free_ char *route = xasprintf(ROUTE_PREFIX "%s", project->slug);
 	int64_t open_decisions;
 
 	json_set_string(json, "slug", project->slug);
+	json_set_string(json, "route", route);
 	json_set_string(json, "objective", project->objective);
 	json_set_string(json, "mode", project_mode_name(project->mode));
 	if (*project->blocker)
@@ -77,6 +81,10 @@ int project_survey(Missions *missions, const Project *project, size_t room, Json
 	if (!described)
 		return -1;
 	room_spend(&room, json_set(result, "project", described));
+	if (control_describe(missions->db, slug, CONTROLLER_TEXT_MAX, result, error) < 0)
+		return -1;
+	if (json_get(result, "controller"))
+		room_spend(&room, json_get(result, "controller"));
 	Json *decisions = json_set(result, "decisions", json_new(JSON_ARRAY));
 	Json *tasks = json_set(result, "tasks", json_new(JSON_ARRAY));
 

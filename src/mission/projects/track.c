@@ -8,7 +8,7 @@ const char track_schema[] =
 	" command TEXT NOT NULL, terms TEXT NOT NULL, prompt TEXT NOT NULL, criteria TEXT NOT NULL,"
 	" depends_on TEXT NOT NULL, edition INTEGER NOT NULL, asked INTEGER NOT NULL DEFAULT 0,"
 	" served INTEGER NOT NULL DEFAULT 0, served_time INTEGER NOT NULL DEFAULT 0, noted INTEGER NOT NULL DEFAULT 0,"
-	" problem TEXT NOT NULL DEFAULT '', UNIQUE (project, key));"
+	" problem TEXT NOT NULL DEFAULT '', by_controller INTEGER NOT NULL, UNIQUE (project, key));"
 	"CREATE INDEX project_tracks_due ON project_tracks (project) WHERE asked > served;"
 	"CREATE TABLE project_receipts (id INTEGER PRIMARY KEY,"
 	" track INTEGER NOT NULL REFERENCES project_tracks ON DELETE CASCADE, edition INTEGER NOT NULL,"
@@ -19,7 +19,7 @@ const char track_schema[] =
 #define SELECT_TRACKS                                                                                           \
 	"SELECT id, key, title, command, terms, prompt, criteria, depends_on, edition, asked, served, problem," \
 	" (SELECT passed AND edition = t.edition FROM project_receipts WHERE track = t.id"                      \
-	" ORDER BY id DESC LIMIT 1) FROM project_tracks AS t WHERE project = ?"
+	" ORDER BY id DESC LIMIT 1), by_controller FROM project_tracks AS t WHERE project = ?"
 
 void track_clear(Track *track)
 {
@@ -73,6 +73,7 @@ static int read_next(Query *query, Track *track, Error *error)
 		.served = query_int(query, 10),
 		.problem = xstrdup(query_text(query, 11)),
 		.satisfied = query_int(query, 12),
+		.by_controller = query_int(query, 13),
 	};
 	_cleanup_free_ char *keys = xstrdup(query_text(query, 7));
 	for (char *rest = keys, *key; (key = strsep(&rest, " "));)
@@ -109,12 +110,13 @@ int track_save(Db *db, const char *slug, const Track *track, Error *error)
 	return db_run(
 		db,
 		"INSERT INTO project_tracks (project, key, title, command, terms, prompt, criteria, depends_on,"
-		" edition) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9) ON CONFLICT (project, key) DO UPDATE SET"
+		" edition, by_controller) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)"
+		" ON CONFLICT (project, key) DO UPDATE SET by_controller = ?10,"
 		" title = ?3, command = ?4, terms = ?5, prompt = ?6, criteria = ?7, depends_on = ?8, edition = ?9,"
 		" problem = iif(edition = ?9, problem, ''), served = iif(?4 = '', asked, served)",
 		DB_VALUES(DB_TEXT(slug), DB_TEXT(track->key), DB_TEXT(track->title), DB_TEXT(track->command),
 			  DB_TEXT(track->terms), DB_TEXT(track->prompt), DB_TEXT(track->criteria), DB_TEXT(keys),
-			  DB_INT(track->edition)),
+			  DB_INT(track->edition), DB_INT(track->by_controller)),
 		error);
 }
 

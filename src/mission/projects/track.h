@@ -18,6 +18,7 @@ typedef struct Track {
 	char *criteria; /* a JSON list */
 	StringList depends_on;
 	int64_t edition; /* counts the changes of its command. A receipt of another edition is void */
+	bool by_controller; /* its command was set so, and not by the user or a coordinator */
 	/* The rest is not for track_save(). */
 	int64_t asked; /* counts the calls for a verification... */
 	int64_t served; /* ...and a run that began after this many has ended */

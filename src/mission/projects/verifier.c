@@ -6,6 +6,7 @@
 #include <poll.h>
 
 #include "src/base/fault.h"
+#include "src/mission/control/control.h"
 #include "src/mission/projects/acceptance.h"
 
 #define VERIFIERS_MAX 8
@@ -22,7 +23,8 @@ static bool is_exiting(const Missions *missions)
 }
 
 /* 0 if the track has changed meanwhile. */
-static int record(Missions *missions, const Track *track, const Receipt *receipt, const char *problem, Error *error)
+static int record(Missions *missions, const char *slug, const Track *track, const Receipt *receipt, const char *problem,
+		  Error *error)
 {
 	_cleanup_transaction_ Transaction transaction = { 0 };
 	Db *db = missions->db;
@@ -32,8 +34,10 @@ static int record(Missions *missions, const Track *track, const Receipt *receipt
 	int current = track_is_current(db, track, error);
 	if (current <= 0)
 		return current;
-	return track_settle(db, track, receipt, problem, error) < 0 || transaction_commit(&transaction, error) < 0 ? -1
-														   : 1;
+	if (track_settle(db, track, receipt, problem, error) < 0 ||
+	    control_note_receipt(db, slug, track, receipt, problem, error) < 0)
+		return -1;
+	return transaction_commit(&transaction, error) < 0 ? -1 : 1;
 }
 
 static void verify(Missions *missions, const Project *project, const Track *track)
@@ -47,7 +51,7 @@ static void verify(Missions *missions, const Project *project, const Track *trac
 	FAULT_POINT("track.verified");
 	/* As on a full disk. To run the command again would not help. */
 	for (bool logged = false; !is_exiting(missions); logged = true) {
-		recorded = record(missions, track, ran ? &receipt : NULL, problem.message, &error);
+		recorded = record(missions, project->slug, track, ran ? &receipt : NULL, problem.message, &error);
 		if (recorded >= 0)
 			break;
 		if (!logged)

@@ -3,6 +3,7 @@
  * that its own call names.
  */
 #include "src/base/file.h"
+#include "src/mission/control/control.h"
 #include "src/mission/secrets/given.h"
 #include "src/mission/secrets/ssh_agent.h"
 #include "src/mission/secrets/store.h"
@@ -76,7 +77,7 @@ static int admit(Request *request, Session *session, StringList *variables, Erro
 	_cleanup_(strlist_clear) StringList names = { 0 };
 
 	/* A check runs under the request of the call that publishes, and gets nothing that this asked for. */
-	if (session_is_hidden(session))
+	if (session_is_hidden(session) && !text_after(session->name, CONTROL_SESSION))
 		return 0;
 	/* This comes first, since it may give the session a new init. */
 	if (session->terms.ssh_agent &&
