@@ -47,7 +47,10 @@ char *repository_spell(const char *text, Error *error)
 	if (name && strlen(name) <= NAME_LENGTH_MAX)
 		return TAKE_POINTER(name);
 	/* A URL may have a login in it. */
-	error_format(error, ERROR_USAGE, "'%.200s' does not name a repository", strchr(text, '@') ?: text);
+	if (strchr(text, '@'))
+		error_format(error, ERROR_USAGE, "a repository is named without a scheme or a user");
+	else
+		error_format(error, ERROR_USAGE, "'%.200s' does not name a repository", text);
 	error_format_hint(error, "write HOST/OWNER/NAME, such as gitlab.com/acme/shop, or OWNER/NAME for " USUAL_HOST);
 	return NULL;
 }
