@@ -17,7 +17,8 @@ from typing import Any, Callable, Iterator, Mapping, Optional, Sequence
 # Only there to end a hang.
 PATIENCE_SECONDS = 120
 GLOBAL_METHODS = {"doctor", "shutdown", "sandbox.ls", "mission.ls", "mission.logs", "mission.wait", "mission.send",
-                  "mission.rm", "project.plan", "project.tasks"}
+                  "mission.rm", "project.plan", "project.tasks", "project.show", "project.say", "project.log",
+                  "project.controller", "project.show_controller"}
 # A line for each line of each file, and one for each entry that has no lines.
 LIST_FILES = ["find", ".", "-name", ".git", "-prune", "-o", "-type", "f", "-size", "+0", "-exec", "grep", "-aH", "",
               "{}", "+", "-o", "!", "-type", "d", "-printf", r"%p:(%y)%l\n"]

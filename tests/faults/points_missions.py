@@ -105,6 +105,27 @@ def verify_removal(instance: Instance) -> None:
     expect_directories(instance)
 
 
+def set_controller(instance: Instance) -> None:
+    set_up(instance)
+    instance.call("project.create", slug="p")
+    instance.call("project.controller", slug="p", command=(
+        f"ephrun mission start --agent sh --idempotency-key {KEY} true >&2 && echo '[CTRL: p | mode=blocked:busy]'"))
+
+
+def wake_controller(instance: Instance) -> None:
+    instance.call("project.say", slug="p", text="go", idempotency_key=KEY)
+    instance.call("project.show_controller", slug="p", wait_ms=FOR_EVER_MS)
+    instance.call("mission.wait", mission_id=the_mission(instance)["id"])
+    instance.call("project.show_controller", slug="p", wait_ms=FOR_EVER_MS)
+
+
+def verify_controller(instance: Instance) -> None:
+    shown = instance.call("project.show", slug="p")
+    senders = [delivery["from"] for delivery in instance.call("project.log", slug="p")["deliveries"]]
+    expect(shown["controller"]["failures"] == 0 and shown["project"].get("blocker") == "busy", f"it failed: {shown}")
+    expect(senders.count("user") == senders.count("mission") == 1, f"a delivery is lost or doubled: {senders}")
+
+
 class MissionScenario(NamedTuple):
     name: str
     prepare: Callable[[Instance], None]
@@ -116,4 +137,5 @@ MISSION_SCENARIOS = {scenario.name: scenario for scenario in [
     MissionScenario("mission-track", plan_project, attempt_track, verify_track),
     MissionScenario("mission-send", leave_for_review, follow_up, verify_follow_up),
     MissionScenario("mission-rm", publish_mission, remove, verify_removal),
+    MissionScenario("controller", set_controller, wake_controller, verify_controller),
 ]}

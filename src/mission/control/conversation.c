@@ -7,6 +7,7 @@
 
 #include "src/mission/control/controller.h"
 #include "src/mission/control/trailer.h"
+#include "src/mission/events.h"
 #include "src/mission/projects/project.h"
 #include "src/mission/projects/room.h"
 
@@ -23,19 +24,6 @@ static const char *const sender_names[SENDER_COUNT] = {
 	[SENDER_MISSION] = "mission", [SENDER_EPHRUN] = "ephrun",
 };
 
-char *text_keep_end(const char *text, size_t limit)
-{
-	static const char note[] = "[the start is left out]\n";
-	size_t length = strlen(text);
-
-	if (length <= limit)
-		return xstrdup(text);
-	const char *end = text + length - (limit - strlen(note));
-	for (int i = 0; i < 3 && ((unsigned char)*end & 0xc0) == 0x80; i++)
-		end++;
-	return xasprintf("%s%s", note, end);
-}
-
 int conversation_last(Db *db, const char *slug, int64_t *number, Error *error)
 {
 	return db_get_int(db, "SELECT max(number) FROM project_deliveries WHERE project = ?", DB_VALUES(DB_TEXT(slug)),
@@ -45,7 +33,7 @@ int conversation_last(Db *db, const char *slug, int64_t *number, Error *error)
 /* The newest is never among those that go, so no number is used twice. */
 static int append(Db *db, const char *slug, const Delivery *delivery, int64_t *number, Error *error)
 {
-	_cleanup_free_ char *text = text_keep_end(delivery->text, DELIVERY_TEXT_MAX);
+	_cleanup_free_ char *text = text_abridge(delivery->text, DELIVERY_TEXT_MAX);
 
 	if (conversation_last(db, slug, number, error) < 0)
 		return -1;

@@ -18,7 +18,7 @@ typedef enum Sender {
 
 typedef struct Delivery {
 	Sender sender;
-	const char *text; /* of a longer one than the limit, the end is kept */
+	const char *text; /* of a longer one than the limit, the middle goes */
 	const char *mission; /* that it comes from; or NULL */
 	const char *key; /* or NULL. With the key of one that is there, nothing is done */
 } Delivery;
@@ -40,6 +40,3 @@ _printf_(4, 5) int conversation_note(Db *db, const char *slug, Error *error, con
 int conversation_last(Db *db, const char *slug, int64_t *number, Error *error);
 /* Appends the catalog's delivery_fields of those after the number @after. Gives 1 if more do not fit @room. */
 int conversation_read(Db *db, const char *slug, int64_t after, size_t room, Json *list, Error *error);
-
-/* Allocated: at most @limit bytes, with a note in place of a start that does not fit. */
-char *text_keep_end(const char *text, size_t limit);

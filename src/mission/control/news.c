@@ -16,11 +16,8 @@ int control_note_end(Missions *missions, const Mission *mission, Error *error)
 	buffer_printf(&text, "%s (%s)%s%s: %s", mission_status_name(mission->status), mission->reason,
 		      mission->track ? " on " : "", mission->track ?: "", mission->detail);
 	/* One that was interrupted has not come to a result, and may not even have begun its turn. */
-	_cleanup_free_ char *answer = said && mission->status != MISSION_INTERRUPTED
-					      ? text_keep_end(said, DELIVERY_TEXT_MAX - 2 - text.size)
-					      : NULL;
-	if (answer)
-		buffer_printf(&text, "\n\n%s", answer);
+	if (said && mission->status != MISSION_INTERRUPTED)
+		buffer_printf(&text, "\n\n%s", said);
 	if (conversation_deliver(missions->db, mission->project,
 				 &(Delivery){ SENDER_MISSION, text.data, .mission = mission->id }, NULL, error) < 0)
 		return -1;

@@ -8,7 +8,8 @@
 #include "src/supervisor/inside.h"
 
 #define KEY "idempotency_key"
-#define MISSION_LIMITS "timeout_ms", "stall_ms", "budget_tokens", "budget_usd_millis"
+#define BUDGET "budget_tokens", "budget_usd_millis"
+#define MISSION_LIMITS "timeout_ms", "stall_ms", BUDGET
 
 /* By name, so that an argument which an operation gains is refused until it is listed here. */
 static const char *const *const allowed[OPERATION_COUNT] = {
@@ -27,13 +28,13 @@ static const char *const *const allowed[OPERATION_COUNT] = {
 	[OPERATION_PROJECT_LOG] = NAMES("slug", "after", "last_n", "wait_ms"),
 	[OPERATION_MISSION_START] = NAMES("slug", "agent", "prompt", "track", "title", "model", "publish", "review",
 					  "check", "skills", "instructions", "mcp_servers", MISSION_LIMITS, KEY),
-	[OPERATION_MISSION_LS] = NAMES("slug", "track", "status", "limit"),
+	[OPERATION_MISSION_LS] = NAMES("slug", "track", "status", "limit", "after"),
 	[OPERATION_MISSION_SHOW] = NAMES("mission_id"),
 	[OPERATION_MISSION_LOGS] = NAMES("mission_id", "cursor", "last_n", "wait_ms"),
 	[OPERATION_MISSION_WAIT] = NAMES("mission_id", "timeout_ms"),
-	[OPERATION_MISSION_SEND] = NAMES("mission_id", "text", KEY),
+	[OPERATION_MISSION_SEND] = NAMES("mission_id", "text", BUDGET, KEY),
 	[OPERATION_MISSION_CANCEL] = NAMES("mission_id", KEY),
-	[OPERATION_MISSION_RESUME] = NAMES("mission_id", MISSION_LIMITS, KEY),
+	[OPERATION_MISSION_RESUME] = NAMES("mission_id", "new_conversation", MISSION_LIMITS, KEY),
 };
 
 /* A controller as a caller. */

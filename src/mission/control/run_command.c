@@ -1,8 +1,8 @@
 /* A controller that is a command: it runs on head, in a throwaway session, and its standard output is delivered. */
 #include "src/base/fault.h"
 #include "src/mission/control/control.h"
-#include "src/mission/control/conversation.h"
 #include "src/mission/control/run.h"
+#include "src/mission/events.h"
 #include "src/mission/projects/acceptance.h"
 #include "src/supervisor/command.h"
 #include "src/supervisor/session_terms.h"
@@ -32,7 +32,7 @@ static int judge(Run *run, const Session *session, const CommandEnd *end, Error 
 	run->said = xstrdup(as_text(&log.standard_output));
 	if (end->exit_code == 0 && !end->timed_out)
 		return 0;
-	_cleanup_free_ char *words = text_keep_end(as_text(&log.standard_error), LAST_WORDS_MAX);
+	_cleanup_free_ char *words = text_abridge(as_text(&log.standard_error), LAST_WORDS_MAX);
 	_cleanup_free_ char *how =
 		end->timed_out ? xasprintf("passed its time of %s", format_duration(run->controller.timeout_ms).text)
 			       : xasprintf("exited with status %d", end->exit_code);

@@ -115,7 +115,7 @@ static void judge(Run *run, const Mission *mission)
 		run->said = xasprintf("%s%s%s", question ?: "", question && said ? "\n\n" : "", said ?: "");
 	if (mission->status == MISSION_COMPLETED)
 		return;
-	run->verdict = text_equal(mission->reason, "cancelled") ? RUN_STOPPED : RUN_FAILED;
+	run->verdict = text_equal(mission->reason, STOP_CANCELLED) ? RUN_STOPPED : RUN_FAILED;
 	run->trouble = xasprintf("%s: %s", mission->id, mission->detail ?: "");
 }
 
@@ -125,7 +125,7 @@ int run_follow_mission(Run *run, Error *error)
 	int result;
 
 	while ((result = await_end(run, &mission, error)) > 0)
-		if (schedule_stop(run->missions, run->mission, "cancelled", error) < 0)
+		if (schedule_stop(run->missions, run->mission, STOP_CANCELLED, error) < 0)
 			return -1;
 	if (result < 0 || mission_is_underway(&mission))
 		return result;
