@@ -29,7 +29,9 @@ static void check_argument(const Operation *operation, size_t index)
 	const Argument *argument = catalog_argument(operation, index);
 
 	ck_assert_msg(argument->help && text_ends_with(argument->help, "."), "%s needs help", argument->name);
-	ck_assert_msg(operation->no_command || (argument->flag != NULL) == (argument->form == FORM_FLAG),
+	/* The command line has no way to write an object. */
+	ck_assert_msg(operation->no_command || argument->type == VALUE_OBJECT ||
+			      (argument->flag != NULL) == (argument->form == FORM_FLAG),
 		      "%s of %s: a flag needs a name, and nothing else has one", argument->name, operation->name);
 	ck_assert(!argument->needs || has_argument(operation, argument->needs));
 	ck_assert(!argument->excludes || has_argument(operation, argument->excludes));

@@ -146,7 +146,7 @@ START_TEST(every_command_has_help_with_all_its_flags)
 		ck_assert(parsed.invocation.action == ACTION_HELP && parsed.invocation.operation == operation);
 		help_command(&help, operation);
 		for (size_t j = 0; (argument = catalog_argument(operation, j)); j++)
-			if (argument->form != FORM_IMPLIED)
+			if (argument->form != FORM_IMPLIED && argument->type != VALUE_OBJECT)
 				ck_assert_ptr_nonnull(strstr(help.data, spell_in_full(argument).text));
 	}
 }
