@@ -13,7 +13,7 @@ static const char instructions[] =
 	"\n\nYou are the controller of the project %1$s, and woke for this: %2$s. Do not do its work yourself: changes "
 	"to files here are thrown away. Read its state, dispatch work, and end your turn. You will wake again, with no "
 	"memory of this turn, when a mission ends or something else happens. Use these shell commands, which all have "
-	"--help:\n"
+	"--help; ephrun is in " INSIDE_PROGRAMS ", which a login shell may leave out of PATH:\n"
 	"    ephrun project show|tasks|decisions|log %1$s\n"
 	"    ephrun project plan %1$s KEY --accept COMMAND --depends-on KEY\n"
 	"    ephrun project decide %1$s QUESTION\n"
