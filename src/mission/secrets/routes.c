@@ -73,7 +73,7 @@ static int add_host(Secret *secret, const char *text, Error *error)
 }
 
 /* A value that is renewed must not come loose from its hosts because a flag was forgotten. */
-static int choose_hosts(const Json *params, const Secret *former, Secret *secret, Error *error)
+static int choose_hosts(const Json *params, const Secret *former, bool replaced, Secret *secret, Error *error)
 {
 	const Json *given = json_get(params, "hosts");
 
@@ -84,7 +84,12 @@ static int choose_hosts(const Json *params, const Secret *former, Secret *secret
 			return -1;
 	if (secret->hosts.count > 0 || json_get_boolean(params, "unbound"))
 		return 0;
-	if (former->name)
+	if (replaced && !former->name) {
+		error_set(error, ERROR_USAGE, "cannot tell which hosts %s was bound to, since its file cannot be read",
+			  secret->name);
+		return error_hint(error, "say so again, with --host or --unbound");
+	}
+	if (replaced)
 		strlist_add_all(&secret->hosts, &former->hosts);
 	else
 		add_usual_hosts(secret);
@@ -140,7 +145,7 @@ static int op_secret_set(Request *request, Error *error)
 		return -1;
 	bool replaced =
 		store_read(supervisor, NULL, secret.name, &former, error) == 0 || error->code != ERROR_NOT_FOUND;
-	if (choose_hosts(request->params, &former, &secret, error) < 0 || check_value(&secret, error) < 0 ||
+	if (choose_hosts(request->params, &former, replaced, &secret, error) < 0 || check_value(&secret, error) < 0 ||
 	    key_load(supervisor, &key, error) < 0 || store_write(supervisor, &key, &secret, error) < 0)
 		return -1;
 	schedule_wake_all(supervisor->missions);
