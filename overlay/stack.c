@@ -106,11 +106,11 @@ static int last_number(const Stack *stack, const char *directory, const char *sq
 int stack_read_head(const Stack *stack, Revision *revision, LayerList *head, Error *error)
 {
 	_cleanup_query_ Query query = db_query(stack->db, "SELECT revision, head FROM stack", NULL);
+	bool found = query_next(&query);
 
-	if (query_next(&query)) {
-		*revision = query_int(&query, 0);
-		*head = layers_parse(query_text(&query, 1));
-	}
+	/* Before the first snapshot there is no row. */
+	*revision = found ? query_int(&query, 0) : 0;
+	*head = found ? layers_parse(query_text(&query, 1)) : (LayerList){ 0 };
 	return query_check(&query, error);
 }
 
