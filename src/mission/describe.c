@@ -6,6 +6,8 @@
 
 #define SUMMARY_TEXT_MAX 200
 #define ANSWER_MAX 8000
+/* With its escapes, which a model's client counts. */
+#define ANSWER_WRITTEN_MAX 10000
 
 static void set_if_given(Json *json, const char *key, const char *text, size_t limit)
 {
@@ -45,16 +47,27 @@ Json *mission_summarize(const Missions *missions, const Mission *mission)
 	return json;
 }
 
+static Json *describe_answer(const char *said)
+{
+	for (size_t limit = ANSWER_MAX;; limit /= 2) {
+		_cleanup_free_ char *text = text_abridge(said, limit);
+		_cleanup_json_ Json *answer = json_new_string(text);
+
+		if (json_written_size(answer) <= ANSWER_WRITTEN_MAX)
+			return TAKE_POINTER(answer);
+	}
+}
+
 Json *mission_describe(const Missions *missions, const Mission *mission)
 {
-	_cleanup_free_ char *answer = mission->progress.said ? text_abridge(mission->progress.said, ANSWER_MAX) : NULL;
 	Json *json = mission_summarize(missions, mission);
 	int64_t waiting;
 	Error ignored;
 
 	set_if_given(json, "detail", mission->detail, SIZE_MAX);
 	set_if_given(json, "hint", mission->hint, SIZE_MAX);
-	set_if_given(json, "answer", answer, SIZE_MAX);
+	if (mission->progress.said)
+		json_set(json, "answer", describe_answer(mission->progress.said));
 	set_if_given(json, "conversation", mission->progress.conversation, SIZE_MAX);
 	json_set_string(json, "checkout", mission->checkout);
 	if (mission_count_messages_waiting(missions->db, mission->id, &waiting, &ignored) == 0 && waiting > 0)

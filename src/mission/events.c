@@ -21,6 +21,21 @@ static void cut_texts(Json *event, size_t limit)
 	}
 }
 
+/* Takes over @event. Escapes can make a text six times as long, and a tool's name is the agent's word too. */
+static Json *fit_event(Json *event, size_t size)
+{
+	if (json_written_size(event) <= size)
+		return event;
+	_cleanup_json_ Json *whole = event;
+	for (size_t limit = size / 2;; limit /= 2) {
+		_cleanup_json_ Json *part = json_copy(whole);
+
+		cut_texts(part, limit);
+		if (json_written_size(part) <= size || limit == 0)
+			return TAKE_POINTER(part);
+	}
+}
+
 static int open_events(const Missions *missions, const Mission *mission, int flags, Error *error)
 {
 	_cleanup_free_ char *path = directory_path(missions->supervisor, mission->id, MISSION_EVENTS);
@@ -119,10 +134,8 @@ int mission_events_read(const Missions *missions, const Mission *mission, int64_
 
 		if (used > 0 && used + length > size)
 			break;
-		if (event && length > size)
-			cut_texts(event, size / 2);
 		if (event)
-			json_append(events, event);
+			json_append(events, fit_event(event, size));
 		used += length + 1;
 	}
 	/* With no line at all, the file is damaged here. */

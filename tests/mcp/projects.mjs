@@ -75,6 +75,17 @@ const scenarios = {
 		await mcp.fails("set_project_controller", { slug, command, binds: [data] });
 	},
 
+	async escapes(mcp) {
+		await mcp.succeeds("list_missions");
+		addShellAgent();
+		const prompt = "head -c 70000 /dev/zero | tr '\\0' '\\1'";
+		const mission_id = (await mcp.succeeds("start_mission", { agent: "sh", prompt })).mission.id;
+		for (const [tool, args] of [["wait_for_mission"], ["get_mission_events", { last_n: 2 }]]) {
+			const text = JSON.stringify(await mcp.succeeds(tool, { mission_id, ...args }));
+			assert(text.includes("\\u0001") && text.length < 16000, `${tool} answers ${text.length} bytes`);
+		}
+	},
+
 	async credentials(mcp) {
 		const start = (...flags) => String(ephrun("mission", "start", "--agent", "sh", ...flags, "true")).trim();
 
