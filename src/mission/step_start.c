@@ -123,7 +123,7 @@ static int check_installed(Runner *runner, Request *request, const Profile *prof
 	return agent_command(request, profile, &terms, &argv, error);
 }
 
-static int launch(Runner *runner, const Start *start, Turn *turn, Error *error)
+static int launch(Runner *runner, const Start *start, Turn turn, Error *error)
 {
 	_cleanup_(charter_clear) Charter charter = { 0 };
 	_cleanup_(pass_clear) Pass pass = { 0 };
@@ -140,22 +140,22 @@ static int launch(Runner *runner, const Start *start, Turn *turn, Error *error)
 		.stream = -1,
 	};
 
-	turn->pass = &pass;
+	turn.pass = &pass;
 	buffer_append_text(&briefing, instructions);
-	if (charter_draw_up(runner->missions, mission, request, turn->profile, &charter, error) < 0 ||
-	    broker_admit(request, turn->session, &charter, &pass, error) < 0 ||
+	if (charter_draw_up(runner->missions, mission, request, turn.profile, &charter, error) < 0 ||
+	    broker_admit(request, turn.session, &charter, &pass, error) < 0 ||
 	    project_brief(runner->missions, mission, &briefing, error) < 0)
 		return -1;
 	buffer_append_text(&briefing, pass.briefing ?: "");
-	turn->briefing = buffer_text(&briefing);
+	turn.briefing = buffer_text(&briefing);
 	strlist_add_all(&granted, &runner->variables.granted);
-	if (directory_write_settings(request, mission, turn->session, error) < 0 ||
-	    agents_prepare(request, turn, &argv, &granted, error) < 0 ||
-	    library_furnish(request, turn, &argv, &granted, error) < 0)
+	if (directory_write_settings(request, mission, turn.session, error) < 0 ||
+	    agents_prepare(request, &turn, &argv, &granted, error) < 0 ||
+	    library_furnish(request, &turn, &argv, &granted, error) < 0)
 		return -1;
 	strlist_take(&granted, xasprintf("EPHRUN_MISSION=%s", mission->id));
 	FAULT_POINT("mission.starting");
-	if (start_command(start, turn->session, &spec, &granted, AFTER_KEEP_RECORD, error) < 0)
+	if (start_command(start, turn.session, &spec, &granted, AFTER_KEEP_RECORD, error) < 0)
 		return -1;
 	mission->progress.command = spec.number;
 	return 0;
@@ -186,7 +186,7 @@ static int start_turn(Runner *runner, const char *prompt, Error *error)
 		.model = json_get_string(mission->order, "model"),
 	};
 	int64_t former = TAKE(mission->progress.workspace, session->id);
-	if (runner_save(runner, STEP_START, COMMIT_ATOMIC, error) == 0 && launch(runner, &start, &turn, error) == 0)
+	if (runner_save(runner, STEP_START, COMMIT_ATOMIC, error) == 0 && launch(runner, &start, turn, error) == 0)
 		return 0;
 	/* A new session goes again if its first command is refused. */
 	if (session->closed)
