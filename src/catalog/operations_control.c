@@ -53,7 +53,8 @@ const Operation control_operations[] = {
 		.arguments = ARGUMENTS(
 			ROUTE_WORD,
 			{ "text", VALUE_STRING, .required = true, .form = FORM_WORD, .placeholder = "TEXT",
-			  .help = "The message; - on the command line for standard input.", .tool_help = "" }),
+			  .help = "The message; - on the command line for standard input.", .tool_help = "" },
+			GRANTED_TERMS),
 		.result = FIELDS(ROUTE, { "id", VALUE_INTEGER, .help = "The delivery's number." }, MUTATED),
 	},
 	{

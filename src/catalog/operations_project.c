@@ -179,7 +179,8 @@ const Operation project_operations[] = {
 			  .choices = CHOICES("active", "blocked", "paused"), .help = "active also clears the blocker." },
 			{ "blocker", VALUE_STRING, .flag = "blocker", .placeholder = "TEXT", .help = "What is in the way." },
 			NEXT_ACTION,
-			OBJECTIVE),
+			OBJECTIVE,
+			GRANTED_TERMS),
 		.result = FIELDS(PROJECT, MUTATED),
 	},
 	{
@@ -277,7 +278,8 @@ const Operation project_operations[] = {
 			  .help = "What is to be decided." },
 			{ "rationale", VALUE_STRING, .flag = "rationale", .placeholder = "TEXT", .help = "Why, and the choices." },
 			{ "kind", VALUE_STRING, .flag = "kind", .placeholder = "WORD", .help = "A word of your own, such as scope." },
-			{ "answer", VALUE_STRING, .flag = "answer", .placeholder = "TEXT", .help = "What was decided, if it is already." }),
+			{ "answer", VALUE_STRING, .flag = "answer", .placeholder = "TEXT", .help = "What was decided, if it is already." },
+			GRANTED_TERMS),
 		.result = FIELDS(DECISION, MUTATED),
 	},
 	{
@@ -291,7 +293,8 @@ const Operation project_operations[] = {
 			{ "decision", VALUE_STRING, .required = true, .form = FORM_WORD, .placeholder = "ID", .tool_name = "at",
 			  .help = "The decision's `id`, or its `at`." },
 			{ "answer", VALUE_STRING, .required = true, .form = FORM_WORD, .placeholder = "ANSWER",
-			  .help = "What was decided." }),
+			  .help = "What was decided." },
+			GRANTED_TERMS),
 		.result = FIELDS(DECISION, MUTATED),
 	},
 	{

@@ -60,3 +60,28 @@ int charter_check_budget(Missions *missions, const Mission *mission, Error *erro
 		return -1;
 	return check(missions->supervisor, ACCOUNT_PROJECT, mission->project, &grant.budget, error);
 }
+
+static const char *find_missing(const StringList *needed, const StringList *held)
+{
+	ARRAY_FOREACH(name, needed)
+		if (!strlist_contains(held, *name))
+			return *name;
+	return NULL;
+}
+
+int charter_check_server(const Request *request, const char *holder, const Terms *needed, Error *error)
+{
+	_cleanup_(terms_clear) Terms held = { 0 };
+
+	if (!json_get_string(request->params, "confined_to"))
+		return 0;
+	terms_from_json(json_get(request->params, "granted_terms"), &held);
+	const char *missing = find_missing(&needed->secrets, &held.secrets)
+				      ?: find_missing(&needed->repositories, &held.repositories);
+	if (!missing && needed->ssh_agent && !held.ssh_agent)
+		missing = "the user's ssh agent";
+	if (!missing)
+		return 0;
+	error_set(error, ERROR_FORBIDDEN, "%s has %.200s, which this server was not given", holder, missing);
+	return error_hint(error, "the user can do this, or add that to this server's own flags");
+}

@@ -8,3 +8,8 @@ int charter_draw_up(Missions *missions, const Mission *mission, const Request *r
 		    Charter *charter, Error *error);
 /* ERROR_LIMIT if its own budget or its project's is spent. */
 int charter_check_budget(Missions *missions, const Mission *mission, Error *error);
+/*
+ * Whoever tells an agent what to do has the use of its credentials. So this refuses a call from an MCP server that
+ * lacks one of those in @needed, which @holder has.
+ */
+int charter_check_server(const Request *request, const char *holder, const Terms *needed, Error *error);

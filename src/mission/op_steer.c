@@ -55,34 +55,15 @@ static int refuse_underway(const Mission *mission, Error *error)
 	return error_hint(error, "first 'ephrun mission cancel %s'", mission->id);
 }
 
-static const char *find_missing(const StringList *needed, const StringList *held)
-{
-	ARRAY_FOREACH(name, needed)
-		if (!strlist_contains(held, *name))
-			return *name;
-	return NULL;
-}
-
-/* Whoever tells the agent what to do has the use of its credentials. A project's repositories are the grant's affair.
- */
 static int check_within_server(const Request *request, const Mission *mission, Error *error)
 {
 	_cleanup_(terms_clear) Terms needed = { 0 };
-	_cleanup_(terms_clear) Terms held = { 0 };
 
-	if (!json_get_string(request->params, "confined_to"))
-		return 0;
 	mission_add_terms(mission, &needed);
-	terms_from_json(json_get(request->params, "granted_terms"), &held);
-	const char *missing = find_missing(&needed.secrets, &held.secrets);
-	if (!missing && !mission->project)
-		missing = find_missing(&needed.repositories, &held.repositories);
-	if (!missing && needed.ssh_agent && !held.ssh_agent)
-		missing = "the user's ssh agent";
-	if (!missing)
-		return 0;
-	error_set(error, ERROR_FORBIDDEN, "%s has %.200s, which this server was not given", mission->id, missing);
-	return error_hint(error, "the user can send the message, or add that to this server's own flags");
+	/* A project's repositories are the grant's affair. */
+	if (mission->project)
+		strlist_clear(&needed.repositories);
+	return charter_check_server(request, mission->id, &needed, error);
 }
 
 static int check_room(Missions *missions, const Mission *mission, Error *error)

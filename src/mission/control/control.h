@@ -31,6 +31,9 @@ int control_list_workers(Db *db, const char *slug, StringList *ids, Error *error
 /* Sets `controller` in @json if the project has one, with at most @text_max bytes of its command or prompt. */
 int control_describe(Db *db, const char *slug, size_t text_max, Json *json, Error *error);
 
+/* For a call whose words the controller would act on: as charter_check_server(). */
+int control_check_server(const Request *request, Db *db, const char *slug, Error *error);
+
 /* As an Extension's steps of these names. The database may not be open. */
 int control_confine(Request *request, Session *session, Error *error);
 void control_stop(Missions *missions);

@@ -1,4 +1,5 @@
 /* project.say and project.log. */
+#include "src/mission/charter.h"
 #include "src/mission/control/control.h"
 #include "src/mission/control/controller.h"
 #include "src/mission/control/conversation.h"
@@ -28,6 +29,21 @@ static Sender sender_of(const Request *request)
 	return json_get_string(request->params, "confined_to") ? SENDER_COORDINATOR : SENDER_USER;
 }
 
+int control_check_server(const Request *request, Db *db, const char *slug, Error *error)
+{
+	_cleanup_controller_ ProjectController controller = { 0 };
+	_cleanup_(terms_clear) Terms needed = { 0 };
+	_cleanup_free_ char *holder = xasprintf("the controller of %s", slug);
+
+	if (controller_load(db, slug, &controller, error) < 0)
+		return -1;
+	terms_from_json(json_get(controller.order, "granted_terms"), &needed);
+	/* A mission has those of the grant instead. */
+	if (json_get(controller.order, "agent"))
+		strlist_clear(&needed.repositories);
+	return charter_check_server(request, holder, &needed, error);
+}
+
 static int post(Missions *missions, const char *slug, const Delivery *delivery, Delivered *delivered, Error *error)
 {
 	HOLD(&missions->lock);
@@ -51,7 +67,8 @@ int op_project_say(Request *request, Error *error)
 	const Delivery delivery = { sender_of(request), text, NULL, request->operation_id.text };
 	Delivered delivered = { 0 };
 
-	if (!missions || project_check_text("a message", text, DELIVERY_TEXT_MAX, error) < 0)
+	if (!missions || project_check_text("a message", text, DELIVERY_TEXT_MAX, error) < 0 ||
+	    control_check_server(request, missions->db, project.slug, error) < 0)
 		return -1;
 	if (!text[strspn(text, " \t\r\n")])
 		return error_set(error, ERROR_USAGE, "the message is empty");

@@ -1,4 +1,5 @@
 /* project.plan: lays a call's tracks over those that there are, and keeps the outcome only if all of it is sound. */
+#include "src/mission/control/control.h"
 #include "src/mission/projects/acceptance.h"
 #include "src/mission/projects/operations.h"
 #include "src/supervisor/inside.h"
@@ -232,7 +233,8 @@ int op_project_plan(Request *request, Error *error)
 	_cleanup_project_ Project project = { 0 };
 	Missions *missions = project_load_for(request, &project, error);
 
-	if (!missions || check_call(request->params, error) < 0)
+	if (!missions || check_call(request->params, error) < 0 ||
+	    control_check_server(request, missions->db, project.slug, error) < 0)
 		return -1;
 	_cleanup_free_ char *terms = acceptance_take_terms(missions, &project, request->params, error);
 	_cleanup_(plan_clear)

@@ -154,9 +154,11 @@ static int op_project_status(Request *request, Error *error)
 	_cleanup_project_ Project project = { 0 };
 	Missions *missions = project_load_for(request, &project, error);
 	const ProjectStatus status = read_status(request->params);
-	bool changes = status.mode || status.blocker || status.next_action || status.objective;
+	bool has_words = status.blocker || status.next_action || status.objective;
+	bool changes = status.mode || has_words;
 
-	if (!missions || (changes && save_status(request, missions, &project, &status, error) < 0))
+	if (!missions || (has_words && control_check_server(request, missions->db, project.slug, error) < 0) ||
+	    (changes && save_status(request, missions, &project, &status, error) < 0))
 		return -1;
 	return announce_and_answer(request, changes ? "project.status" : NULL, error);
 }
@@ -215,7 +217,8 @@ static Json *save_decision(const Request *request, Db *db, const char *slug, Err
 	const Decision decision = { json_get_string(params, "question"), json_get_string(params, "rationale"),
 				    json_get_string(params, "kind"), json_get_string(params, "answer") };
 
-	if (transaction_begin(&transaction, db, COMMIT_DURABLE, error) < 0)
+	if (transaction_begin(&transaction, db, COMMIT_DURABLE, error) < 0 ||
+	    control_check_server(request, db, slug, error) < 0)
 		return NULL;
 	_cleanup_json_ Json *saved =
 		decision.question
