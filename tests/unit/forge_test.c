@@ -74,8 +74,8 @@ static bool may_say(const char *text)
 	Error error;
 
 	buffer_printf(&body, "{\"body\": \"%s\"}", text);
-	return rules_check_body(rules_find_route(forge_kind_find("gitlab"), "POST", "/issues/1/notes"), &body, &checked,
-				&error) == 0;
+	return rules_check_body(rules_find_route(forge_kind_find("gitlab"), "POST", "/issues/1/notes"),
+				&(ForgeScope){ 0 }, &body, &checked, &error) == 0;
 }
 
 START_TEST(a_comment_carries_no_command)

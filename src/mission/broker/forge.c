@@ -9,6 +9,9 @@
 
 #define BRANCH_PREFIX "ephrun/"
 #define BRANCH_PREFIX_MAX 100
+#define MISSION_MARK "{mission}"
+/* What it stands for in a session that is no mission's. */
+#define NO_MISSION "session"
 
 typedef struct KnownForge {
 	const char *host;
@@ -49,11 +52,20 @@ static bool take_secret(char *value)
 	return *value && !value[strspn(value, NAME_CHARACTERS)];
 }
 
+/* The mark comes last, if at all. All ids are of one length, so that none is the start of another. */
+static char *expand_prefix(const char *prefix, const char *mission)
+{
+	if (!text_ends_with(prefix, MISSION_MARK))
+		return xstrdup(prefix);
+	return xasprintf("%.*s%s", (int)(strlen(prefix) - strlen(MISSION_MARK)), prefix, mission ?: NO_MISSION);
+}
+
 static bool take_prefix(char *value)
 {
-	_cleanup_free_ char *branch = xasprintf("%sx", value);
+	_cleanup_free_ char *prefix = expand_prefix(value, "");
+	_cleanup_free_ char *branch = xasprintf("%sx", prefix);
 
-	return text_ends_with(value, "/") && strlen(value) <= BRANCH_PREFIX_MAX && is_plain_path(branch);
+	return text_ends_with(prefix, "/") && strlen(value) <= BRANCH_PREFIX_MAX && is_plain_path(branch);
 }
 
 static int read_line(const Supervisor *supervisor, const SettingLine *line, Json *host, Error *error)
@@ -68,7 +80,8 @@ static int read_line(const Supervisor *supervisor, const SettingLine *line, Json
 		{ "api_url", take_url, "a URL without a user or a query, such as https://git.example.com/api/v3" },
 		{ "ssh_url", take_ssh_url, "what comes before OWNER/NAME, such as ssh://git@git.example.com:2222/" },
 		{ "secret", take_secret, "the name that you gave to 'ephrun secret set'" },
-		{ "branch_prefix", take_prefix, "a name and a slash, such as agents/" },
+		{ "branch_prefix", take_prefix,
+		  "a name and a slash, such as agents/, and perhaps " MISSION_MARK " after it" },
 	};
 	_cleanup_free_ char *value = xstrdup(line->value);
 
@@ -113,15 +126,12 @@ static int read_host(const Supervisor *supervisor, const Settings *settings, Jso
 		error_set(error, ERROR_SETTINGS, "%s is not known as a forge", host->key);
 		return error_hint(error, "give its kind and secret under [forge %s] in the settings", host->key);
 	}
-	if (!json_get(host, "url")) {
-		_cleanup_free_ char *url = xasprintf("https://%s", host->key);
-
-		json_set_string(host, "url", url);
+	_cleanup_free_ char *url = xasprintf("https://%s", host->key);
+	set_default(host, "url", url);
+	if (strcasecmp(json_get_string(host, "url"), url) == 0)
 		set_default(host, "api_url", known->api_url);
-	}
 	_cleanup_free_ char *api_url = xasprintf("%s%s", json_get_string(host, "url"), kind->api_path);
 	set_default(host, "api_url", api_url);
-	set_default(host, "branch_prefix", BRANCH_PREFIX);
 	return 0;
 }
 
@@ -192,6 +202,13 @@ static void add_host(Supervisor *supervisor, const Settings *settings, const Str
 	json_free(json_detach(host, "secret"));
 }
 
+static void settle_prefix(Json *host, const char *mission)
+{
+	_cleanup_free_ char *prefix = expand_prefix(json_get_string(host, "branch_prefix") ?: BRANCH_PREFIX, mission);
+
+	json_set_string(host, "branch_prefix", prefix);
+}
+
 int forge_add_to_order(Supervisor *supervisor, const Settings *settings, const StringList *repositories,
 		       const StringList *secrets, Json *order, Error *error)
 {
@@ -207,8 +224,11 @@ int forge_add_to_order(Supervisor *supervisor, const Settings *settings, const S
 	ARRAY_FOREACH(name, &names) {
 		_cleanup_free_ char *host = xstrndup(*name, strcspn(*name, "/"));
 
-		if (!json_get(hosts, host))
-			add_host(supervisor, settings, secrets, json_set(hosts, host, json_new(JSON_OBJECT)));
+		if (json_get(hosts, host))
+			continue;
+		Json *added = json_set(hosts, host, json_new(JSON_OBJECT));
+		add_host(supervisor, settings, secrets, added);
+		settle_prefix(added, json_get_string(order, "mission"));
 	}
 	return 0;
 }

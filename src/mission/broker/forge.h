@@ -11,8 +11,8 @@
 #include "src/mission/broker/broker.h"
 
 /*
- * Sets "forge" in @order if there are @repositories. One of @secrets that is bound to a forge is preferred as its
- * token. The broker's routes find it in their exchange's `client->order`.
+ * Sets "forge" in @order, which has its "mission" already, if there are @repositories. One of @secrets that is bound
+ * to a forge is preferred as its token. The broker's routes find it in their exchange's `client->order`.
  */
 int forge_add_to_order(Supervisor *supervisor, const Settings *settings, const StringList *repositories,
 		       const StringList *secrets, Json *order, Error *error);

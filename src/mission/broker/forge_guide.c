@@ -118,8 +118,9 @@ char *forge_brief(const Json *forge)
 		}
 		buffer_printf(&text,
 			      "\n%s: git can clone, fetch and push %s%s.git. Push only branches whose names start "
-			      "with %s, as in `git push URL HEAD:refs/heads/%sTOPIC`.\n",
-			      name->string, json_get_string(host, "url"), strchr(name->string, '/'), prefix, prefix);
+			      "with %s, as in `git push URL HEAD:refs/heads/%s%sTOPIC`.\n",
+			      name->string, json_get_string(host, "url"), strchr(name->string, '/'), prefix, prefix,
+			      text_ends_with(prefix, "/") ? "" : "-");
 		if (!json_get(host, "api_fault") && !strlist_contains(&explained, host->key))
 			brief_on_api(&text, forge_kind_find(json_get_string(host, "kind")), name->string);
 		strlist_add(&explained, host->key);

@@ -171,12 +171,13 @@ static void serve_api(Exchange *exchange)
 	if (!forge_find_target(exchange, &target))
 		return;
 	const ForgeRoute *route = rules_find_route(target.kind, exchange->method, target.rest);
+	const ForgeScope scope = { target.name, json_get(json_get(exchange->client->order, "forge"), "repositories") };
 	if (!route) {
 		forge_refuse(exchange, 403,
 			     "this call is not passed on; a session can read issues, pull requests and checks, "
 			     "comment, and open or edit a pull request");
 	} else if (rules_check_query(route, exchange->query, &error) < 0 ||
-		   rules_check_body(route, &exchange->body, &body, &error) < 0) {
+		   rules_check_body(route, &scope, &exchange->body, &body, &error) < 0) {
 		forge_refuse(exchange, error.code == ERROR_FORBIDDEN ? 403 : 400, "%s", error.message);
 	} else {
 		buffer_clear(&exchange->body);

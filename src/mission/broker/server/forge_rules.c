@@ -6,6 +6,7 @@
 #include "src/mission/broker/forge_name.h"
 
 #define ID_LENGTH_MIN 7
+#define BRANCH_MEMBERS "head base source_branch target_branch"
 
 /* They filter, sort or page. Others can change who is asking, as `sudo` does, or the method. */
 #define QUERY_NAMES                                                                                                   \
@@ -111,7 +112,33 @@ static int check_member(const ForgeRoute *route, const Json *member, Error *erro
 	return 0;
 }
 
-int rules_check_body(const ForgeRoute *route, const Buffer *body, Buffer *checked, Error *error)
+/* @name is HOST/OWNER/NAME. */
+static bool has_fork(const Json *repositories, const char *name, const char *owner, size_t length)
+{
+	_cleanup_free_ char *fork =
+		xasprintf("%.*s/%.*s%s", (int)strcspn(name, "/"), name, (int)length, owner, strrchr(name, '/'));
+
+	JSON_FOREACH(granted, repositories)
+		if (strcasecmp(granted->string, fork) == 0)
+			return true;
+	return false;
+}
+
+/* No branch has a ':'. With "OWNER:BRANCH", a pull request would show a fork, which may be a private one. */
+static int check_branch(const ForgeScope *scope, const Json *member, Error *error)
+{
+	bool names_branch = member->type == JSON_STRING && has_word(BRANCH_MEMBERS, member->key);
+	const char *colon = names_branch ? strrchr(member->string, ':') : NULL;
+
+	if (!colon || has_fork(scope->repositories, scope->name, member->string, (size_t)(colon - member->string)))
+		return 0;
+	return error_set(error, ERROR_FORBIDDEN,
+			 "'%s' is in a repository that the session was not granted; give the branch's name alone",
+			 member->key);
+}
+
+int rules_check_body(const ForgeRoute *route, const ForgeScope *scope, const Buffer *body, Buffer *checked,
+		     Error *error)
 {
 	if (!route->members)
 		return body->size == 0 ? 0 : error_set(error, ERROR_USAGE, "this call takes no body");
@@ -119,7 +146,7 @@ int rules_check_body(const ForgeRoute *route, const Buffer *body, Buffer *checke
 	if (!json || json->type != JSON_OBJECT)
 		return error_set(error, ERROR_USAGE, "the body must be an object in JSON, of: %s", route->members);
 	JSON_FOREACH(member, json)
-		if (check_member(route, member, error) < 0)
+		if (check_member(route, member, error) < 0 || check_branch(scope, member, error) < 0)
 			return -1;
 	json_write(checked, json);
 	return 0;
