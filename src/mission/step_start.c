@@ -4,6 +4,7 @@
 #include "src/base/fault.h"
 #include "src/mission/agents/agents.h"
 #include "src/mission/charter.h"
+#include "src/mission/control/control.h"
 #include "src/mission/directory/directory.h"
 #include "src/mission/events.h"
 #include "src/mission/library/library.h"
@@ -141,7 +142,8 @@ static int launch(Runner *runner, const Start *start, Turn turn, Error *error)
 	};
 
 	turn.pass = &pass;
-	buffer_append_text(&briefing, instructions);
+	/* None of that holds for a controller, whose prompt says how it ends. */
+	buffer_append_text(&briefing, mission_controller_run(mission) ? "" : instructions);
 	if (charter_draw_up(runner->missions, mission, request, turn.profile, &charter, error) < 0 ||
 	    broker_admit(request, turn.session, &charter, &pass, error) < 0 ||
 	    project_brief(runner->missions, mission, &briefing, error) < 0)

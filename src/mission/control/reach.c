@@ -138,6 +138,14 @@ static bool has_wider_session(Session *own, const Mission *mission)
 	return !reaches_no_further(&terms, &most);
 }
 
+/* Of orders. The .nspawn file of an image that is named can give mounts and network, too. */
+static bool is_as_enclosed(const Terms *terms, const Terms *most)
+{
+	return MAX(terms->isolation, ISOLATION_STANDARD) >= most->isolation &&
+	       (!terms->image || text_equal(terms->image, most->image)) &&
+	       (!terms->nspawn_file || text_equal(terms->nspawn_file, most->nspawn_file));
+}
+
 /* Whoever can tell an agent what to do has all that the agent has. */
 static int check_within_own(const Agency *agency, const Mission *mission, Error *error)
 {
@@ -149,11 +157,11 @@ static int check_within_own(const Agency *agency, const Mission *mission, Error 
 		return -1;
 	_cleanup_(terms_clear) Terms terms = terms_of_order(settings, mission->order);
 	_cleanup_(terms_clear) Terms most = terms_of_order(settings, agency->controller.order);
-	if (reaches_no_further(&terms, &most) && includes(&agency->variables.granted, &variables.granted) &&
-	    !has_wider_session(agency->session, mission))
+	if (reaches_no_further(&terms, &most) && is_as_enclosed(&terms, &most) &&
+	    includes(&agency->variables.granted, &variables.granted) && !has_wider_session(agency->session, mission))
 		return 0;
-	error_set(error, ERROR_FORBIDDEN, "%s has network, mounts, secrets or variables that this controller has not",
-		  mission->id);
+	error_set(error, ERROR_FORBIDDEN,
+		  "%s has network, mounts, an image, secrets or variables that this controller has not", mission->id);
 	return error_hint(error, "start another mission, or ask the user with 'ephrun project decide %s'",
 			  agency->controller.slug);
 }

@@ -146,6 +146,9 @@ static int settle(Run *run, Delivered *delivered, Error *error)
 	/* One that has been dismissed has no say, and its successor is not to blame. */
 	if (controller.run.edition != controller.edition) {
 		run->verdict = RUN_STOPPED;
+		/* Its successor gets the news that it did not see to. */
+		controller.timing.wakes |=
+			controller.run.wakes & ~(unsigned)(WAKE_SCHEDULE | WAKE_REQUEST | WAKE_RETRY);
 		replace_string(&run->said, NULL);
 		replace_string(&run->trouble, xstrdup("the controller was changed or removed"));
 	}

@@ -91,6 +91,8 @@ int run_command(Run *run, Error *error)
 	if (!request || session_terms_choose(request, &asked, &terms, error) < 0)
 		return -1;
 	terms.may_publish = 0;
+	/* The controller has a timeout of its own, and this is for the sessions of its missions. */
+	terms.ttl_ms = 0;
 	_cleanup_session_ Session *session = acceptance_add_session(request, name, &terms, error);
 	if (!session)
 		return -1;
