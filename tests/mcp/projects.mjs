@@ -95,10 +95,10 @@ const scenarios = {
 		assert.match(error.message, /WORD, which this server was not given/);
 		await mcp.succeeds("message_mission", { mission_id: start(), text: "env" });
 
-		const slug = "held";
-		ephrun("project", "create", slug);
-		ephrun("project", "decide", slug, "Tabs?");
-		ephrun("project", "controller", slug, "--command", "true", "--secret", "WORD");
+		const held = "held";
+		ephrun("project", "create", held);
+		ephrun("project", "decide", held, "Tabs?");
+		ephrun("project", "controller", held, "--command", "true", "--secret", "WORD");
 		for (const [tool, args] of [
 			["message_project", { text: "env" }],
 			["answer_project_decision", { at: "1", answer: "env" }],
@@ -106,13 +106,13 @@ const scenarios = {
 			["plan_project_tasks", { tasks: [{ task_key: "a", prompt: "env" }] }],
 			["update_project_status", { next_action: "env" }],
 		])
-			assert.match((await mcp.fails(tool, { slug, ...args })).error.message, /controller of held has WORD/);
-		await mcp.succeeds("update_project_status", { slug, mode: "paused" });
-		ephrun("project", "controller", slug, "--command", "true", "--repository", "forge.test/server/has");
-		await mcp.succeeds("message_project", { slug, text: "env" });
-		await mcp.succeeds("update_project_status", { slug, next_action: "env" });
-		await mcp.succeeds("record_project_decision", { slug, question: "env" });
-		await mcp.succeeds("answer_project_decision", { slug, at: "1", answer: "env" });
+			assert.match((await mcp.fails(tool, { slug: held, ...args })).error.message, /controller of held has WORD/);
+		await mcp.succeeds("update_project_status", { slug: held, mode: "paused" });
+		ephrun("project", "controller", held, "--command", "true", "--repository", "forge.test/server/has");
+		await mcp.succeeds("message_project", { slug: held, text: "env" });
+		await mcp.succeeds("update_project_status", { slug: held, next_action: "env" });
+		await mcp.succeeds("record_project_decision", { slug: held, question: "env" });
+		await mcp.succeeds("answer_project_decision", { slug: held, at: "1", answer: "env" });
 	},
 };
 

@@ -8,6 +8,8 @@
 #include "src/supervisor/inside.h"
 
 #define KEY "idempotency_key"
+/* It leaves room for the route that is added to it. */
+#define KEY_LENGTH_MAX 128
 #define BUDGET "budget_tokens", "budget_usd_millis"
 #define MISSION_LIMITS "timeout_ms", "stall_ms", BUDGET
 
@@ -224,6 +226,9 @@ static int check_operation(const Request *request, Error *error)
 	}
 	if (json_get_string(request->params, "session"))
 		return error_set(error, ERROR_FORBIDDEN, "a controller cannot name a mission's session");
+	if (strlen(json_get_string(request->params, KEY) ?: "") > KEY_LENGTH_MAX)
+		return error_set(error, ERROR_USAGE, "a controller's idempotency key has at most %d bytes",
+				 KEY_LENGTH_MAX);
 	return 0;
 }
 

@@ -1,6 +1,7 @@
 /* The operations that change what a mission may do: a new grant, and putting a mission under one. */
 #include "src/mission/broker/forge_name.h"
 #include "src/mission/charter.h"
+#include "src/mission/control/control.h"
 #include "src/mission/describe.h"
 #include "src/mission/projects/operations.h"
 #include "src/mission/projects/track.h"
@@ -114,6 +115,9 @@ int op_project_grant(Request *request, Error *error)
 /* Else a mission could be taken from under a tight grant to a loose one. */
 static int check_joinable(const Project *project, const Mission *mission, Error *error)
 {
+	if (mission_controller_run(mission))
+		return error_set(error, ERROR_FORBIDDEN, "%s is a run of a controller, and no attempt at any work",
+				 mission->id);
 	if (!mission->project || text_equal(mission->project, project->slug))
 		return project_check_sandbox(project, mission, error);
 	error_set(error, ERROR_FORBIDDEN, "%s runs under the grant of %s, and stays there", mission->id,
