@@ -33,14 +33,15 @@ static void check_body(const ForgeKind *kind, const Buffer *body)
 {
 	_cleanup_(buffer_clear) Buffer checked = { 0 };
 	_cleanup_(buffer_clear) Buffer again = { 0 };
+	const ForgeScope scope = { "h/a/b", NULL };
 	const ForgeRoute *route = kind->routes;
 	Error error;
 
-	while (!route->members)
+	while (!route->members || !strstr(route->members, "title"))
 		route++;
-	if (rules_check_body(route, body, &checked, &error) < 0)
+	if (rules_check_body(route, &scope, body, &checked, &error) < 0)
 		return;
-	REQUIRE(rules_check_body(route, &checked, &again, &error) == 0 && text_equal(checked.data, again.data));
+	REQUIRE(rules_check_body(route, &scope, &checked, &again, &error) == 0 && text_equal(checked.data, again.data));
 }
 
 /* However it is cut into parts, it must be read alike. */
