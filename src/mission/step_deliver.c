@@ -7,6 +7,7 @@
 #include "src/mission/events.h"
 #include "src/mission/projects/projects.h"
 #include "src/mission/runner.h"
+#include "src/supervisor/command.h"
 #include "src/supervisor/own_call.h"
 
 #define QUESTION_MAX 900
@@ -99,6 +100,27 @@ static int publish(Runner *runner, Error *error)
 	return runner_end(runner, MISSION_COMPLETED, "published", &done);
 }
 
+/* A session with nothing to review would pile up among the open ones. One with a shell in it is the user's. */
+static int close_unchanged(Runner *runner, Error *error)
+{
+	_cleanup_(request_freep) Request *request = runner_request(runner, error);
+	_cleanup_session_ Session *session = request ? runner_session(runner) : NULL;
+
+	if (!request || (session && commands_running(session, NULL) == 0 &&
+			 session_close(request, session, CLOSED_FINISHED, error) < 0))
+		return -1;
+	return 0;
+}
+
+static bool was_closed_unchanged(const Runner *runner)
+{
+	Workspace workspace;
+	Error ignored;
+
+	return workspace_load(runner->sandbox->stack, runner->mission.progress.workspace, &workspace, &ignored) > 0 &&
+	       workspace.closed_ms && workspace.closure == CLOSED_FINISHED;
+}
+
 static int leave_for_review(Runner *runner, size_t count)
 {
 	const char *session = runner->mission.progress.session;
@@ -132,12 +154,16 @@ int step_deliver(Runner *runner, Error *error)
 		return leave_for_review(runner, 0);
 	if (progress->question || text_after(line, QUESTION_MARKER))
 		return ask(runner, progress->question ?: text_after(line, QUESTION_MARKER));
-	/* After a crash, a session that is gone may have been published by this very step. */
+	/* After a crash, a session that is gone may have been published or closed by this very step. */
 	int counted = count_changes(runner, &changes, error);
+	if (counted < 0 && was_closed_unchanged(runner))
+		return leave_for_review(runner, 0);
 	if (counted < 0 && (!publishes || error->code != ERROR_NOT_FOUND))
 		return -1;
 	/* After work, a question is an offer of more. Without any, it is all that the turn came to. */
 	if (counted == 0 && changes == 0 && text_ends_with(line, "?"))
 		return ask(runner, line);
-	return publishes ? publish(runner, error) : leave_for_review(runner, changes);
+	if (publishes)
+		return publish(runner, error);
+	return changes == 0 && close_unchanged(runner, error) < 0 ? -1 : leave_for_review(runner, changes);
 }

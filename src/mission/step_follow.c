@@ -240,16 +240,19 @@ static int judge_failure(Runner *runner, const Json *command, Error *error)
 		runner->mission.stop = xstrdup("budget");
 		return runner_end_stopped(runner);
 	}
-	if (limit && status != 0)
-		return fail(runner, "limit", what = xasprintf("ran into its session's limit on %s", limit->string));
+	if (limit && status != 0) {
+		what = xasprintf("ran into its session's limit on %s", limit->string);
+		return fail(runner, "limit", what);
+	}
 	if (was_lost(runner, command))
 		return go_on_after_loss(runner, error);
 	if (status == EXIT_NOT_FOUND && !runner->mission.progress.said && !runner->mission.progress.conversation)
 		return fail(runner, "not_installed", "could not be run");
-	if (signal)
-		return fail(runner, "crashed", what = xasprintf("was killed by SIG%s", sigabbrev_np(signal) ?: "?"));
-	if (status != 0)
-		return fail(runner, "agent_failed", what = xasprintf("exited with status %" PRId64, status));
+	if (signal || status != 0) {
+		what = signal ? xasprintf("was killed by SIG%s", sigabbrev_np(signal) ?: "?")
+			      : xasprintf("exited with status %" PRId64, status);
+		return fail(runner, signal ? "crashed" : "agent_failed", what);
+	}
 	if (runner->mission.progress.fault)
 		return fail(runner, "agent_failed", "reported a failure");
 	return fail(runner, "garbled", "ended without a result that could be read");
