@@ -200,12 +200,12 @@ static int interrupt(Runner *runner, const char *reason, const char *what)
 	return runner_end(runner, MISSION_INTERRUPTED, reason, &why);
 }
 
-/* As after a reboot. Init itself was killed, or the machine went down while the agent was being told to end. */
-static bool was_lost(const Runner *runner, const Json *command)
+/* As after a reboot. The exit status says nothing, since an agent that is told to end can choose any. */
+static bool was_lost(const Runner *runner)
 {
 	_cleanup_session_ Session *session = runner_session(runner);
 
-	if (!session || json_get_integer(command, "exit_code") <= EXIT_SIGNAL_BASE)
+	if (!session)
 		return false;
 	session_reap(session);
 	return !session->runtime;
@@ -244,7 +244,7 @@ static int judge_failure(Runner *runner, const Json *command, Error *error)
 		what = xasprintf("ran into its session's limit on %s", limit->string);
 		return fail(runner, "limit", what);
 	}
-	if (was_lost(runner, command))
+	if (was_lost(runner))
 		return go_on_after_loss(runner, error);
 	if (status == EXIT_NOT_FOUND && !runner->mission.progress.said && !runner->mission.progress.conversation)
 		return fail(runner, "not_installed", "could not be run");
