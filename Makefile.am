@@ -2,7 +2,7 @@ AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) -I$(top_builddir) \
 	-DBINDIR='"$(bindir)"' -DPKGLIBEXECDIR='"$(pkglibexecdir)"' \
 	$(YAJL_CFLAGS) $(SECCOMP_CFLAGS) $(CAP_CFLAGS) $(NL_CFLAGS) $(SQLITE_CFLAGS) $(GIT2_CFLAGS) \
 	$(MNL_CFLAGS) $(SODIUM_CFLAGS) $(ARCHIVE_CFLAGS) $(ZLIB_CFLAGS) $(SYSTEMD_CFLAGS) $(INIH_CFLAGS) $(CHECK_CFLAGS) \
-	$(CURL_CFLAGS) $(MHD_CFLAGS) $(MISSION_CPPFLAGS)
+	$(CURL_CFLAGS) $(MHD_CFLAGS) $(PART_CPPFLAGS)
 AM_CFLAGS = -std=c11 -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes -Wstrict-prototypes -Wvla \
 	-fstack-protector-strong -pthread $(WERROR_CFLAGS) $(SANITIZER_FLAGS)
 AM_LDFLAGS = -Wl,--as-needed
@@ -22,6 +22,7 @@ include src/base/local.mk
 include src/catalog/local.mk
 include src/client/local.mk
 include mcp/local.mk
+include mcp/e2b/local.mk
 include src/cli/local.mk
 include src/cli/setup/local.mk
 include runtime/local.mk
@@ -49,6 +50,8 @@ include src/supervisor/repair/local.mk
 include src/supervisor/provenance/local.mk
 include src/supervisor/fork/local.mk
 include src/supervisor/export/local.mk
+include src/supervisor/git/local.mk
+include src/supervisor/access/local.mk
 if WITH_MISSIONS
 include src/mission/local.mk
 include src/mission/agents/local.mk
@@ -58,6 +61,16 @@ include src/mission/directory/local.mk
 include src/mission/library/local.mk
 include src/mission/projects/local.mk
 include src/mission/secrets/local.mk
+endif
+if WITH_HTTP
+include src/http/local.mk
+include src/http/access/local.mk
+include src/http/console/local.mk
+include src/http/events/local.mk
+include src/http/mcp/local.mk
+include src/http/share/local.mk
+include src/http/transfer/local.mk
+include src/http/webhook/local.mk
 endif
 include tests/fuzz/local.mk
 include tests/local.mk

@@ -31,14 +31,19 @@ PKG_CHECK_MODULES([CHECK], [check], [have_check=yes], [have_check=no])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
 
 AC_ARG_ENABLE([missions],
-	[AS_HELP_STRING([--disable-missions], [build the core alone, without missions, secrets and the model gateway])])
-AS_IF([test "$enable_missions" != no], [
+	[AS_HELP_STRING([--disable-missions], [build without missions, secrets and the model gateway])])
+AC_ARG_ENABLE([http],
+	[AS_HELP_STRING([--disable-http], [build without the HTTP API, the console, webhooks and shared URLs])])
+AS_IF([test "$enable_missions" != no || test "$enable_http" != no], [
 	PKG_CHECK_MODULES([CURL], [libcurl >= 7.74])
 	PKG_CHECK_MODULES([MHD], [libmicrohttpd >= 0.9.72])
-	MISSION_CPPFLAGS=-DWITH_MISSIONS=1
 ])
-AC_SUBST([MISSION_CPPFLAGS])
+PART_CPPFLAGS=
+AS_IF([test "$enable_missions" != no], [PART_CPPFLAGS="$PART_CPPFLAGS -DWITH_MISSIONS=1"])
+AS_IF([test "$enable_http" != no], [PART_CPPFLAGS="$PART_CPPFLAGS -DWITH_HTTP=1"])
+AC_SUBST([PART_CPPFLAGS])
 AM_CONDITIONAL([WITH_MISSIONS], [test "$enable_missions" != no])
+AM_CONDITIONAL([WITH_HTTP], [test "$enable_http" != no])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [WERROR_CFLAGS=-Werror])

@@ -26,6 +26,12 @@ libcatalog_a_SOURCES = \
 	src/catalog/operations_secret.c \
 	src/catalog/operations_model.c \
 	src/catalog/operations_library.c \
+	src/catalog/operations_git.c \
+	src/catalog/operations_serve.c \
+	src/catalog/operations_token.c \
+	src/catalog/operations_webhook.c \
+	src/catalog/operations_transfer.c \
+	src/catalog/operations_share.c \
 	src/catalog/operations_system.c \
 	src/catalog/operations_usage.c \
 	src/catalog/protocol.h

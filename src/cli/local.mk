@@ -22,6 +22,12 @@ libcli_a_SOURCES = \
 	src/cli/command_secret.c \
 	src/cli/command_model.c \
 	src/cli/command_library.c \
+	src/cli/command_git.c \
+	src/cli/command_serve.c \
+	src/cli/command_token.c \
+	src/cli/command_webhook.c \
+	src/cli/command_transfer.c \
+	src/cli/command_share.c \
 	src/cli/library_files.c src/cli/library_files.h \
 	src/cli/library_git.c src/cli/library_git.h \
 	src/cli/command_usage.c \

@@ -166,7 +166,8 @@ const Reporter *reporter_of(const Operation *operation)
 		network_reporters,    ports_reporters,	 limits_reporters,  image_reporters,   agent_reporters,
 		provenance_reporters, fork_reporters,	 export_reporters,  mission_reporters, directory_reporters,
 		project_reporters,    control_reporters, secret_reporters,  model_reporters,   library_reporters,
-		mcp_reporters,	      setup_reporters
+		git_reporters,	      serve_reporters,	 token_reporters,   webhook_reporters, transfer_reporters,
+		share_reporters,      mcp_reporters,	 setup_reporters
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)

@@ -49,7 +49,7 @@ static const Route *route_of(const Operation *operation)
 	static const Route *const tables[] = { routes,	      exec_routes,    files_routes,	 journal_routes,
 					       usage_routes,  network_routes, ports_routes,	 limits_routes,
 					       image_routes,  agent_routes,   provenance_routes, fork_routes,
-					       export_routes, manage_routes };
+					       export_routes, manage_routes,  git_routes };
 
 	for (size_t i = 0; operation && i < ARRAY_SIZE(tables); i++)
 		if (tables[i][operation->id].handler)

@@ -15,4 +15,11 @@ static const Facility refusal = { .resolve = refuse_terms };
 static const Extension mission_extension = { .facilities = (const Facility *const[]){ &refusal, NULL } };
 #endif
 
-const Extension *const extensions[] = { &mission_extension, NULL };
+#if WITH_HTTP
+extern const Extension serve_extension, access_extension, webhook_extension, transfer_extension, share_extension;
+#define HTTP_EXTENSIONS &serve_extension, &access_extension, &webhook_extension, &transfer_extension, &share_extension,
+#else
+#define HTTP_EXTENSIONS
+#endif
+
+const Extension *const extensions[] = { &mission_extension, HTTP_EXTENSIONS NULL };

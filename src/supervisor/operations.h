@@ -27,6 +27,7 @@ extern const Route agent_routes[OPERATION_COUNT];
 extern const Route provenance_routes[OPERATION_COUNT];
 extern const Route fork_routes[OPERATION_COUNT];
 extern const Route export_routes[OPERATION_COUNT];
+extern const Route git_routes[OPERATION_COUNT];
 
 /* op_run.c */
 Handler op_run;

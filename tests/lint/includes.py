@@ -22,7 +22,7 @@ MAY_KNOW: dict[str, set[str]] = {
     "src/supervisor": CORE,
     "src/mission": CORE | ABOVE_CORE,
     "src/fleet": ABOVE_CORE,
-    "src/http": ABOVE_CORE | {"mcp"},
+    "src/http": CORE | ABOVE_CORE | FRONT_END | {"mcp"},
 }
 MAY_KNOW["tests"] = set(MAY_KNOW)
 

@@ -1,0 +1,8 @@
+/* Shared URLs. */
+#include "src/catalog/declare.h"
+
+/* clang-format off */
+
+const Operation share_operations[] = {
+	END,
+};

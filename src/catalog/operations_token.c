@@ -1,0 +1,8 @@
+/* Tokens for the HTTP API. */
+#include "src/catalog/declare.h"
+
+/* clang-format off */
+
+const Operation token_operations[] = {
+	END,
+};

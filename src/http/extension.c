@@ -1,0 +1,3 @@
+#include "src/supervisor/extension.h"
+
+const Extension serve_extension = { 0 };

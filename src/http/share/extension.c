@@ -1,0 +1,3 @@
+#include "src/supervisor/extension.h"
+
+const Extension share_extension = { 0 };

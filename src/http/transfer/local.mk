@@ -1,0 +1,1 @@
+ephrund_SOURCES += src/http/transfer/extension.c

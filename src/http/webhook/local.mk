@@ -1,0 +1,1 @@
+ephrund_SOURCES += src/http/webhook/extension.c

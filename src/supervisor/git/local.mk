@@ -1,0 +1,1 @@
+ephrund_SOURCES += src/supervisor/git/routes.c
