@@ -1,1 +1,1 @@
-ephrund_SOURCES += src/http/extension.c
+ephrund_SOURCES += src/http/extension.c src/http/serve.h
