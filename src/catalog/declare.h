@@ -113,6 +113,8 @@
 	  .help = "Let it read this path of the host." }, \
 	{ "may_publish", VALUE_BOOLEAN, .flag = "may-publish", .not_in_tool = true, \
 	  .help = "Let programs inside run 'ephrun publish' on it." }, \
+	{ "home_user", VALUE_BOOLEAN, .flag = "home-user", .not_in_tool = true, \
+	  .help = "Put the project at /home/user, where programs that were written for E2B look." }, \
 	{ "image", VALUE_STRING, .flag = "image", .placeholder = "NAME", .excludes = "rootfs", .not_in_tool = true, \
 	  .help = "Run on this image, not on the host's programs." }, \
 	{ "rootfs", VALUE_PATH, .flag = "rootfs", .letter = 'D', .placeholder = "TREE", .not_in_tool = true, \

@@ -12,10 +12,18 @@ const Operation manage_operations[] = {
 		.summary = "Snapshot a project, or make more sandboxes of it",
 		.help = "Gives the checkout's default sandbox, which is its oldest, and makes it if there is none. With "
 			"--count it makes new ones, each with a head and sessions of its own; to each, what another applies "
-			"is an edit of yours.",
+			"is an edit of yours. With --empty it makes one that has no checkout: its project starts with no files, at "
+			"/workspace, and its work leaves by 'ephrun export'.",
 		.arguments = ARGUMENTS(
 			{ "workspace_root", VALUE_PATH, .required = true, .form = FORM_WORD, .placeholder = "DIR",
-			  .help = "The project's directory, or one within it." },
+			  .waived_by = CHOICES("empty"), .help = "The project's directory, or one within it." },
+			{ "empty", VALUE_BOOLEAN, .flag = "empty", .excludes = "workspace_root",
+			  .help = "Make one with no checkout.", .tool_help = "No project: start with no files." },
+			{ "name", VALUE_STRING, .flag = "name", .placeholder = "NAME", .needs = "empty", .excludes = "count",
+			  .help = "Give the tenant's empty sandbox of this name, and make it only if there is none.",
+			  .tool_help = "The same name gives the same empty sandbox." },
+			{ "tenant", VALUE_STRING, .flag = "tenant", .placeholder = "NAME", .not_in_tool = true,
+			  .help = "Whose it is: 'default' unless given, and with a token that token's tenant." },
 			{ "image", VALUE_STRING, .flag = "image", .placeholder = "NAME",
 			  .help = "The image that its new sessions run on, unless they name another. Empty for none.",
 			  .tool_help = "One from list_images, for its new sessions to run on. Default: the host's programs." },
@@ -27,6 +35,7 @@ const Operation manage_operations[] = {
 		.result = FIELDS(
 			{ "sandbox_id", VALUE_STRING, .help = "The first of the sandboxes." },
 			{ "workspace_root", VALUE_STRING, .help = "The project's root." },
+			{ "tenant", VALUE_STRING, .help = "Whose they are." },
 			OBJECTS("sandboxes", FIELDS(
 				{ "sandbox_id", VALUE_STRING, .help = "Its id." },
 				{ "created", VALUE_BOOLEAN, .help = "It was not there before." },
@@ -44,6 +53,8 @@ const Operation manage_operations[] = {
 			{ "exists", VALUE_BOOLEAN, .help = "If false, the directory has no sandbox yet, and the rest is missing." },
 			{ "sandbox_id", VALUE_STRING, .optional = true, .help = "Its id." },
 			{ "workspace_root", VALUE_STRING, .optional = true, .help = "The project's root." },
+			{ "empty", VALUE_BOOLEAN, .optional = true, .help = "It has no checkout." },
+			{ "name", VALUE_STRING, .optional = true, .help = "Of one with no checkout, if it was given one." },
 			{ "default", VALUE_BOOLEAN, .optional = true, .help = "It is the checkout's default sandbox." },
 			{ "image", VALUE_STRING, .optional = true, .help = "What its new sessions run on, if it was given one." },
 			{ "tenant", VALUE_STRING, .optional = true, .help = "Whose it is." },

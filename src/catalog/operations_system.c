@@ -35,7 +35,8 @@ const Operation system_operations[] = {
 		.result = FIELDS(
 			OBJECTS("sandboxes", FIELDS(
 				{ "id", VALUE_STRING, .help = "For --sandbox." },
-				{ "checkout", VALUE_STRING, .optional = true, .help = "The project's directory." },
+				{ "checkout", VALUE_STRING, .optional = true, .help = "The project's directory, if it has one." },
+				{ "name", VALUE_STRING, .optional = true, .help = "Of one with no checkout, if it was given one." },
 				{ "tenant", VALUE_STRING, .help = "Whose it is." },
 				{ "created_ms", VALUE_INTEGER, .help = "In milliseconds since 1970." },
 				{ "revision", VALUE_INTEGER, .help = "Head." },

@@ -13,7 +13,8 @@ Sandbox *sandbox_new(Supervisor *supervisor, const char *id, const char *path, c
 		.references = 1,
 		.serial = ++last_serial,
 		.id = xstrdup(id),
-		.path = xstrdup(path),
+		.has_checkout = path != NULL,
+		.path = xstrdup(path ? path : NO_CHECKOUT_PATH),
 		.tenant = xstrdup(tenant),
 		.created_ms = created_ms,
 		.tidy_lock = PTHREAD_MUTEX_INITIALIZER,
@@ -51,6 +52,8 @@ void sandbox_unref(Sandbox *sandbox)
 	free(sandbox->id);
 	free(sandbox->path);
 	free(sandbox->tenant);
+	free(sandbox->name);
+	free(sandbox->maker);
 	free(sandbox->image);
 	free(sandbox);
 }

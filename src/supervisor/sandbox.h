@@ -7,6 +7,8 @@
 #include "src/supervisor/settings.h"
 #include "src/supervisor/supervisor.h"
 
+#define NO_CHECKOUT_PATH "/workspace"
+
 typedef struct Meter Meter;
 typedef struct Spare Spare;
 typedef struct Ticket Ticket;
@@ -67,8 +69,12 @@ typedef struct Sandbox {
 	atomic_size_t references;
 	uint32_t serial; /* within this supervisor */
 	char *id;
-	char *path; /* of the checkout */
+	bool has_checkout;
+	char *path; /* of the project in a session. It means something on the host only if there is a checkout */
 	char *tenant;
+	/* These two are NULL if it has a checkout, and may be otherwise. */
+	char *name;
+	char *maker; /* the directory of the MCP server that made it, and so the only one that reaches it */
 	int64_t created_ms;
 	atomic_bool ready; /* it has a snapshot, and so encloses the directories beneath it */
 	atomic_bool loaded; /* the stack is open and the sessions are listed */
@@ -106,10 +112,23 @@ typedef struct Sandbox {
 	size_t retiring; /* runtimes that were killed and are not yet gone */
 } Sandbox;
 
+/* @path is the checkout's, or NULL for none. */
 Sandbox *sandbox_new(Supervisor *supervisor, const char *id, const char *path, const char *tenant, int64_t created_ms);
 Sandbox *sandbox_ref(Sandbox *sandbox);
 void sandbox_unref(Sandbox *sandbox);
 DEFINE_CLEANUP(Sandbox *, sandbox_unref)
+
+/* The checkout's path, or NULL if it has none. */
+static inline const char *sandbox_checkout(const Sandbox *sandbox)
+{
+	return sandbox->has_checkout ? sandbox->path : NULL;
+}
+
+/* What a message calls it: its checkout's path, or else its id. */
+static inline const char *sandbox_title(const Sandbox *sandbox)
+{
+	return sandbox->has_checkout ? sandbox->path : sandbox->id;
+}
 
 char *sandbox_directory(const Sandbox *sandbox);
 /* A copy of `image`. */

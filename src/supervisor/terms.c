@@ -45,6 +45,7 @@ static const Term table[] = {
 	{ "nspawn_file", NULL, offsetof(Terms, nspawn_file), TERM_TEXT },
 	{ "root_settings", NULL, offsetof(Terms, root_settings), TERM_TEXT },
 	{ "may_publish", "may_publish", offsetof(Terms, may_publish), TERM_SWITCH },
+	{ "home_user", NULL, offsetof(Terms, home_user), TERM_SWITCH },
 	{ "agent", NULL, offsetof(Terms, agent), TERM_TEXT },
 	{ "agent_grants", NULL, offsetof(Terms, agent_grants), TERM_LIST },
 	{ "secrets", NULL, offsetof(Terms, secrets), TERM_LIST },

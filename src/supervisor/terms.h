@@ -43,6 +43,7 @@ typedef struct Terms {
 	char *nspawn_file; /* that the call named */
 	char *root_settings; /* how to run on that root, as the image facility has settled it */
 	int64_t may_publish; /* 1 if it may, from inside */
+	int64_t home_user; /* 1 if its project is at HOME_USER; see home_user.h */
 	char *agent; /* the name of a profile */
 	StringList agent_grants; /* those of `allow` and `host_ports` that only the profile has asked for */
 	StringList secrets; /* the names of those that its commands have been given */
