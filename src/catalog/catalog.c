@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "src/base/text.h"
+#include "src/catalog/access.h"
 
 #define LIST_ITEMS_MAX 100000
 
@@ -39,6 +40,22 @@ static const Argument confined_argument = {
 	.form = FORM_IMPLIED,
 	.help = "An MCP server's own directory. The call may reach only that project, and those that the settings "
 		"allow.",
+};
+
+static const Argument access_members[] = {
+	{ "token", VALUE_STRING, .help = "Its id." },
+	{ "groups", VALUE_STRING, .list = true, .required = true, .choices = CHOICES(ACCESS_GROUPS),
+	  .help = "The groups of operations that it may call." },
+	{ "tenant", VALUE_STRING, .help = "The one tenant whose sandboxes it reaches." },
+	END,
+};
+
+static const Argument access_argument = {
+	ACCESS_ARGUMENT,
+	VALUE_OBJECT,
+	.form = FORM_IMPLIED,
+	.members = access_members,
+	.help = "The token of a call that came over HTTP. The call may do only what that token may.",
 };
 
 const Operation *catalog_at(size_t index)
@@ -88,6 +105,8 @@ const Argument *catalog_argument(const Operation *operation, size_t index)
 		return NULL;
 	if (index-- == 0)
 		return &confined_argument;
+	if (index-- == 0)
+		return &access_argument;
 	if (!operation->global) {
 		if (index < ARRAY_SIZE(place_arguments))
 			return &place_arguments[index];

@@ -7,6 +7,7 @@
 #include "src/base/path.h"
 #include "src/base/shortage.h"
 #include "src/catalog/protocol.h"
+#include "src/supervisor/access/guard.h"
 #include "src/supervisor/extension.h"
 #include "src/supervisor/inside.h"
 #include "src/supervisor/launch.h"
@@ -300,6 +301,8 @@ static void serve(void *argument)
 	waiting_identify(request);
 	Session *inside = connection_inside(request->connection);
 	if (!code && inside && request->operation && inside_confine(request, inside, &error) < 0)
+		code = RPC_OPERATION_FAILED;
+	if (!code && request->operation && guard_admit(request, route_of(request->operation), &error) < 0)
 		code = RPC_OPERATION_FAILED;
 	if (code)
 		request_fail(request, code, &error);

@@ -6,11 +6,25 @@
 
 #include "src/supervisor/request.h"
 
+/* What a token without `admin` may do with an operation of one of its groups. See access/guard.h. */
+typedef struct Permit {
+	/* Those of the operation's own that it may give, ending with NULL. Without this list it may not call at all. */
+	const char *const *arguments;
+	/* Of a global operation: its handler keeps tenants apart, by guard_reaches(). Else no tenant's token calls it.
+	 */
+	bool minds_tenants;
+	bool any_group; /* it changes nothing, and every token needs it */
+} Permit;
+
+#define PERMIT(...) .permit.arguments = ((const char *const[]){ __VA_ARGS__, NULL })
+#define PERMIT_NO_ARGUMENTS .permit.arguments = ((const char *const[]){ NULL })
+
 typedef struct Route {
 	Handler *handler;
 	bool creates; /* a directory that has no sandbox gets one */
 	bool needs_no_settings; /* so that a fault in them cannot keep the user from stopping things */
 	bool leaves_no_trace; /* after a crash nothing tells whether it was done, so a retry must not do it */
+	Permit permit; /* unless access/permits.c has one for it */
 } Route;
 
 /* Each by OperationId, in the directory of its name. */

@@ -6,6 +6,7 @@
 #include "src/base/fault.h"
 #include "src/base/file.h"
 #include "src/base/path.h"
+#include "src/catalog/access.h"
 #include "src/catalog/protocol.h"
 #include "src/supervisor/registry.h"
 
@@ -135,9 +136,24 @@ int request_load_settings(Request *request, Error *error)
 	return 0;
 }
 
+const Json *request_access(const Request *request)
+{
+	const Json *access = json_get(request->params, ACCESS_ARGUMENT);
+
+	return access && access->type != JSON_NULL ? access : NULL;
+}
+
+void request_tell_once(Request *request, const char *key, const char *secret)
+{
+	if (!request->told_once)
+		request->told_once = json_new(JSON_OBJECT);
+	json_set_string(request->told_once, key, secret);
+}
+
 TraceOwner request_owner(const Request *request)
 {
-	return (TraceOwner){ request->sandbox, json_get_string(request->params, "confined_to") };
+	return (TraceOwner){ request->sandbox, json_get_string(request->params, "confined_to"),
+			     request_access(request) };
 }
 
 void request_enter_trace(Request *request)
@@ -185,6 +201,7 @@ void request_unref(Request *request)
 	json_free(request->id);
 	json_free(request->params);
 	json_free(request->result);
+	json_free(request->told_once);
 	json_free(request->details);
 	close_fd(&request->stream);
 	strlist_clear(&request->environment);
@@ -221,6 +238,7 @@ void request_succeed(Request *request)
 	ledger_count(request->supervisor->ledger, request->operation, false);
 	FAULT_POINT("call.done");
 	conclude(request, true, request->result);
+	json_set_all(request->result, request->told_once);
 	FAULT_POINT("call.answering");
 	answer(request, "result", TAKE_POINTER(request->result));
 }

@@ -33,6 +33,7 @@ struct Request {
 	const Terms *asked; /* by the call itself, while the terms of its new session are resolved; else NULL */
 	/* What it has to say. */
 	Json *result;
+	Json *told_once; /* an object or NULL: secrets, which join the result only once that has been recorded */
 	Json *details; /* of a failure */
 	StringList warnings;
 	int64_t next_progress_ms;
@@ -57,6 +58,10 @@ int request_load_settings(Request *request, Error *error);
 #define HOLD_STACK(request)                                            \
 	_cleanup_(lock_release) _unused_ pthread_mutex_t *held_stack = \
 		IN_PHASE(&(request)->caller, "lock stack", lock_take(&(request)->sandbox->stack_lock))
+/* Its argument `access`, for src/catalog/access.h; NULL unless the call is a token's. */
+const Json *request_access(const Request *request);
+/* Sets a member of `told_once`: no trace or idempotency record has it, and so no repeat of the call gets it. */
+void request_tell_once(Request *request, const char *key, const char *secret);
 TraceOwner request_owner(const Request *request);
 /* Lets others find its trace, once its id is settled. */
 void request_enter_trace(Request *request);

@@ -1,6 +1,7 @@
 #include "src/supervisor/manage/confine.h"
 
 #include "src/base/path.h"
+#include "src/supervisor/access/guard.h"
 #include "src/supervisor/launch.h"
 #include "src/supervisor/registry.h"
 
@@ -110,6 +111,8 @@ int confine_path(const Request *request, const char *path, Error *error)
 
 int confine_sandbox(const Request *request, const Sandbox *sandbox, Error *error)
 {
+	if (guard_holds(request))
+		return guard_sandbox(request, sandbox, error);
 	return check(request, sandbox->path, "the sandbox", sandbox->id, error);
 }
 

@@ -1,0 +1,27 @@
+/*
+ * Holds a call to what its token may do. Without `access`, or with `admin`, a call is the user's own and passes every
+ * check here. Any other needs its operation's group and a Permit, and is confined as an MCP server's call is: the
+ * handlers find `confined_to` set, and confine_sandbox() and confine_path() answer for the token.
+ */
+#pragma once
+
+#include "src/catalog/access.h"
+#include "src/supervisor/operations.h"
+
+/* Before anything else is done for a client's call. It may change the request's params. */
+int guard_admit(Request *request, const Route *route, Error *error);
+
+/* Whether the call is that of a token without `admin`. */
+static inline bool guard_holds(const Request *request)
+{
+	return !access_is_admin(request_access(request));
+}
+
+/* For a stored `access`, ask access_reaches_tenant() with the sandbox's tenant. */
+static inline bool guard_reaches(const Request *request, const Sandbox *sandbox)
+{
+	return access_reaches_tenant(request_access(request), sandbox->tenant);
+}
+
+/* Unless the call reaches @sandbox, fails just as if there were none with its id. */
+int guard_sandbox(const Request *request, const Sandbox *sandbox, Error *error);
