@@ -149,7 +149,7 @@ void call_step(Call *call)
 			give_up(call, &error);
 		return;
 	}
-	call->heard = true;
+	call->heard |= call->client.input.size > 0;
 	while (!call_is_over(call)) {
 		_cleanup_(message_clear) Message message = { 0 };
 		int found = client_next(&call->client, &message, &error);

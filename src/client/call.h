@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <poll.h>
+
 #include "src/client/client.h"
 
 typedef struct Call {
@@ -44,6 +46,13 @@ void call_finish(Call *call);
 void call_cancel(Call *call);
 /* Ends the call with a failure of the caller's own, in place of any answer. */
 void call_fail(Call *call, const Error *error);
+
+/* What to wait for before call_step(). */
+static inline struct pollfd call_watch(const Call *call)
+{
+	return (struct pollfd){ .fd = call->client.fd,
+				.events = POLLIN | (call->client.output.size > 0 ? POLLOUT : 0) };
+}
 
 static inline bool call_is_over(const Call *call)
 {

@@ -14,6 +14,13 @@
 #define READ_SIZE_MIN (4 * KIB)
 #define READ_SIZE_MAX (256 * KIB)
 
+static bool never_waits;
+
+void client_never_wait(void)
+{
+	never_waits = true;
+}
+
 void message_clear(Message *message)
 {
 	free(message->method);
@@ -23,13 +30,15 @@ void message_clear(Message *message)
 
 int client_connect(Client *client, const Instance *instance, Error *error)
 {
-	*client = (Client){ .fd = launch_connect(instance, error) };
+	*client = (Client){ .fd = never_waits ? launch_connect_at_once(instance, error)
+					      : launch_connect(instance, error) };
 	return client->fd < 0 ? -1 : 0;
 }
 
 void client_close(Client *client)
 {
 	close_fd(&client->fd);
+	buffer_clear(&client->output);
 	buffer_clear(&client->input);
 	*client = CLIENT_NONE;
 }
@@ -39,6 +48,33 @@ static int connection_lost(int errnum, Error *error)
 	error_set(error, ERROR_UNAVAILABLE, "lost the connection to the supervisor");
 	error->errnum = errnum;
 	return -1;
+}
+
+/* If the connection is lost, the next read says so. */
+static void flush(Client *client)
+{
+	while (client->sent < client->output.size) {
+		ssize_t sent = socket_send(client->fd, client->output.data + client->sent,
+					   client->output.size - client->sent, NULL);
+		if (sent < 0 && errno == EAGAIN)
+			return;
+		if (sent < 0) {
+			shutdown(client->fd, SHUT_WR);
+			break;
+		}
+		client->sent += (size_t)sent;
+	}
+	buffer_clear(&client->output);
+	client->sent = 0;
+}
+
+static int send_line(Client *client, const char *line, size_t size, const FdList *fds)
+{
+	if (!never_waits || fds->count > 0)
+		return socket_send_all(client->fd, line, size, fds);
+	buffer_append(&client->output, line, size);
+	flush(client);
+	return 0;
 }
 
 int64_t client_send(Client *client, const Operation *operation, const Json *params, int stream, Error *error)
@@ -58,7 +94,7 @@ int64_t client_send(Client *client, const Operation *operation, const Json *para
 			  format_size(line.size).text, format_size(PROTOCOL_REQUEST_MAX).text);
 		return error_hint(error, "pass fewer or shorter arguments and environment variables");
 	}
-	if (socket_send_all(client->fd, line.data, line.size, &fds) == 0)
+	if (send_line(client, line.data, line.size, &fds) == 0)
 		return request;
 	if (errno != EPIPE && errno != ECONNRESET)
 		return error_errno(error, "cannot send the request to the supervisor");
@@ -72,17 +108,20 @@ void client_cancel(Client *client, int64_t request)
 	_cleanup_free_ char *line = xasprintf(
 		"{\"jsonrpc\":\"2.0\",\"method\":\"cancel\",\"params\":{\"request\":%" PRId64 "}}\n", request);
 
-	socket_send_all(client->fd, line, strlen(line), NULL);
+	send_line(client, line, strlen(line), &(FdList){ 0 });
 }
 
 int client_read(Client *client, Error *error)
 {
+	flush(client);
 	if (client->taken > 0) {
 		buffer_consume(&client->input, client->taken);
 		client->scanned -= TAKE(client->taken, 0);
 	}
 	size_t room = MIN(MAX(client->input.size, READ_SIZE_MIN), READ_SIZE_MAX);
 	ssize_t got = socket_receive(client->fd, buffer_reserve(&client->input, room), room, NULL);
+	if (got < 0 && errno == EAGAIN && never_waits)
+		return 0;
 	if (got <= 0)
 		return connection_lost(got < 0 ? errno : 0, error);
 	buffer_commit(&client->input, (size_t)got);

@@ -11,6 +11,8 @@
 typedef struct Client {
 	int fd;
 	int64_t last_request;
+	Buffer output; /* see client_never_wait() */
+	size_t sent; /* bytes of it */
 	Buffer input;
 	size_t taken; /* bytes of `input` that were given out as messages */
 	size_t scanned; /* no newline lies between `taken` and here */
@@ -32,6 +34,12 @@ typedef struct Message {
 } Message;
 
 void message_clear(Message *message);
+
+/*
+ * For a program that serves others from one thread: from now on no function here waits, or starts a supervisor. What a
+ * socket does not take at once is kept in `output`, and client_read() sends more of it when `fd` is writable.
+ */
+void client_never_wait(void);
 
 /* Starts the supervisor if none runs. */
 int client_connect(Client *client, const Instance *instance, Error *error);

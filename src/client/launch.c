@@ -40,9 +40,9 @@ static int check_peer(int fd, const Instance *instance, Error *error)
 	return error_hint(error, "run ephrun as that user, or set HOME or EPHRUN_HOME to a directory of your own");
 }
 
-static int connect_to_running(const Instance *instance, Error *error)
+static int connect_to_running(const Instance *instance, int flags, Error *error)
 {
-	_cleanup_close_ int fd = socket_connect(instance->socket_path, SOCK_STREAM);
+	_cleanup_close_ int fd = socket_connect(instance->socket_path, SOCK_STREAM | flags);
 
 	if (fd < 0) {
 		error_errno(error, "cannot connect to the supervisor on %s", instance->socket_path);
@@ -151,9 +151,16 @@ static int start_supervisor(bool forgives, Error *error)
 	return failure ? json_to_error(failure, error) : -1;
 }
 
+int launch_connect_at_once(const Instance *instance, Error *error)
+{
+	int fd = connect_to_running(instance, SOCK_NONBLOCK, error);
+
+	return fd < 0 ? error_hint(error, "the supervisor is busy or is being replaced; try again") : fd;
+}
+
 int launch_connect(const Instance *instance, Error *error)
 {
-	int fd = connect_to_running(instance, error);
+	int fd = connect_to_running(instance, 0, error);
 
 	if (fd >= 0 || instance->inside || !means_nobody_listens(error->errnum))
 		return fd;
@@ -161,7 +168,7 @@ int launch_connect(const Instance *instance, Error *error)
 	if (lock < 0)
 		return -1;
 	for (int attempt = 0;; attempt++) {
-		fd = connect_to_running(instance, error);
+		fd = connect_to_running(instance, 0, error);
 		if (fd >= 0 || !means_nobody_listens(error->errnum) || attempt == START_ATTEMPTS)
 			return fd;
 		if (start_supervisor(attempt == 0, error) < 0)
