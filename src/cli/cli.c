@@ -106,7 +106,7 @@ int cli_print_result(Cli *cli, const Json *result)
 	return status;
 }
 
-static int enter_directories(const StringList *directories, Error *error)
+int cli_enter_directories(const StringList *directories, Error *error)
 {
 	ARRAY_FOREACH(directory, directories) {
 		if (**directory && chdir(*directory) < 0) {
@@ -170,7 +170,7 @@ int cli_perform(Cli *cli)
 	const Reporter *reporter = reporter_of(operation);
 	Error error;
 
-	if (enter_directories(&cli->invocation.directories, &error) < 0 ||
+	if (cli_enter_directories(&cli->invocation.directories, &error) < 0 ||
 	    instance_locate_for_client(&cli->instance, &error) < 0 ||
 	    (!operation->global && cli_add_place(cli->invocation.params, &error) < 0))
 		return cli_print_error(cli, &error);

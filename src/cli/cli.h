@@ -17,6 +17,8 @@ int cli_perform(Cli *cli);
 /* What most commands do: one call, and its answer. */
 int cli_call(Cli *cli);
 
+/* Those of -C; -1 on failure. */
+int cli_enter_directories(const StringList *directories, Error *error);
 /* Adds `directory` and `environment`; -1 on failure. */
 int cli_add_place(Json *params, Error *error);
 

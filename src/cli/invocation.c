@@ -39,6 +39,7 @@ typedef struct Parser {
 	bool flags_ended;
 	bool after_dashes;
 	bool unknown_command;
+	const Argument *lacks_value; /* a flag that came last */
 } Parser;
 
 /* The global flags and then the operation's arguments; NULL past the end. */
@@ -113,6 +114,7 @@ static int take_flag(Parser *parser, size_t index, const char *typed, const char
 	if (argument->type == VALUE_BOOLEAN && attached && index != GLOBAL_COLOR)
 		return error_set(error, ERROR_USAGE, "%s takes no value", typed);
 	if (argument->type != VALUE_BOOLEAN && !attached && !argument->value_optional) {
+		parser->lacks_value = *parser->words ? NULL : argument;
 		if (!*parser->words || text_equal(*parser->words, "--"))
 			return error_set(error, ERROR_USAGE, "%s needs a value: %s", typed, spell_value(argument).text);
 		value = *parser->words++;
@@ -370,6 +372,23 @@ int invocation_parse(Invocation *invocation, char *const *words, Error *error)
 	if (!failed && (invocation->action != ACTION_CALL || check(invocation, error) == 0))
 		return 0;
 	return point_to_help(invocation, error);
+}
+
+Expectation invocation_parse_partly(Invocation *invocation, char *const *words)
+{
+	Parser parser = { .invocation = invocation, .words = words };
+	Error ignored;
+
+	*invocation = (Invocation){ .params = json_new(JSON_OBJECT) };
+	while (*parser.words)
+		(void)take_next(&parser, &ignored);
+	if (parser.lacks_value)
+		return (Expectation){ .argument = parser.lacks_value };
+	return (Expectation){
+		.argument = invocation->operation ? find_word_argument(&parser) : NULL,
+		.flags_allowed = !parser.flags_ended,
+		.command_allowed = !invocation->operation && !parser.unknown_command,
+	};
 }
 
 void invocation_clear(Invocation *invocation)

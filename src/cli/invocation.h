@@ -34,6 +34,16 @@ extern const Argument global_flags[];
  * filled in, since they say how to report it.
  */
 int invocation_parse(Invocation *invocation, char *const *words, Error *error);
+
+/* What could follow the start of a command line. */
+typedef struct Expectation {
+	const Argument *argument; /* of which a word would be the value; NULL if none is left */
+	bool flags_allowed;
+	bool command_allowed;
+} Expectation;
+
+/* Mistakes in @words are passed over. */
+Expectation invocation_parse_partly(Invocation *invocation, char *const *words);
 void invocation_clear(Invocation *invocation);
 /* How a command in a hint must begin to act on the same sandbox: "ephrun", or "ephrun -C DIR". */
 char *invocation_program(const Invocation *invocation);

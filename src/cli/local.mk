@@ -31,6 +31,7 @@ libcli_a_SOURCES = \
 	src/cli/library_files.c src/cli/library_files.h \
 	src/cli/library_git.c src/cli/library_git.h \
 	src/cli/command_usage.c \
+	src/cli/complete.c src/cli/complete.h \
 	src/cli/console.c src/cli/console.h \
 	src/cli/copy.c src/cli/copy.h src/cli/copy_in.c src/cli/copy_out.c \
 	src/cli/detach.c src/cli/detach.h \

@@ -3,6 +3,7 @@
 
 #include "src/base/text.h"
 #include "src/cli/cli.h"
+#include "src/cli/complete.h"
 #include "src/cli/exit_status.h"
 #include "src/cli/help.h"
 #include "src/cli/standard.h"
@@ -27,11 +28,23 @@ static int print_about(const Cli *cli)
 	return cli_print_json(cli, object, EXIT_SUCCESS);
 }
 
+static int print_completions(const Cli *cli, char *const *words)
+{
+	_cleanup_(buffer_clear) Buffer text = { 0 };
+
+	if (standard_reserve() < 0)
+		return EXIT_FAILURE;
+	complete(words, &text);
+	return cli_print_text(cli, &text, EXIT_SUCCESS);
+}
+
 int main(int argc, char **argv)
 {
 	_cleanup_(cli_clear) Cli cli = { 0 };
 	Error error;
 
+	if (argc > 1 && text_equal(argv[1], COMPLETE_OPTION))
+		return print_completions(&cli, argv + 2);
 	int parsed = invocation_parse(&cli.invocation, argv + (argc > 0), &error);
 	cli.console = (Console){ .color = cli.invocation.color, .json = cli.invocation.json };
 	cli.program = invocation_program(&cli.invocation);
