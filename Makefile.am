@@ -15,7 +15,8 @@ noinst_LIBRARIES =
 check_PROGRAMS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = docs/architecture.md docs/inside.md docs/limits.md docs/overlaps.md docs/performance.md docs/settings.md
+DISTCLEANFILES =
+EXTRA_DIST =
 UNIT_TESTS =
 
 include src/base/local.mk
@@ -44,7 +45,6 @@ include src/supervisor/ports/local.mk
 include src/supervisor/limits/local.mk
 include src/supervisor/image/local.mk
 include src/supervisor/agent/local.mk
-include contrib/systemd/local.mk
 include src/supervisor/queue/local.mk
 include src/supervisor/repair/local.mk
 include src/supervisor/provenance/local.mk
@@ -74,3 +74,9 @@ include src/http/webhook/local.mk
 endif
 include tests/fuzz/local.mk
 include tests/local.mk
+include contrib/local.mk
+include contrib/systemd/local.mk
+include man/local.mk
+
+install-data-local: install-manual install-service
+uninstall-local: uninstall-manual uninstall-service

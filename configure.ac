@@ -1,10 +1,11 @@
 AC_INIT([ephrun], [0.1.0])
 AC_CONFIG_SRCDIR([src/base/error.h])
 AC_CONFIG_AUX_DIR([build-aux])
-AM_INIT_AUTOMAKE([1.14 foreign subdir-objects -Wall])
+AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar -Wall])
 AM_SILENT_RULES([yes])
 
 AC_PROG_CC
+AC_PROG_AWK
 AM_PROG_AR
 AC_PROG_RANLIB
 AC_SYS_LARGEFILE

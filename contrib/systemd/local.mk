@@ -3,13 +3,15 @@ systemduserunitdir = $(datadir)/systemd/user
 dist_systemduserunit_DATA = contrib/systemd/ephrun.socket
 EXTRA_DIST += contrib/systemd/ephrun.service.in docs/systemd.md
 
+.PHONY: install-service uninstall-service
+
 # The service is written while installing, since 'make install' may be given another prefix than configure was.
-install-data-local:
+install-service:
 	$(MKDIR_P) '$(DESTDIR)$(systemduserunitdir)'
 	directory=$$(printf '%s\n' '$(bindir)' | sed 's/%/%%/g; s/[&|]/\\&/g') && \
 		sed "s|[@]bindir@|$$directory|" $(srcdir)/contrib/systemd/ephrun.service.in \
 		>'$(DESTDIR)$(systemduserunitdir)/ephrun.service'
 	chmod 644 '$(DESTDIR)$(systemduserunitdir)/ephrun.service'
 
-uninstall-local:
+uninstall-service:
 	rm -f '$(DESTDIR)$(systemduserunitdir)/ephrun.service'

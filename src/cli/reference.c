@@ -27,7 +27,9 @@ static const char conventions[] =
 	"\n"
 	"## Exit statuses\n"
 	"\n"
-	"| status | `run`, `attach` and `wait` |\n"
+	"Of `run`, `attach` and `wait`:\n"
+	"\n"
+	"| status | meaning |\n"
 	"|---|---|\n"
 	"| the command's own | It exited. |\n"
 	"| 124 | It timed out. |\n"
@@ -36,12 +38,14 @@ static const char conventions[] =
 	"| 126, 127 | It could not be run, or was not found. |\n"
 	"| 128 + N | Signal N ended it. |\n"
 	"\n"
-	"| status | other commands |\n"
+	"Of the other commands:\n"
+	"\n"
+	"| status | meaning |\n"
 	"|---|---|\n"
 	"| 0 | Done. |\n"
 	"| 1 | Failed; for `doctor`, a required check did. |\n"
 	"| 2 | Bad usage. |\n"
-	"| 3 | Refused with nothing changed: `conflict`, `would_revert` or `branch_changed`. |\n"
+	"| 3 | Refused with nothing changed: `conflict`, `check_failed`, `would_revert` or `branch_changed`. |\n"
 	"| 4 | Done, and needs you: `update` left conflicts, or `publish --apply` published but could not apply. |\n"
 	"\n"
 	"## Output\n"
@@ -78,12 +82,13 @@ static const char conventions[] =
 	"|\n"
 	"| the reader of the output goes away | The command gets SIGPIPE. |\n"
 	"| the supervisor dies | The command and the relay go on. |\n"
-	"| `--json` | The output is in the result, and is not printed as it comes. |\n"
-	"\n"
-	"## Failures\n"
-	"\n"
-	"With `--json`, a failure is `{\"error\": {...}}` on stdout, with these members.\n"
-	"\n";
+	"| `--json` | The output is in the result, and is not printed as it comes. |\n";
+
+static const char failures[] = "\n"
+			       "## Failures\n"
+			       "\n"
+			       "With `--json`, a failure is `{\"error\": {...}}` on stdout, with these members.\n"
+			       "\n";
 
 static const char *const type_names[] = {
 	[VALUE_BOOLEAN] = "boolean",	 [VALUE_INTEGER] = "integer", [VALUE_STRING] = "string",
@@ -109,10 +114,14 @@ static void end_row(Buffer *out, const char *meaning)
 	buffer_append_text(out, " |\n");
 }
 
+static bool can_be_typed(const Argument *argument)
+{
+	return argument->form == FORM_FLAG ? argument->flag || argument->letter : argument->form != FORM_IMPLIED;
+}
+
 static void begin_argument_row(Buffer *out, const Argument *argument)
 {
-	const char *quote =
-		argument->form == FORM_IMPLIED || (argument->form == FORM_FLAG && !argument->flag) ? "" : "`";
+	const char *quote = can_be_typed(argument) ? "`" : "";
 
 	buffer_printf(out, "| %s", quote);
 	append_cell(out, *quote ? spell_in_full(argument).text : "");
@@ -216,14 +225,19 @@ static void append_failures(Buffer *out, Listings *listings)
 	append_fields(out, catalog_failure_fields, "", "failures", listings);
 }
 
-static void append_operation(Buffer *out, const Operation *operation, Listings *listings)
+static void append_description(Buffer *out, const char *heading, const Operation *operation)
 {
 	_cleanup_free_ char *description = xasprintf("%s. %s", operation->summary, operation->help);
 
-	buffer_printf(out, "\n## %s\n\n    ", spell_command(operation).text);
+	buffer_printf(out, "\n%s %s\n\n    ", heading, spell_command(operation).text);
 	help_usage(out, operation);
 	buffer_append_text(out, "\n\n");
 	help_wrap(out, description, 0, WIDTH);
+}
+
+static void append_operation(Buffer *out, const Operation *operation, Listings *listings)
+{
+	append_description(out, "##", operation);
 	buffer_printf(out, "\nMethod `%s`%s%s.\n", operation->name, operation->mutates ? "; a mutation" : "",
 		      operation->streams ? "; takes a command's stream" : "");
 	append_arguments(out, operation);
@@ -241,19 +255,44 @@ static void append_contents(Buffer *out)
 	}
 }
 
-void reference_write(Buffer *out)
+static void append_shared(Buffer *out)
 {
-	_cleanup_(listings_clear) Listings listings = { 0 };
-
-	buffer_append_text(out, introduction);
-	append_contents(out);
 	buffer_append_text(out, "\n## Shared options\n\n| option | meaning |\n|---|---|\n");
 	for (const Argument *flag = global_flags; flag->name; flag++) {
 		begin_argument_row(out, flag);
 		end_row(out, flag->help);
 	}
 	buffer_append_text(out, conventions);
+}
+
+void reference_write(Buffer *out)
+{
+	_cleanup_(listings_clear) Listings listings = { 0 };
+
+	buffer_append_text(out, introduction);
+	append_contents(out);
+	append_shared(out);
+	buffer_append_text(out, failures);
 	append_failures(out, &listings);
 	for (size_t i = 0; catalog_at(i); i++)
 		append_operation(out, catalog_at(i), &listings);
+}
+
+void reference_write_command_line(Buffer *out)
+{
+	const Operation *command;
+	const Argument *argument;
+
+	append_shared(out);
+	buffer_append_text(out, "\n## Commands\n");
+	for (size_t i = 0; (command = command_at(i)); i++) {
+		append_description(out, "###", command);
+		buffer_append_text(out, "\n| argument | meaning |\n|---|---|\n");
+		for (size_t j = 0; (argument = catalog_argument(command, j)); j++) {
+			if (!can_be_typed(argument) || text_equal(argument->flag, "sandbox"))
+				continue;
+			begin_argument_row(out, argument);
+			end_row(out, argument->help);
+		}
+	}
 }
