@@ -1,7 +1,11 @@
 #include "src/mission/charter.h"
 
 #include "src/mission/agents/agents.h"
+#include "src/mission/projects/project.h"
 #include "src/mission/projects/projects.h"
+#include "src/mission/variables.h"
+#include "src/supervisor/access/grants.h"
+#include "src/supervisor/access/guard.h"
 
 static Budget own_budget(const Mission *mission)
 {
@@ -84,4 +88,27 @@ int charter_check_server(const Request *request, const char *holder, const Terms
 		return 0;
 	error_set(error, ERROR_FORBIDDEN, "%s has %.200s, which this server was not given", holder, missing);
 	return error_hint(error, "the user can do this, or add that to this server's own flags");
+}
+
+int charter_check_token(const Request *request, const char *holder, const Terms *asked, const Buffer *sealed,
+			Error *error)
+{
+	_cleanup_(variables_clear) Variables variables = { 0 };
+
+	if (!guard_holds(request) || sealed->size == 0)
+		return 0;
+	if (variables_read(request->supervisor, sealed, &variables, error) < 0)
+		return -1;
+	const char *excess =
+		variables.granted.count > 0 ? "variables of the user's" : grants_find_excess(asked, &(Terms){ 0 });
+	return excess ? grants_refuse(holder, excess, error) : 0;
+}
+
+int charter_check_slug(Request *request, Error *error)
+{
+	_cleanup_project_ Project project = { 0 };
+
+	if (!guard_holds(request) || !json_get_string(request->params, "slug"))
+		return 0;
+	return project_load_for(request, &project, error) ? 0 : -1;
 }

@@ -13,3 +13,8 @@ int charter_check_budget(Missions *missions, const Mission *mission, Error *erro
  * lacks one of those in @needed, which @holder has.
  */
 int charter_check_server(const Request *request, const char *holder, const Terms *needed, Error *error);
+/* A token without `admin` is also kept from whatever else @holder was started with: @asked, and its variables. */
+int charter_check_token(const Request *request, const char *holder, const Terms *asked, const Buffer *sealed,
+			Error *error);
+/* For a call that names a project by the way: a token finds none but those that it reaches. */
+int charter_check_slug(Request *request, Error *error);

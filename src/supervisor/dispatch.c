@@ -62,6 +62,13 @@ static const Route *route_of(const Operation *operation)
 	return NULL;
 }
 
+bool dispatch_may_call(const Request *request, const char *name)
+{
+	const Operation *operation = catalog_find(name);
+
+	return guard_may_call(request, operation, route_of(operation));
+}
+
 static int resolve_directory(Request *request, const char *directory, Error *error)
 {
 	struct stat status;
@@ -193,7 +200,7 @@ static int perform(Request *request, Error *error)
 		request->trace = trace_new(request->supervisor->ledger, operation, request->arrived_us);
 	if ((!operation->global &&
 	     IN_PHASE(&request->caller, "find sandbox", find_sandbox(request, route, error)) < 0) ||
-	    confine_request(request, error) < 0)
+	    confine_request(request, error) < 0 || guard_request(request, error) < 0)
 		return -1;
 	if (request->sandbox)
 		unrecorded_catch_up(request->sandbox);

@@ -8,3 +8,5 @@ void dispatch_line(Supervisor *supervisor, Connection *connection, const char *l
 /* A Wait's `resume` for a request that has changed nothing: it finds its sandbox anew, and goes to its handler again.
  */
 Handler dispatch_again;
+/* Whether the caller of @request could also call the operation of this name. */
+bool dispatch_may_call(const Request *request, const char *name);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "src/base/clock.h"
+#include "src/catalog/access.h"
 #include "src/supervisor/lock.h"
 
 #define KEY_MAX 256
@@ -95,6 +96,14 @@ static int record(KeyClaim *claim, Error *error)
 	return result;
 }
 
+/* Global operations share one table, where a tenant must neither find another's key nor take it. */
+static char *stored_key(const Operation *operation, const Json *params, const char *key)
+{
+	const char *tenant = access_tenant(json_get(params, ACCESS_ARGUMENT));
+
+	return operation->global && tenant ? xasprintf("%s of the tenant %s", key, tenant) : xstrdup(key);
+}
+
 int idempotency_claim(KeyClaim *claim, Db *db, const Operation *operation, const Json *params, ShortText *operation_id,
 		      Json **result, Error *error)
 {
@@ -105,7 +114,7 @@ int idempotency_claim(KeyClaim *claim, Db *db, const Operation *operation, const
 	if (!*key || strlen(key) > KEY_MAX)
 		return error_set(error, ERROR_USAGE, "an idempotency key must have 1 to %d bytes", KEY_MAX);
 	uint64_t digest = digest_call(operation, params);
-	*claim = (KeyClaim){ .db = db, .key = xstrdup(key) };
+	*claim = (KeyClaim){ .db = db, .key = stored_key(operation, params, key) };
 	if (!hold(claim)) {
 		replace_string(&claim->key, NULL);
 		return KEY_IS_HELD;
@@ -116,7 +125,7 @@ int idempotency_claim(KeyClaim *claim, Db *db, const Operation *operation, const
 	if (earlier)
 		return db_run(
 			db, "UPDATE operations SET ended = NULL, failure = NULL WHERE key = ? AND failure IS NOT NULL",
-			DB_VALUES(DB_TEXT(key)), error);
+			DB_VALUES(DB_TEXT(claim->key)), error);
 	claim->row = (KeyRow){ .id = *operation_id, .digest = digest, .operation = operation->name };
 	return record(claim, error);
 }

@@ -50,7 +50,7 @@ int op_sandbox_ls(Request *request, Error *error)
 		Sandbox *sandbox = *entry;
 
 		if (confine_sandbox(request, sandbox, error) < 0) {
-			if (error->code == ERROR_FORBIDDEN)
+			if (error->code == ERROR_FORBIDDEN || error->code == ERROR_NOT_FOUND)
 				continue;
 			return -1;
 		}
@@ -60,7 +60,10 @@ int op_sandbox_ls(Request *request, Error *error)
 		if (!loaded)
 			caller_warn(&request->caller, "the sandbox %s cannot be used: %s", sandbox->id, error->message);
 		json_set_string(item, "id", sandbox->id);
-		json_set_string(item, "checkout", sandbox->path);
+		if (sandbox->has_checkout)
+			json_set_string(item, "checkout", sandbox->path);
+		if (sandbox->name)
+			json_set_string(item, "name", sandbox->name);
 		json_set_string(item, "tenant", sandbox->tenant);
 		json_set_integer(item, "created_ms", sandbox->created_ms);
 		json_set_integer(item, "sessions", (int64_t)count_sessions(sandbox));
@@ -138,6 +141,11 @@ static int check_holds_no_work(Sandbox *sandbox, Error *error)
 	if (unapplied.changes.count == 0)
 		return 0;
 	error_set(error, ERROR_BUSY, "it has published work that is not yet applied");
+	if (!sandbox->has_checkout)
+		return error_hint(error,
+				  "save it with 'ephrun export --sandbox %s --format dir DEST', or pass --force to "
+				  "delete that work",
+				  sandbox->id);
 	return error_hint(error, "run 'ephrun apply' in %s, or pass --force to delete that work", sandbox->path);
 }
 

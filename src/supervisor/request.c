@@ -152,8 +152,7 @@ void request_tell_once(Request *request, const char *key, const char *secret)
 
 TraceOwner request_owner(const Request *request)
 {
-	return (TraceOwner){ request->sandbox, json_get_string(request->params, "confined_to"),
-			     request_access(request) };
+	return (TraceOwner){ request->sandbox, json_get_string(request->params, "confined_to") };
 }
 
 void request_enter_trace(Request *request)

@@ -41,6 +41,8 @@ int control_check_server(const Request *request, Db *db, const char *slug, Error
 	/* A mission has those of the grant instead. */
 	if (json_get(controller.order, "agent"))
 		strlist_clear(&needed.repositories);
+	if (charter_check_token(request, holder, &needed, &controller.sealed, error) < 0)
+		return -1;
 	return charter_check_server(request, holder, &needed, error);
 }
 

@@ -5,6 +5,7 @@
 #include "src/mission/control/control.h"
 #include "src/mission/control/controller.h"
 #include "src/mission/projects/project.h"
+#include "src/supervisor/access/tenancy.h"
 #include "src/supervisor/inside.h"
 
 #define KEY "idempotency_key"
@@ -232,6 +233,16 @@ static int check_operation(const Request *request, Error *error)
 	return 0;
 }
 
+/* A tenant's token cannot choose from the user's library, and so neither can a controller that it has set. */
+static int check_library(const Request *request, const Sandbox *sandbox, Error *error)
+{
+	for (const char *const *name = NAMES("skills", "instructions", "mcp_servers"); *name; name++)
+		if (tenancy_is_foreign(sandbox) && json_count(json_get(request->params, *name)) > 0)
+			return error_set(error, ERROR_FORBIDDEN, "the controller of a tenant's project cannot name %s",
+					 *name);
+	return 0;
+}
+
 int control_confine(Request *request, Session *session, Error *error)
 {
 	_cleanup_(agency_clear) Agency agency = { .session = session };
@@ -243,7 +254,7 @@ int control_confine(Request *request, Session *session, Error *error)
 	if (found <= 0)
 		return found;
 	_cleanup_json_ Json *params = json_new(JSON_OBJECT);
-	if (check_operation(request, error) < 0 ||
+	if (check_operation(request, error) < 0 || check_library(request, session->sandbox, error) < 0 ||
 	    inside_copy_arguments(request, session, allowed[operation->id], params, error) < 0)
 		return -1;
 	const char *id = json_get_string(params, "mission_id");

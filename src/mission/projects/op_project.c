@@ -1,4 +1,5 @@
 /* The operations on a project's own record and on its decisions, and the routes of all. */
+#include "src/catalog/access.h"
 #include "src/mission/control/control.h"
 #include "src/mission/events.h"
 #include "src/mission/projects/decision.h"
@@ -67,6 +68,21 @@ static int insert(const Request *request, Db *db, const Project *project, Error 
 	return transaction_commit(&transaction, error);
 }
 
+/* All projects share one set of slugs. A tenant has its own part of it, so that it cannot learn which others are taken.
+ */
+static int check_slug(const Request *request, const char *slug, Error *error)
+{
+	const char *tenant = access_tenant(request_access(request));
+	const char *rest = tenant ? text_after(slug, tenant) : NULL;
+
+	if (tenant && (!rest || rest != strrchr(slug, '.'))) {
+		error_set(error, ERROR_USAGE, "the slug of a project of the tenant %s is '%s.NAME', with no other dot",
+			  tenant, tenant);
+		return error_hint(error, "try '%s.%.*s'", tenant, (int)MIN(strcspn(slug, "."), 40), slug);
+	}
+	return project_check_name("slug", slug, error);
+}
+
 static int op_project_create(Request *request, Error *error)
 {
 	const Sandbox *sandbox = request->sandbox;
@@ -77,7 +93,7 @@ static int op_project_create(Request *request, Error *error)
 	};
 	LayerList head;
 
-	if (project_check_name("slug", project.slug, error) < 0 || grant_amend(request, &project.grant, error) < 0 ||
+	if (check_slug(request, project.slug, error) < 0 || grant_amend(request, &project.grant, error) < 0 ||
 	    sandbox_check_alive(sandbox, error) < 0 || stack_read_head(sandbox->stack, &project.seen, &head, error) < 0)
 		return -1;
 	Missions *missions = missions_open(request->supervisor, error);
@@ -113,7 +129,7 @@ static int op_project_ls(Request *request, Error *error)
 
 		if (project_load(missions->db, *slug, &project, error) < 0 && error->code != ERROR_NOT_FOUND)
 			return -1;
-		if (!project.slug || confine_path(request, project.checkout, &unreached) < 0)
+		if (!project.slug || confine_record(request, project.sandbox_id, project.checkout, &unreached) < 0)
 			continue;
 		Json *item = summarize(missions, &project, error);
 		if (!item)

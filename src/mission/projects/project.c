@@ -134,10 +134,13 @@ Missions *project_load_for(Request *request, Project *project, Error *error)
 		return NULL;
 	}
 	Missions *missions = missions_open(request->supervisor, error);
-	if (!missions || project_load(missions->db, slug, project, error) < 0 ||
-	    confine_path(request, project->checkout, error) < 0)
+	if (!missions || project_load(missions->db, slug, project, error) < 0)
 		return NULL;
-	return missions;
+	if (confine_record(request, project->sandbox_id, project->checkout, error) == 0)
+		return missions;
+	if (error->code == ERROR_NOT_FOUND)
+		not_found(slug, error);
+	return NULL;
 }
 
 int project_list(Db *db, const char *after, StringList *slugs, Error *error)

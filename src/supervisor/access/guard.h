@@ -10,6 +10,10 @@
 
 /* Before anything else is done for a client's call. It may change the request's params. */
 int guard_admit(Request *request, const Route *route, Error *error);
+/* Once its sandbox is found: the call may get no more out of that than the settings give. */
+int guard_request(Request *request, Error *error);
+/* Whether its token could call @operation, whatever the arguments. */
+bool guard_may_call(const Request *request, const Operation *operation, const Route *route);
 
 /* Whether the call is that of a token without `admin`. */
 static inline bool guard_holds(const Request *request)
@@ -25,3 +29,5 @@ static inline bool guard_reaches(const Request *request, const Sandbox *sandbox)
 
 /* Unless the call reaches @sandbox, fails just as if there were none with its id. */
 int guard_sandbox(const Request *request, const Sandbox *sandbox, Error *error);
+/* Fails with ERROR_FORBIDDEN: what the format names needs a token with @group. */
+_printf_(3, 4) int guard_refuse(Error *error, const char *group, const char *format, ...);

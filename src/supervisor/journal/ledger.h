@@ -26,7 +26,6 @@ void ledger_describe_counts(Ledger *ledger, Json *result);
 typedef struct TraceOwner {
 	const Sandbox *sandbox;
 	const char *confined_to;
-	const Json *access;
 } TraceOwner;
 
 /* Nobody can find it until trace_enter(). The functions on a trace do nothing for NULL. */

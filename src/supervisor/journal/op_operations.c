@@ -136,7 +136,15 @@ static int describe_operation(const Request *request, Json **result, Error *erro
 int op_operation_show(Request *request, Error *error)
 {
 	json_free(TAKE_POINTER(request->result));
-	return describe_operation(request, &request->result, error);
+	if (describe_operation(request, &request->result, error) < 0)
+		return -1;
+	/* A token learns how a call ended, but what it answered only if it could have made that call. */
+	if (!dispatch_may_call(request, json_get_string(request->result, "operation"))) {
+		json_free(json_detach(request->result, "result"));
+		json_free(json_detach(request->result, "failure"));
+		json_set_boolean(request->result, "abridged", true);
+	}
+	return 0;
 }
 
 int op_operation_wait(Request *request, Error *error)

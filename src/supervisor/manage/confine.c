@@ -29,6 +29,8 @@ static char *resolve(const char *path)
  */
 static char *own_project(const Request *request, const char *own)
 {
+	if (guard_holds(request))
+		return NULL;
 	_cleanup_free_ char *real = text_equal(own, request->directory) ? xstrdup(own) : path_real(own);
 	Error ignored;
 
@@ -40,8 +42,9 @@ static char *own_project(const Request *request, const char *own)
 
 static int list_allowed(const Request *request, StringList *roots, Error *error)
 {
+	if (access_tenant(request_access(request)))
+		return 0;
 	_cleanup_settings_ Settings *settings = settings_load(request->supervisor->instance.settings_path, NULL, error);
-
 	if (!settings)
 		return -1;
 	ARRAY_FOREACH(allowed, &settings->mcp_allow) {
@@ -81,6 +84,17 @@ static int reaches(const Request *request, const char *own, const char *path, Er
 	return 0;
 }
 
+static int refuse_token(const Request *request, const char *kind, const char *name, Error *error)
+{
+	error_set(error, ERROR_FORBIDDEN, "%s %.300s is out of this token's reach", kind, name);
+	if (access_tenant(request_access(request)))
+		return error_hint(
+			error,
+			"a tenant's token names no path of the host: use 'sandbox_id', or make an empty sandbox");
+	return error_hint(
+		error, "name a sandbox by 'sandbox_id'; the user can allow a directory with 'allow = DIR' under [mcp]");
+}
+
 /* The refusal speaks of @kind and @name, as the caller knows the thing. */
 static int check(const Request *request, const char *path, const char *kind, const char *name, Error *error)
 {
@@ -89,6 +103,8 @@ static int check(const Request *request, const char *path, const char *kind, con
 
 	if (reached != 0)
 		return reached < 0 ? -1 : 0;
+	if (guard_holds(request))
+		return refuse_token(request, kind, name, error);
 	_cleanup_free_ char *project = own_project(request, own);
 	if (project)
 		error_set(error, ERROR_FORBIDDEN, "%s %.300s is outside this server's project, %s", kind, name,
@@ -111,9 +127,31 @@ int confine_path(const Request *request, const char *path, Error *error)
 
 int confine_sandbox(const Request *request, const Sandbox *sandbox, Error *error)
 {
+	const char *own = json_get_string(request->params, "confined_to");
+
 	if (guard_holds(request))
 		return guard_sandbox(request, sandbox, error);
-	return check(request, sandbox->path, "the sandbox", sandbox->id, error);
+	if (sandbox->has_checkout)
+		return check(request, sandbox->path, "the sandbox", sandbox->id, error);
+	if (!own || text_equal(own, sandbox->maker))
+		return 0;
+	error_set(error, ERROR_FORBIDDEN, "the sandbox %s has no checkout, and was not made by a server in %s",
+		  sandbox->id, own);
+	return error_hint(error, "make one of your own with create_sandbox and empty");
+}
+
+int confine_record(const Request *request, const char *sandbox_id, const char *checkout, Error *error)
+{
+	if (!json_get_string(request->params, "confined_to"))
+		return 0;
+	_cleanup_(sandbox_unrefp) Sandbox *sandbox = registry_find_id(request->supervisor->registry, sandbox_id, error);
+	if (sandbox)
+		return sandbox->has_checkout && !guard_holds(request) ? confine_path(request, checkout, error)
+								      : confine_sandbox(request, sandbox, error);
+	/* The sandbox is gone, and with it the word on whose it was. */
+	if (guard_holds(request))
+		return access_reaches_tenant(request_access(request), NULL) ? 0 : -1;
+	return *checkout ? confine_path(request, checkout, error) : -1;
 }
 
 int confine_place(const Request *request, Error *error)

@@ -1,7 +1,8 @@
 /*
  * Keeps a call that came through an MCP server to what the user gave that server: the project of its directory,
  * `confined_to`, and the directories that `[mcp] allow` names, each with all beneath it. Links are resolved first.
- * A call without `confined_to` is the user's own, and passes every check here.
+ * A call without `confined_to` is the user's own, and passes every check here. A token's call has no project of its
+ * own: it reaches sandboxes by their tenant, and those directories only if it has no tenant. See access/guard.h.
  */
 #pragma once
 
@@ -22,5 +23,7 @@ int confine_request(const Request *request, Error *error);
 /* For the global operations, which find their own objects. @path is absolute, and need not exist. */
 int confine_path(const Request *request, const char *path, Error *error);
 int confine_sandbox(const Request *request, const Sandbox *sandbox, Error *error);
+/* For a record that may outlive its sandbox. On ERROR_NOT_FOUND, fail just as if there were no such record. */
+int confine_record(const Request *request, const char *sandbox_id, const char *checkout, Error *error);
 /* Appends the roots of what a caller whose directory is @own may reach. */
 int confine_list_roots(const Request *request, const char *own, StringList *roots, Error *error);

@@ -1,0 +1,26 @@
+#include "src/supervisor/access/tenancy.h"
+
+#include "src/base/text.h"
+
+bool tenancy_is_foreign(const Sandbox *sandbox)
+{
+	return !text_equal(sandbox->tenant, "default");
+}
+
+/* The user wrote these lines for their own work. Variables may hold keys, and a bind or a port would join tenants. */
+void tenancy_narrow_settings(const Sandbox *sandbox, Settings *settings)
+{
+	Terms *terms = &settings->terms;
+
+	if (!tenancy_is_foreign(sandbox))
+		return;
+	strlist_clear(&settings->env);
+	strlist_clear(&terms->binds);
+	strlist_clear(&terms->read_only_binds);
+	strlist_clear(&terms->host_ports);
+	terms->network = MIN(terms->network, NETWORK_OPEN);
+	/* That level shares nothing from home. */
+	terms->isolation = MAX(terms->isolation, ISOLATION_STRICT);
+	settings->apply = false;
+	strlist_clear(&settings->apply_in);
+}
