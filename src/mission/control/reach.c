@@ -208,7 +208,7 @@ static void add_implied(const Agency *agency, const Operation *operation, Json *
 		json_set_string(params, KEY, own_key);
 	if (operation->id != OPERATION_MISSION_START && operation->id != OPERATION_PROJECT_PLAN)
 		return;
-	json_set_string(params, "directory", sandbox->path);
+	json_set_string(params, "directory", sandbox_checkout(sandbox));
 	json_set(params, "granted_terms", json_copy(json_get(agency->controller.order, "granted_terms")));
 	if (operation->id != OPERATION_MISSION_START)
 		return;

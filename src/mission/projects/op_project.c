@@ -89,7 +89,7 @@ static int op_project_create(Request *request, Error *error)
 	_cleanup_project_ Project project = {
 		.slug = xstrdup(json_get_string(request->params, "slug")),
 		.sandbox_id = xstrdup(sandbox->id),
-		.checkout = xstrdup(sandbox->path),
+		.checkout = xstrdup(sandbox_checkout(sandbox) ?: ""),
 	};
 	LayerList head;
 
