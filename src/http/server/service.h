@@ -48,14 +48,11 @@ typedef struct Service {
 	const Metric *metrics;
 	/* Before the first request, and after the server has given up all files but those of server_directory(). */
 	int (*open)(Error *error);
-	/* The supervisor has called serve_nudge() with this service's name. */
-	void (*nudged)(void);
 	/* At exit, if `open` went well. Every exchange has gone by then. It must drop its asks and event sources. */
 	void (*close)(void);
 } Service;
 
 extern const Service events_service __attribute__((weak));
-extern const Service webhook_service __attribute__((weak));
 extern const Service mcp_service __attribute__((weak));
 extern const Service transfer_service __attribute__((weak));
 extern const Service console_service __attribute__((weak));
@@ -65,7 +62,7 @@ sd_event *server_loop(void);
 const Instance *server_instance(void);
 /* `http` in the state directory. */
 const char *server_directory(void);
-/* As "http://127.0.0.1:7411", or the public URL; NULL while it runs with no port. */
+/* As "http://127.0.0.1:7411", or the public URL. */
 const char *server_url(void);
 /* A line in the supervisor's log. */
 _printf_(1, 2) void server_log(const char *format, ...);
