@@ -3,6 +3,7 @@
 
 #include "src/base/path.h"
 #include "src/mission/library/edition.h"
+#include "src/supervisor/access/tenancy.h"
 
 #define CHOSEN_MAX 256
 
@@ -80,6 +81,8 @@ int library_choose(Request *request, Json *order, Error *error)
 	for (LibraryKind kind = 0; kind < LIBRARY_KIND_COUNT; kind++) {
 		StringList *names = &library.defaults[kind];
 
+		if (tenancy_is_foreign(request->sandbox))
+			strlist_clear(names);
 		JSON_FOREACH(name, json_get(order, library_words[kind].member))
 			if (names->count <= CHOSEN_MAX)
 				strlist_add_once(names, name->string);

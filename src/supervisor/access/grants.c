@@ -113,7 +113,7 @@ int grants_check_session(Request *request, Error *error)
 	_cleanup_(terms_clear) Terms terms = copy_terms(session);
 	_cleanup_free_ char *holder = xasprintf("the session %s", session->name);
 	if (terms.agent)
-		return grants_refuse(holder, "an agent's login", error);
+		return grants_refuse(holder, "an agent's credentials", error);
 	/* What the user gives a session of a tenant's is given to that tenant. */
 	if (tenancy_is_foreign(request->sandbox) || !grants_find_excess(&terms, &usual))
 		return 0;
