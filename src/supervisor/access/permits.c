@@ -100,7 +100,7 @@ static const Permit permits[OPERATION_COUNT] = {
 					  BRANCHING, "no_own_branch", LIMITS, "network", "isolation") },
 	[OPERATION_MISSION_LS] = { MAY("slug", "track", "status", "limit", "after"), PER_TENANT },
 	[OPERATION_MISSION_SHOW] = { MAY("mission_id"), PER_TENANT },
-	[OPERATION_MISSION_LOGS] = { MAY("mission_id", "cursor", "last_n", "wait_ms"), PER_TENANT },
+	[OPERATION_MISSION_LOGS] = { MAY("mission_id", "cursor", "last_n", "wait_ms", "for_stream"), PER_TENANT },
 	[OPERATION_MISSION_WAIT] = { MAY("mission_id", "timeout_ms"), PER_TENANT },
 	[OPERATION_MISSION_SEND] = { MAY("mission_id", "text", BUDGET), PER_TENANT },
 	[OPERATION_MISSION_CANCEL] = { MAY("mission_id"), PER_TENANT },
