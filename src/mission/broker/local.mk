@@ -26,7 +26,7 @@ ephrun_broker_SOURCES = $(BROKER_SHARED_SOURCES) src/mission/secrets/seal.c \
 	src/mission/broker/server/cashier.c src/mission/broker/server/cashier.h \
 	src/mission/broker/server/chain.c src/mission/broker/server/chain.h \
 	src/mission/broker/server/client.c src/mission/broker/server/client.h \
-	src/mission/broker/server/confine.c src/mission/broker/server/confine.h \
+	netns/confine_caller.c netns/confine_caller.h \
 	src/mission/broker/server/exchange.c src/mission/broker/server/exchange.h \
 	src/mission/broker/server/forge.c \
 	src/mission/broker/server/forge_call.c src/mission/broker/server/forge_call.h \

@@ -16,7 +16,7 @@
 #include "src/mission/broker/packet.h"
 #include "src/mission/broker/protocol.h"
 #include "src/mission/broker/server/cashier.h"
-#include "src/mission/broker/server/confine.h"
+#include "netns/confine_caller.h"
 #include "src/mission/broker/server/loop.h"
 #include "src/mission/broker/server/queue.h"
 #include "src/mission/broker/server/unheard.h"
@@ -185,7 +185,7 @@ static int prepare(const char *directory, Error *error)
 	    relays_open(error) < 0)
 		return -1;
 	loop_watch(LISTENER, EPOLLIN, accept_supervisor, NULL);
-	return confine_broker(directory, error);
+	return confine_caller(directory, error);
 }
 
 int main(int argc, char **argv)

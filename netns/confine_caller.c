@@ -1,4 +1,4 @@
-#include "src/mission/broker/server/confine.h"
+#include "netns/confine_caller.h"
 
 #include <linux/landlock.h>
 #include <seccomp.h>
@@ -118,7 +118,7 @@ static int filter_calls(void)
 	return result < 0 ? -1 : 0;
 }
 
-int confine_broker(const char *directory, Error *error)
+int confine_caller(const char *directory, Error *error)
 {
 	/* A core dump would hold every key. */
 	if (prctl(PR_SET_DUMPABLE, 0UL, 0UL, 0UL, 0UL) < 0 || drop_capabilities() < 0 ||

@@ -1,0 +1,7 @@
+/* What a helper that calls servers outside, with libcurl, gives up before it reads a stranger's bytes. */
+#pragma once
+
+#include "src/base/error.h"
+
+/* It can then run no program, signal or trace no process, and with Landlock write only in @directory, if any. */
+int confine_caller(const char *directory, Error *error);
