@@ -206,7 +206,7 @@ int recovery_load(Sandbox *sandbox, Error *error)
 		return -1;
 	FAULT_POINT("recovery.opened");
 	sandbox->stack->on_event = journal_on_event;
-	sandbox->stack->event_context = sandbox->supervisor;
+	sandbox->stack->event_context = sandbox;
 	/* One that has been measured was closed well before any crash. */
 	ARRAY_FOREACH(workspace, &closed)
 		if (finish_closing(sandbox, workspace, error) < 0)
@@ -216,6 +216,7 @@ int recovery_load(Sandbox *sandbox, Error *error)
 	FAULT_POINT("recovery.loaded");
 	registry_label(sandbox);
 	sandbox->loaded = true;
+	journal_on_event(sandbox);
 	sandbox_want_tidy(sandbox, TIDY_COLLECT);
 	return 0;
 }

@@ -16,6 +16,7 @@
 
 /* One for all sandboxes, since a request may wait where there is none yet. */
 static const char any_event;
+static void (*_Atomic the_listener)(Sandbox *sandbox);
 
 typedef struct EventPage {
 	Json *events;
@@ -25,9 +26,18 @@ typedef struct EventPage {
 	int64_t last; /* the id of the one taken last */
 } EventPage;
 
-void journal_on_event(void *supervisor)
+void journal_listen(void (*listener)(Sandbox *sandbox))
 {
-	waiting_wake(((Supervisor *)supervisor)->waiting, &any_event);
+	the_listener = listener;
+}
+
+void journal_on_event(void *sandbox)
+{
+	void (*listener)(Sandbox *) = the_listener;
+
+	waiting_wake(((Sandbox *)sandbox)->supervisor->waiting, &any_event);
+	if (listener)
+		listener(sandbox);
 }
 
 void journal_note(const Sandbox *sandbox, const Event *event)
@@ -44,10 +54,18 @@ static void set_if_any(Json *object, const char *key, const char *text)
 		json_set_string(object, key, text);
 }
 
-static bool take_event(void *context, const Event *event)
+/* The log has no column for a mission's id, which is kept as the start of the detail. */
+static void set_mission(Json *item, const Event *event)
 {
-	_cleanup_json_ Json *item = json_new(JSON_OBJECT);
-	EventPage *page = context;
+	if (!text_after(event->name, "mission.") || !event->detail || !text_after(event->detail, "m-"))
+		return;
+	_cleanup_free_ char *id = xstrndup(event->detail, strcspn(event->detail, ":"));
+	json_set_string(item, "mission_id", id);
+}
+
+Json *journal_describe(const Event *event)
+{
+	Json *item = json_new(JSON_OBJECT);
 
 	json_set_integer(item, "id", event->id);
 	json_set_integer(item, "time_ms", event->time_ms);
@@ -58,7 +76,16 @@ static bool take_event(void *context, const Event *event)
 	set_if_any(item, "operation_id", event->operation);
 	set_if_any(item, "code", event->code);
 	set_if_any(item, "detail", event->detail);
+	set_mission(item, event);
+	return item;
+}
+
+static bool take_event(void *context, const Event *event)
+{
+	_cleanup_json_ Json *item = journal_describe(event);
+	EventPage *page = context;
 	size_t size = json_written_size(item);
+
 	page->full = json_count(page->events) == page->count_max || size >= page->bytes_left;
 	if (page->full)
 		return false;
@@ -77,20 +104,28 @@ static void reverse(Json *array)
 	}
 }
 
-/* Gives the id after which to go on, in a log that ends with @last. */
-static int read_cursor(Request *request, const char *cursor, int64_t last, int64_t *after, Error *error)
+int journal_parse_cursor(const char *cursor, int64_t *birth, int64_t *id, Error *error)
 {
 	const char *dash = strchrnul(cursor, '-');
 	_cleanup_free_ char *head = xstrndup(cursor, (size_t)(dash - cursor));
+
+	*birth = *id = 0;
+	if (text_equal(cursor, CURSOR_START) ||
+	    (*dash && parse_integer(head, birth) && parse_integer(dash + 1, id) && *id >= 0))
+		return 0;
+	error_set(error, ERROR_USAGE, "'%.60s' is not a cursor", cursor);
+	return error_hint(error, "pass the `cursor` of an earlier answer, or " CURSOR_START " for the start");
+}
+
+/* Gives the id after which to go on, in a log that ends with @last. */
+static int read_cursor(Request *request, const char *cursor, int64_t last, int64_t *after, Error *error)
+{
 	int64_t birth;
 
-	*after = 0;
+	if (journal_parse_cursor(cursor, &birth, after, error) < 0)
+		return -1;
 	if (text_equal(cursor, CURSOR_START))
 		return 0;
-	if (!*dash || !parse_integer(head, &birth) || !parse_integer(dash + 1, after) || *after < 0) {
-		error_set(error, ERROR_USAGE, "'%.60s' is not a cursor", cursor);
-		return error_hint(error, "pass the `cursor` of an earlier answer, or " CURSOR_START " for the start");
-	}
 	if (!request->sandbox || request->sandbox->created_ms != birth) {
 		caller_warn(&request->caller,
 			    "the cursor is of another sandbox, or a deleted one; this log is given from its start");
