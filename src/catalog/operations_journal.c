@@ -19,6 +19,7 @@ static const Field event_fields[] = {
 	{ "operation_id", VALUE_STRING, .optional = true, .help = "The call that caused it." },
 	{ "code", VALUE_STRING, .optional = true, .help = "Of a failure, such as conflict." },
 	{ "detail", VALUE_STRING, .optional = true, .help = "A few words for people." },
+	{ "mission_id", VALUE_STRING, .optional = true, .help = "Of a mission's event: the mission." },
 	END,
 };
 

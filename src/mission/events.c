@@ -4,6 +4,8 @@
 
 #include "src/base/file.h"
 #include "src/mission/directory/directory.h"
+#include "src/supervisor/journal/journal.h"
+#include "src/supervisor/registry.h"
 
 /* Each byte of each of an event's few texts may be written as six. */
 #define EVENT_LINE_MAX (32 * EVENT_TEXT_MAX)
@@ -106,7 +108,7 @@ static int read_part(int fd, int64_t from, size_t size, Buffer *text, Error *err
 }
 
 int mission_events_read(const Missions *missions, const Mission *mission, int64_t *cursor, size_t size, Json *events,
-			Error *error)
+			Json *cursors, Error *error)
 {
 	_cleanup_(buffer_clear) Buffer text = { 0 };
 	int64_t left = mission->progress.events_size - *cursor;
@@ -137,6 +139,8 @@ int mission_events_read(const Missions *missions, const Mission *mission, int64_
 		if (event)
 			json_append(events, fit_event(event, size));
 		used += length + 1;
+		if (event && cursors)
+			json_append(cursors, json_new_integer(*cursor + (int64_t)used));
 	}
 	/* With no line at all, the file is damaged here. */
 	*cursor += used > 0 ? (int64_t)used : MIN(left, (int64_t)EVENT_LINE_MAX);
@@ -165,4 +169,17 @@ int mission_events_find_tail(const Missions *missions, const Mission *mission, i
 		}
 	}
 	return 0;
+}
+
+void mission_note(const Missions *missions, const Mission *mission, const char *what)
+{
+	_cleanup_free_ char *name = xasprintf("mission.%s", what);
+	_cleanup_free_ char *detail =
+		xasprintf("%s%s%s", mission->id, mission->detail ? ": " : "", mission->detail ?: "");
+	Error ignored;
+	_cleanup_(sandbox_unrefp) Sandbox *sandbox =
+		registry_find_id(missions->supervisor->registry, mission->sandbox_id, &ignored);
+
+	if (sandbox && sandbox->loaded)
+		journal_note(sandbox, &(Event){ .name = name, .session = mission->progress.session, .detail = detail });
 }

@@ -21,9 +21,18 @@ char *text_abridge(const char *text, size_t limit);
 int mission_events_add(const Missions *missions, Mission *mission, const Json *events, Error *error);
 /* The same for one, which this takes over. */
 int mission_event_add(const Missions *missions, Mission *mission, Json *event, Error *error);
-/* Appends to @events those from *@cursor on that fit @size bytes, but at least one, and moves the cursor. */
+/*
+ * Appends to @events those from *@cursor on that fit @size bytes, but at least one, and moves the cursor. @cursors,
+ * unless it is NULL, gets the cursor after each.
+ */
 int mission_events_read(const Missions *missions, const Mission *mission, int64_t *cursor, size_t size, Json *events,
-			Error *error);
+			Json *cursors, Error *error);
 /* The cursor before the last @count events. */
 int mission_events_find_tail(const Missions *missions, const Mission *mission, int64_t count, int64_t *cursor,
 			     Error *error);
+
+/*
+ * Puts "mission.@what" in the log of its sandbox. Call it under the missions' lock, which keeps a mission's changes in
+ * order, and outside any transaction.
+ */
+void mission_note(const Missions *missions, const Mission *mission, const char *what);

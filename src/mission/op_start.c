@@ -160,9 +160,11 @@ static int record(Request *request, Missions *missions, const Mission *mission, 
 	    mission_insert(missions->db, mission, operation, json_get_string(request->params, "idempotency_key"),
 			   error) < 0 ||
 	    mission_add_message(missions->db, mission->id, json_get_string(request->params, "prompt"), operation,
-				error) < 0)
+				error) < 0 ||
+	    transaction_commit(&transaction, error) < 0)
 		return -1;
-	return transaction_commit(&transaction, error);
+	mission_note(missions, mission, "pending");
+	return 0;
 }
 
 static char *create(Request *request, Missions *missions, Error *error)

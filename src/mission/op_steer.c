@@ -3,6 +3,7 @@
 #include "src/mission/charter.h"
 #include "src/mission/describe.h"
 #include "src/mission/directory/directory.h"
+#include "src/mission/events.h"
 #include "src/mission/operations.h"
 #include "src/mission/projects/projects.h"
 #include "src/mission/schedule.h"
@@ -112,10 +113,13 @@ static int go_on(const Request *request, Missions *missions, Mission *mission, c
 		 : check_resumable(request, mission, error) < 0)
 		return -1;
 	change_limits(request, mission);
+	bool reopens = !mission_is_underway(mission);
 	if (mission_save_order(missions->db, mission, error) < 0 ||
-	    (!mission_is_underway(mission) && reopen(request, missions, mission, error) < 0))
+	    (reopens && reopen(request, missions, mission, error) < 0) || transaction_commit(&transaction, error) < 0)
 		return -1;
-	return transaction_commit(&transaction, error);
+	if (reopens)
+		mission_note(missions, mission, "pending");
+	return 0;
 }
 
 static int op_mission_send(Request *request, Error *error)
@@ -177,7 +181,12 @@ static int forget(Missions *missions, Mission *mission, Error *error)
 	if (mission_is_underway(mission))
 		return refuse_underway(mission, error);
 	directory_give_up(missions->supervisor, mission->id);
-	return mission_delete(missions->db, mission->id, error) < 0 ? -1 : transaction_commit(&transaction, error);
+	if (mission_delete(missions->db, mission->id, error) < 0 || transaction_commit(&transaction, error) < 0)
+		return -1;
+	replace_string(&mission->detail, NULL);
+	mission_note(missions, mission, "removed");
+	missions_announce(missions);
+	return 0;
 }
 
 static int op_mission_rm(Request *request, Error *error)

@@ -11,6 +11,7 @@
 #define TOOL_PAGE_SIZE 14000
 #define TOOL_WAIT_MS (50 * SECOND_MS)
 #define PAGE_SIZE_MAX MIB
+#define STREAM_PAGE_SIZE (256 * KIB)
 
 static bool is_tool_call(const Request *request)
 {
@@ -97,15 +98,20 @@ int op_mission_logs(Request *request, Error *error)
 	bool waits = may_wait(request, op_mission_logs, json_get_integer(request->params, "wait_ms"));
 	int64_t cursor = json_get_integer(request->params, "cursor");
 	int64_t last = json_get_integer(request->params, "last_n");
+	bool streams = json_get_boolean(request->params, "for_stream");
 	_cleanup_mission_ Mission mission = { 0 };
 	Missions *missions = mission_load_for(request, &mission, error);
 
 	if (!missions || (last && mission_events_find_tail(missions, &mission, last, &cursor, error) < 0))
 		return -1;
-	if (waits && mission_is_underway(&mission) && cursor == mission.progress.events_size)
+	if (waits && (streams || mission_is_underway(&mission)) && cursor == mission.progress.events_size)
 		return REQUEST_PASSED_ON;
-	if (mission_events_read(missions, &mission, &cursor, is_tool_call(request) ? TOOL_PAGE_SIZE : PAGE_SIZE_MAX,
-				json_set(request->result, "events", json_new(JSON_ARRAY)), error) < 0)
+	Json *events = json_set(request->result, "events", json_new(JSON_ARRAY));
+	Json *cursors = streams ? json_set(request->result, "cursors", json_new(JSON_ARRAY)) : NULL;
+	size_t size = streams ? STREAM_PAGE_SIZE : is_tool_call(request) ? TOOL_PAGE_SIZE : PAGE_SIZE_MAX;
+	if (streams)
+		json_set_integer(request->result, "start", cursor);
+	if (mission_events_read(missions, &mission, &cursor, size, events, cursors, error) < 0)
 		return -1;
 	json_set_integer(request->result, "cursor", cursor);
 	json_set_boolean(request->result, "more", cursor < mission.progress.events_size);

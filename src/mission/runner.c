@@ -13,7 +13,6 @@
 #include "src/mission/projects/projects.h"
 #include "src/mission/schedule.h"
 #include "src/supervisor/command.h"
-#include "src/supervisor/journal/journal.h"
 #include "src/supervisor/recovery.h"
 #include "src/supervisor/registry.h"
 
@@ -215,6 +214,7 @@ static int record_end(Runner *runner, Error *error)
 						    control_note_end(runner->missions, mission, error) < 0)) ||
 	    transaction_commit(&transaction, error) < 0)
 		return -1;
+	mission_note(runner->missions, mission, mission_status_name(mission->status));
 	unlist(runner);
 	return 0;
 }
@@ -232,7 +232,6 @@ static void write_result(const Runner *runner)
 static bool conclude(Runner *runner)
 {
 	Mission *mission = &runner->mission;
-	_cleanup_free_ char *name = xasprintf("mission.%s", mission_status_name(mission->status));
 	eventfd_t wakes;
 	Error error;
 
@@ -253,9 +252,6 @@ static bool conclude(Runner *runner)
 		if (poll(&(struct pollfd){ .fd = runner->wake, .events = POLLIN }, 1, RETRY_MS) > 0)
 			(void)eventfd_read(runner->wake, &wakes);
 	}
-	if (runner->sandbox && runner->sandbox->loaded && !runner->sandbox->removed)
-		journal_note(runner->sandbox,
-			     &(Event){ .name = name, .session = mission->progress.session, .detail = mission->detail });
 	return true;
 }
 

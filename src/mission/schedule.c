@@ -1,5 +1,6 @@
 #include "src/mission/schedule.h"
 
+#include "src/mission/events.h"
 #include "src/mission/projects/projects.h"
 #include "src/mission/runner.h"
 #include "src/supervisor/own_call.h"
@@ -24,7 +25,11 @@ static int admit(Missions *missions, Mission *mission, Error *error)
 	replace_string(&mission->reason, waits ? xstrdup("waiting") : NULL);
 	replace_string(&mission->detail, waits ? xstrdup(obstacle.message) : NULL);
 	replace_string(&mission->hint, waits && *obstacle.hint ? xstrdup(obstacle.hint) : NULL);
-	return mission_save_status(missions->db, mission, error);
+	if (mission_save_status(missions->db, mission, error) < 0)
+		return -1;
+	if (!waits)
+		mission_note(missions, mission, "active");
+	return 0;
 }
 
 static int review(Missions *missions, MissionStatus status, Error *error)
