@@ -67,7 +67,7 @@ static int add_defaults(const Request *request, Json *order, Error *error)
 static Json *take_order(const Request *request)
 {
 	static const char *const left_out[] = { "prompt", "env",  "granted_env", "environment", "idempotency_key",
-						"wait",	  "slug", "track",	 "confined_to" };
+						"wait",	  "slug", "track",	 "confined_to", "access" };
 	Json *order = json_new(JSON_OBJECT);
 
 	JSON_FOREACH(member, request->params)
@@ -175,7 +175,7 @@ static char *create(Request *request, Missions *missions, Error *error)
 	_cleanup_mission_ Mission mission = {
 		.id = xasprintf("m-%s", random_hex(10).text),
 		.sandbox_id = xstrdup(request->sandbox->id),
-		.checkout = xstrdup(request->sandbox->path),
+		.checkout = xstrdup(sandbox_checkout(request->sandbox) ?: ""),
 		.title = choose_title(json_get_string(params, "title"), prompt),
 		.project = xstrdup_or_null(json_get_string(params, "slug")),
 		.track = xstrdup_or_null(json_get_string(params, "track")),
@@ -208,7 +208,7 @@ int op_mission_start(Request *request, Error *error)
 	_cleanup_mission_ Mission mission = { 0 };
 	_cleanup_free_ char *id = NULL;
 
-	if (!missions || sandbox_check_alive(request->sandbox, error) < 0 ||
+	if (!missions || sandbox_check_alive(request->sandbox, error) < 0 || charter_check_slug(request, error) < 0 ||
 	    mission_find_made(missions->db, request->sandbox->id, request->operation_id.text,
 			      json_get_string(request->params, "idempotency_key"), &id, error) < 0)
 		return -1;

@@ -64,6 +64,8 @@ static int check_within_server(const Request *request, const Mission *mission, E
 	/* A project's repositories are the grant's affair. */
 	if (mission->project)
 		strlist_clear(&needed.repositories);
+	if (charter_check_token(request, mission->id, &needed, &mission->sealed, error) < 0)
+		return -1;
 	return charter_check_server(request, mission->id, &needed, error);
 }
 

@@ -45,7 +45,7 @@ int op_mission_ls(Request *request, Error *error)
 
 		if (mission_load(missions->db, *id, &mission, error) < 0 && error->code != ERROR_NOT_FOUND)
 			return -1;
-		if (!mission.id || confine_path(request, mission.checkout, &unreached) < 0)
+		if (!mission.id || confine_record(request, mission.sandbox_id, mission.checkout, &unreached) < 0)
 			continue;
 		if (json_count(items) == limit || !room_append(&room, items, mission_summarize(missions, &mission))) {
 			room_note_more(request->result, items, "id");

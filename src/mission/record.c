@@ -155,10 +155,13 @@ Missions *mission_load_for(Request *request, Mission *mission, Error *error)
 		return NULL;
 	}
 	Missions *missions = missions_open(request->supervisor, error);
-	if (!missions || mission_load(missions->db, id, mission, error) < 0 ||
-	    confine_path(request, mission->checkout, error) < 0)
+	if (!missions || mission_load(missions->db, id, mission, error) < 0)
 		return NULL;
-	return missions;
+	if (confine_record(request, mission->sandbox_id, mission->checkout, error) == 0)
+		return missions;
+	if (error->code == ERROR_NOT_FOUND)
+		not_found(id, error);
+	return NULL;
 }
 
 int mission_list(Db *db, const MissionFilter *filter, StringList *ids, Error *error)

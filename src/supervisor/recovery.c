@@ -276,7 +276,7 @@ void recovery_load_all(void *supervisor)
 	registry_list(registry, &sandboxes);
 	ARRAY_FOREACH(sandbox, &sandboxes)
 		if (recovery_load(*sandbox, &error) < 0)
-			supervisor_log("cannot load the sandbox of %s: %s", (*sandbox)->path, error.message);
+			supervisor_log("cannot load the sandbox of %s: %s", sandbox_title(*sandbox), error.message);
 	ARRAY_FOREACH(sandbox, &sandboxes)
 		if ((*sandbox)->loaded)
 			finish_deliveries(*sandbox);

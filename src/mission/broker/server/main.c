@@ -10,13 +10,13 @@
 #include <sys/file.h>
 #include <sys/signalfd.h>
 
+#include "netns/confine_caller.h"
 #include "src/base/file.h"
 #include "src/base/path.h"
 #include "src/base/text.h"
 #include "src/mission/broker/packet.h"
 #include "src/mission/broker/protocol.h"
 #include "src/mission/broker/server/cashier.h"
-#include "netns/confine_caller.h"
 #include "src/mission/broker/server/loop.h"
 #include "src/mission/broker/server/queue.h"
 #include "src/mission/broker/server/unheard.h"
