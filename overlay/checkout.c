@@ -6,7 +6,7 @@ Checkout *checkout_new(const char *path, const char *state_directory)
 {
 	Checkout *checkout = xcalloc(1, sizeof(Checkout));
 
-	checkout->path = xstrdup(path);
+	checkout->path = xstrdup_or_null(path);
 	checkout->fd = -1;
 	checkout->watcher = WATCHER_NONE;
 	if (stat(state_directory, &checkout->store) < 0)

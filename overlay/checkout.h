@@ -6,7 +6,7 @@
 #include "overlay/watcher.h"
 
 typedef struct Checkout {
-	char *path;
+	char *path; /* NULL if the stack has none: it then counts as empty for good, and cannot be applied to */
 	int fd; /* -1 until the first sync */
 	struct stat status; /* of the root */
 	struct stat store; /* of the state directory, which is left out should it lie within */

@@ -118,5 +118,7 @@ const Migration migrations[] = {
 	{ 3, "layers",
 	  "CREATE TABLE unsettled_seals (layer INTEGER PRIMARY KEY REFERENCES layers ON DELETE CASCADE,"
 	  " workspace INTEGER NOT NULL)" },
+	/* The supervisor's registry.c. Both are null unless `checkout` is, which an older ephrun would misread. */
+	{ 4, "sandboxes", "ALTER TABLE sandboxes ADD COLUMN name TEXT; ALTER TABLE sandboxes ADD COLUMN maker TEXT" },
 	{ 0 },
 };

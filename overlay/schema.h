@@ -5,7 +5,7 @@
 #pragma once
 
 /* The version of all that is stored: the tables, and the layout of the directories beside them. */
-#define STORE_FORMAT 3
+#define STORE_FORMAT 4
 /* That of the first release. */
 #define STORE_FORMAT_FIRST 2
 

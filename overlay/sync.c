@@ -410,11 +410,22 @@ static int sync_suspects(Sync *sync, Suspects *suspects)
 	return 0;
 }
 
+/* The snapshot of no checkout is a revision with no layer. */
+static int sync_nothing(Stack *stack, const Caller *caller, Error *error)
+{
+	if (stack->state.revision > 0)
+		return 0;
+	_cleanup_(sync_clear) Sync sync = { .stack = stack, .caller = caller, .error = error, .next = stack->state };
+	return record(&sync);
+}
+
 int sync_checkout(Stack *stack, Checkout *checkout, const SyncOptions *options, const Caller *caller,
 		  SyncResult *result, Error *error)
 {
 	PHASE(caller, "sync");
 
+	if (!checkout->path)
+		return sync_nothing(stack, caller, error);
 	if (checkout_poll(checkout, caller->policy, error) < 0)
 		return -1;
 	checkout->watcher.suspects.everything |= options->thorough;

@@ -86,5 +86,5 @@ int sync_git_prune(const Stack *stack, const Checkout *checkout, Error *error)
 {
 	const GitSource source = { checkout->path, &checkout->repositories, stack->pool };
 
-	return git_pool_prune(&source, error);
+	return checkout->path ? git_pool_prune(&source, error) : 0;
 }

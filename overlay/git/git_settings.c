@@ -26,7 +26,7 @@ void git_settings_clear(GitSettings *settings)
 
 static uint64_t hash_choice(const char *checkout, const StringList *environment)
 {
-	uint64_t hash = hash_text(HASH_START, checkout);
+	uint64_t hash = hash_text(HASH_START, checkout ?: "");
 
 	for (size_t i = 0; i < ARRAY_SIZE(choosing_variables); i++) {
 		const char *value = strlist_find_variable(environment, choosing_variables[i]);
@@ -76,7 +76,7 @@ static int read_global(Config *config, const ConfigScope *scope, const StringLis
 	_cleanup_free_ char *second = NULL;
 
 	if (!chosen || *chosen)
-		second = config_path(chosen ? chosen : "~/.gitconfig", scope->checkout, scope->home);
+		second = config_path(chosen ? chosen : "~/.gitconfig", scope->checkout ?: "/", scope->home);
 	if (first && config_read(config, first, scope, error) < 0)
 		return -1;
 	return second ? config_read(config, second, scope, error) : 0;
@@ -87,7 +87,7 @@ static char *take_rules(Config *config, const char *key, const char *fallback, c
 {
 	const char *value = config_get(config, key);
 	_cleanup_free_ char *path =
-		value ? config_path(value, scope->checkout, scope->home) : xstrdup_or_null(fallback);
+		value ? config_path(value, scope->checkout ?: "/", scope->home) : xstrdup_or_null(fallback);
 	_cleanup_(buffer_clear) Buffer text = { 0 };
 	_cleanup_close_ int fd = -1;
 	struct stat status;
@@ -120,14 +120,16 @@ static void load(GitSettings *settings, const char *checkout, const StringList *
 {
 	_cleanup_(git_location_clear) GitLocation location = { 0 };
 	_cleanup_(config_clear) Config config = { 0 };
-	_cleanup_free_ char *dot_git = path_join(checkout, ".git");
+	_cleanup_free_ char *dot_git = checkout ? path_join(checkout, ".git") : NULL;
 	_cleanup_free_ char *ignores = xdg_path(environment, "ignore");
 	_cleanup_free_ char *attributes = xdg_path(environment, "attributes");
 	Buffer text = { 0 };
 	Error unread;
 
-	note_file(settings, dot_git, false);
-	(void)git_locate(checkout, &location, &unread); /* outside a repository, no condition holds */
+	if (checkout) {
+		note_file(settings, dot_git, false);
+		(void)git_locate(checkout, &location, &unread); /* outside a repository, no condition holds */
+	}
 	ConfigScope scope = {
 		.home = strlist_find_variable(environment, "HOME"),
 		.git_directory = location.own,

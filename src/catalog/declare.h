@@ -56,7 +56,9 @@
 #define CONFLICTS(text) OBJECTS("conflicts", conflict_fields, text)
 #define COPY(key, text) { key, VALUE_OBJECT, .optional = true, .fields = copy_fields, .help = (text) }
 #define OUTPUT_CHECKOUT { "checkout", VALUE_STRING, .optional = true, .help = "With output: the project's directory." }
-#define APPLIED { "applied", VALUE_OBJECT, .optional = true, .fields = apply_fields, .help = "The result of the apply." }
+#define APPLIED \
+	{ "no_checkout", VALUE_BOOLEAN, .optional = true, .help = "The sandbox has none, so the work leaves by export." }, \
+	{ "applied", VALUE_OBJECT, .optional = true, .fields = apply_fields, .help = "The result of the apply." }
 #define COMMAND_FIELDS \
 	{ "id", VALUE_STRING, .help = "The command's id: its session's name, a colon and a number." }, \
 	{ "session", VALUE_STRING, .help = "The session's name." }, \

@@ -17,7 +17,7 @@ static void tell_created(Report *report, const Json *result)
 {
 	JSON_FOREACH(sandbox, json_get(result, "sandboxes")) {
 		page_line(&report->out, STYLE_PLAIN, "%s", field_text(sandbox, "sandbox_id"));
-		if (!json_get_boolean(sandbox, "created"))
+		if (!json_get_boolean(sandbox, "created") && !json_get_boolean(report->params, "empty"))
 			report_note(report, "%s has this sandbox already; --count 1 makes another",
 				    field_text(result, "workspace_root"));
 	}
@@ -36,7 +36,11 @@ static void tell_sandbox(Report *report, const Json *result)
 	}
 	page_line(&report->out, STYLE_PLAIN, "%-11s%s%s", "Sandbox:", field_text(result, "sandbox_id"),
 		  json_get_boolean(result, "default") ? " (the default)" : "");
-	page_line(&report->out, STYLE_PLAIN, "%-11s%s", "Checkout:", field_text(result, "workspace_root"));
+	page_line(&report->out, STYLE_PLAIN, "%-11s%s",
+		  "Checkout:", json_get_boolean(result, "empty") ? "none" : field_text(result, "workspace_root"));
+	if (field_given(result, "name"))
+		page_line(&report->out, STYLE_PLAIN, "%-11s%s", "Name:", field_text(result, "name"));
+	page_line(&report->out, STYLE_PLAIN, "%-11s%s", "Tenant:", field_text(result, "tenant"));
 	if (field_given(result, "image"))
 		page_line(&report->out, STYLE_PLAIN, "%-11s%s", "Image:", field_text(result, "image"));
 	for (size_t i = 0; i < ARRAY_SIZE(counts); i++)

@@ -139,7 +139,7 @@ static void tell_undo(Report *report, const Json *result)
 		report_check_passed(&report->out, json_get(result, "check"));
 		if (field_given(result, "applied"))
 			report_apply(report, json_get(result, "applied"));
-		else
+		else if (!json_get_boolean(result, "no_checkout"))
 			report_hint(report, "'%s apply' writes it to the checkout", report->program);
 	}
 }

@@ -185,7 +185,7 @@ void report_ps(Report *report, const Json *result)
 
 void report_sandboxes(Report *report, const Json *result)
 {
-	_cleanup_(table_clear) Table table = TABLE("ID", "AGE", "REVISION", "LAYERS", "SESSIONS", "CHECKOUT");
+	_cleanup_(table_clear) Table table = TABLE("ID", "AGE", "REVISION", "LAYERS", "SESSIONS", "TENANT", "CHECKOUT");
 
 	JSON_FOREACH(sandbox, json_get(result, "sandboxes")) {
 		add_text(&table, sandbox, "id");
@@ -193,7 +193,13 @@ void report_sandboxes(Report *report, const Json *result)
 		add_number(&table, sandbox, "revision");
 		add_number(&table, sandbox, "layers");
 		add_number(&table, sandbox, "sessions");
-		add_text(&table, sandbox, "checkout");
+		add_text(&table, sandbox, "tenant");
+		if (field_given(sandbox, "checkout"))
+			add_text(&table, sandbox, "checkout");
+		else if (field_given(sandbox, "name"))
+			table_add(&table, STYLE_PLAIN, "none (%s)", field_text(sandbox, "name"));
+		else
+			table_add(&table, STYLE_PLAIN, "none");
 	}
 	if (table.count > table.columns)
 		page_table(&report->out, &table);
@@ -222,9 +228,10 @@ static void tell_findings(Page *out, const Json *findings, Style style, const ch
 	JSON_FOREACH(finding, findings) {
 		page_add(out, style, "%-9s", label);
 		page_line(out, STYLE_PLAIN, "%s: %s", field_text(finding, "path"), field_text(finding, "message"));
-		if (*field_text(finding, "checkout"))
+		if (*field_text(finding, "sandbox_id"))
 			page_line(out, STYLE_PLAIN, "         in the sandbox %s, of %s",
-				  field_text(finding, "sandbox_id"), field_text(finding, "checkout"));
+				  field_text(finding, "sandbox_id"),
+				  json_get_string(finding, "checkout") ?: "no checkout");
 		if (*field_text(finding, "hint"))
 			page_line(out, STYLE_YELLOW, "         hint: %s", field_text(finding, "hint"));
 	}

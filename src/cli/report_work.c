@@ -203,6 +203,8 @@ void report_publish(Report *report, const Json *result)
 		page_line(&report->out, STYLE_PLAIN, "Applied %zu change%s to the checkout.", applied_count,
 			  plural(applied_count));
 		tell_saved(report, applied);
+	} else if (count > 0 && json_get_boolean(result, "no_checkout")) {
+		report_hint(report, "'%s export --format dir DEST' writes it out", report->program);
 	} else if (count > 0) {
 		report_hint(report, "'%s apply' writes it to the checkout", report->program);
 	}
@@ -286,6 +288,9 @@ static void tell_published(Report *report, const Json *published)
 
 	if (count == 0)
 		report_note(report, "nothing to publish");
+	else if (json_get_boolean(published, "no_checkout"))
+		report_note(report, "published %zu change%s as revision %" PRId64, count, plural(count),
+			    json_get_integer(published, "revision"));
 	else if (field_given(published, "applied"))
 		report_note(report, "published %zu change%s as revision %" PRId64 ", and updated the checkout", count,
 			    plural(count), json_get_integer(published, "revision"));

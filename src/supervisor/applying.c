@@ -27,8 +27,13 @@ int applying_run(Request *request, const ApplyOptions *options, Json *result, Er
 {
 	_cleanup_(apply_result_clear) ApplyResult applied = { 0 };
 	Sandbox *sandbox = request->sandbox;
-	HOLD_STACK(request);
 
+	if (!sandbox->has_checkout) {
+		error_set(error, ERROR_USAGE, "cannot apply: the sandbox %s has no checkout", sandbox->id);
+		return error_hint(error, "take its files out with 'ephrun export --sandbox %s --format dir DEST'",
+				  sandbox->id);
+	}
+	HOLD_STACK(request);
 	sandbox_want_tidy(sandbox, TIDY_FLUSH | TIDY_COLLECT);
 	int done = apply_head(sandbox->stack, sandbox->checkout, options, &request->caller, &applied, error);
 	if (done < 0 && applied.saved)

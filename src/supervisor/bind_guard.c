@@ -106,7 +106,7 @@ static int check_source(const Sandbox *sandbox, const Bind *bind, Error *error)
 			     bind->source);
 		return error_hint(error, "use --bind if the session may write to it");
 	}
-	if (!bind->read_only && path_below(sandbox->path, bind->source)) {
+	if (!bind->read_only && sandbox->has_checkout && path_below(sandbox->path, bind->source)) {
 		refuse(bind, "the checkout itself", sandbox->path, error);
 		return error_hint(error, "use --bind-ro, or bind only what lies beside the project");
 	}

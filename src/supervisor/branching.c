@@ -193,7 +193,8 @@ static int refuse_without_repository(const Start *start, Error *error)
 {
 	error_set(error, ERROR_USAGE, "%s needs a git repository at the root of the project, and %s has none",
 		  start->from ? "--from" : "--own-branch", start->request->sandbox->path);
-	return error_hint(error, "leave the option out, or run 'git init' there");
+	return error_hint(error, "leave the option out%s",
+			  start->request->sandbox->has_checkout ? ", or run 'git init' there" : "");
 }
 
 static void wait_for_preparation(Sandbox *sandbox)

@@ -106,7 +106,9 @@ Runtime *launch_runtime(const Sandbox *sandbox, const Workspace *workspace, cons
 		.directory = directory,
 		.state_directory = sandbox->supervisor->instance.state_directory,
 		.project_path = sandbox->path,
-		.project_mode = stat(sandbox->path, &checkout) == 0 ? checkout.st_mode & ACCESSPERMS : 0755,
+		.project_mode = sandbox->has_checkout && stat(sandbox->path, &checkout) == 0
+					? checkout.st_mode & ACCESSPERMS
+					: 0755,
 		.layer_directory = sandbox->stack->layer_directory,
 		.layers = &layers,
 		.home = launch->home,

@@ -5,11 +5,13 @@
 #include "src/base/file.h"
 #include "src/base/path.h"
 #include "src/supervisor/idempotency.h"
+#include "src/supervisor/journal/journal.h"
 #include "src/supervisor/store/label.h"
 
-#define DEFAULT_TENANT "default"
 /* Each takes an inotify instance, of which a user has 128 by default. */
 #define SANDBOXES_PER_CHECKOUT_MAX 32
+/* Each holds a database open. */
+#define EMPTY_SANDBOXES_PER_TENANT_MAX 256
 
 static const char schema[] =
 	"CREATE TABLE sandboxes (id TEXT PRIMARY KEY, checkout TEXT, tenant TEXT NOT NULL, created INTEGER NOT NULL,"
@@ -32,16 +34,28 @@ void sandbox_list_clear(SandboxList *sandboxes)
 	*sandboxes = (SandboxList){ 0 };
 }
 
+static int insert(Registry *registry, const Sandbox *sandbox, Error *error)
+{
+	return db_run(registry->db, "INSERT INTO sandboxes VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+		      DB_VALUES(DB_TEXT(sandbox->id), DB_TEXT(sandbox_checkout(sandbox)), DB_TEXT(sandbox->tenant),
+				DB_INT(sandbox->created_ms), DB_INT(sandbox->ready), DB_TEXT(sandbox->image ?: ""),
+				DB_TEXT(sandbox->name), DB_TEXT(sandbox->maker)),
+		      error);
+}
+
 static int load(Registry *registry, Error *error)
 {
 	_cleanup_query_ Query query = db_query(
-		registry->db, "SELECT id, checkout, tenant, created, ready, image FROM sandboxes ORDER BY rowid", NULL);
+		registry->db,
+		"SELECT id, checkout, tenant, created, ready, image, name, maker FROM sandboxes ORDER BY rowid", NULL);
 
 	while (query_next(&query)) {
 		Sandbox *sandbox = sandbox_new(registry->supervisor, query_text(&query, 0), query_text(&query, 1),
 					       query_text(&query, 2), query_int(&query, 3));
 		sandbox->ready = query_int(&query, 4);
 		sandbox->image = *query_text(&query, 5) ? xstrdup(query_text(&query, 5)) : NULL;
+		sandbox->name = xstrdup_or_null(query_text(&query, 6));
+		sandbox->maker = xstrdup_or_null(query_text(&query, 7));
 		*ARRAY_PUSH(&registry->sandboxes) = sandbox;
 	}
 	return query_check(&query, error);
@@ -87,13 +101,10 @@ static void adopt_unlisted(Registry *registry)
 	array_sort(found.items, found.count, sizeof(Sandbox *), compare_age);
 	ARRAY_FOREACH(item, &found) {
 		Sandbox *sandbox = *ARRAY_PUSH(&registry->sandboxes) = sandbox_ref(*item);
-		int result = db_run(registry->db, "INSERT INTO sandboxes VALUES (?, ?, ?, ?, ?, ?)",
-				    DB_VALUES(DB_TEXT(sandbox->id), DB_TEXT(sandbox->path), DB_TEXT(sandbox->tenant),
-					      DB_INT(sandbox->created_ms), DB_INT(sandbox->ready),
-					      DB_TEXT(sandbox->image ? sandbox->image : "")),
-				    &error);
+		int result = insert(registry, sandbox, &error);
 
-		supervisor_log("the sandbox %s, of %s, was not in store.db: %s", sandbox->id, sandbox->path,
+		supervisor_log("the sandbox %s, of %s, was not in store.db: %s", sandbox->id,
+			       sandbox_checkout(sandbox) ?: "no checkout",
 			       result == 0 ? "it is listed again" : error.message);
 	}
 }
@@ -166,10 +177,12 @@ Sandbox *registry_find_serial(Registry *registry, uint32_t serial)
 	return NULL;
 }
 
-static Sandbox *find_oldest(const Registry *registry, const char *root)
+static Sandbox *find_oldest(const Registry *registry, const SandboxOrder *order)
 {
 	ARRAY_FOREACH(sandbox, &registry->sandboxes)
-		if (text_equal((*sandbox)->path, root))
+		if (text_equal(sandbox_checkout(*sandbox), order->checkout) &&
+		    text_equal((*sandbox)->tenant, order->tenant) && text_equal((*sandbox)->name, order->name) &&
+		    text_equal((*sandbox)->maker, order->maker))
 			return *sandbox;
 	return NULL;
 }
@@ -177,7 +190,7 @@ static Sandbox *find_oldest(const Registry *registry, const char *root)
 Sandbox *registry_find_default(Registry *registry, const char *root)
 {
 	HOLD(&registry->lock);
-	Sandbox *oldest = find_oldest(registry, root);
+	Sandbox *oldest = find_oldest(registry, &(SandboxOrder){ .checkout = root, .tenant = DEFAULT_TENANT });
 
 	return oldest ? sandbox_ref(oldest) : NULL;
 }
@@ -188,7 +201,7 @@ static Sandbox *find_enclosing(const Registry *registry, const char *directory)
 	Sandbox *best = NULL;
 
 	ARRAY_FOREACH(item, &registry->sandboxes) {
-		const char *rest = path_below(directory, (*item)->path);
+		const char *rest = (*item)->has_checkout ? path_below(directory, (*item)->path) : NULL;
 		if (rest && (!*rest || (*item)->ready) && (!best || strlen((*item)->path) > strlen(best->path)))
 			best = *item;
 	}
@@ -228,37 +241,58 @@ static int check_root(const Registry *registry, const char *root, const char *ho
 	return error_hint(error, "change to the project's own directory, or name it with -C DIR");
 }
 
-static Sandbox *add(Registry *registry, const char *root, Error *error)
+static int check_room(const Registry *registry, const SandboxOrder *order, size_t wanted, Error *error)
+{
+	size_t most = order->checkout ? SANDBOXES_PER_CHECKOUT_MAX : EMPTY_SANDBOXES_PER_TENANT_MAX;
+	size_t count = 0;
+
+	ARRAY_FOREACH(sandbox, &registry->sandboxes)
+		count += text_equal(sandbox_checkout(*sandbox), order->checkout) &&
+			 (order->checkout || text_equal((*sandbox)->tenant, order->tenant));
+	if (count + wanted <= most)
+		return 0;
+	if (order->checkout)
+		error_set(error, ERROR_LIMIT, "%s has %zu sandboxes, and may have %zu", order->checkout, count, most);
+	else
+		error_set(error, ERROR_LIMIT, "the tenant %s has %zu sandboxes with no checkout, and may have %zu",
+			  order->tenant, count, most);
+	return error_hint(error, "delete some, or use several sessions of one sandbox");
+}
+
+static Sandbox *add(Registry *registry, const SandboxOrder *order, Error *error)
 {
 	_cleanup_(sandbox_unrefp) Sandbox *sandbox =
-		sandbox_new(registry->supervisor, random_hex(12).text, root, DEFAULT_TENANT, wall_ms());
+		sandbox_new(registry->supervisor, random_hex(12).text, order->checkout, order->tenant, wall_ms());
 	_cleanup_transaction_ Transaction transaction = { 0 };
 
+	sandbox->name = xstrdup_or_null(order->name);
+	sandbox->maker = xstrdup_or_null(order->maker);
 	if (transaction_begin(&transaction, registry->db, COMMIT_ATOMIC, error) < 0 ||
-	    db_run(registry->db, "INSERT INTO sandboxes VALUES (?, ?, ?, ?, 0, '')",
-		   DB_VALUES(DB_TEXT(sandbox->id), DB_TEXT(root), DB_TEXT(sandbox->tenant),
-			     DB_INT(sandbox->created_ms)),
-		   error) < 0 ||
-	    transaction_commit(&transaction, error) < 0)
+	    insert(registry, sandbox, error) < 0 || transaction_commit(&transaction, error) < 0)
 		return NULL;
 	return *ARRAY_PUSH(&registry->sandboxes) = TAKE_POINTER(sandbox);
 }
 
-Sandbox *registry_add(Registry *registry, const char *root, size_t wanted, Error *error)
+static Sandbox *add_if_room(Registry *registry, const SandboxOrder *order, size_t wanted, Error *error)
+{
+	Sandbox *sandbox = check_room(registry, order, wanted, error) < 0 ? NULL : add(registry, order, error);
+
+	return sandbox ? sandbox_ref(sandbox) : NULL;
+}
+
+Sandbox *registry_add(Registry *registry, const SandboxOrder *order, size_t wanted, Error *error)
 {
 	HOLD(&registry->lock);
-	size_t count = 0;
 
-	ARRAY_FOREACH(sandbox, &registry->sandboxes)
-		count += text_equal((*sandbox)->path, root);
-	if (count + wanted > SANDBOXES_PER_CHECKOUT_MAX) {
-		error_set(error, ERROR_LIMIT, "%s has %zu sandboxes, and may have %d", root, count,
-			  SANDBOXES_PER_CHECKOUT_MAX);
-		error_hint(error, "delete some, or use several sessions of one sandbox");
-		return NULL;
-	}
-	Sandbox *sandbox = add(registry, root, error);
-	return sandbox ? sandbox_ref(sandbox) : NULL;
+	return add_if_room(registry, order, wanted, error);
+}
+
+Sandbox *registry_obtain(Registry *registry, const SandboxOrder *order, Error *error)
+{
+	HOLD(&registry->lock);
+	Sandbox *found = find_oldest(registry, order);
+
+	return found ? sandbox_ref(found) : add_if_room(registry, order, 1, error);
 }
 
 static char *locate(const Registry *registry, const char *directory, const char *home, Reach reach, Error *error)
@@ -290,8 +324,9 @@ int registry_resolve(Registry *registry, const char *directory, const char *home
 
 	if (!root)
 		return -1;
-	Sandbox *found = find_oldest(registry, root);
-	if (!found && create && !(found = add(registry, root, error)))
+	const SandboxOrder order = { .checkout = root, .tenant = DEFAULT_TENANT };
+	Sandbox *found = find_oldest(registry, &order);
+	if (!found && create && !(found = add(registry, &order, error)))
 		return -1;
 	*sandbox = found ? sandbox_ref(found) : NULL;
 	return 0;
@@ -355,6 +390,7 @@ int registry_remove(Registry *registry, Sandbox *sandbox, Error *error)
 	if (delete_record(registry, sandbox, error) < 0)
 		return -1;
 	sandbox->removed = true;
+	journal_on_event(sandbox);
 	HOLD(&registry->lock);
 	for (size_t i = 0; i < list->count; i++) {
 		if (list->items[i] == sandbox) {

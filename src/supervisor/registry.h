@@ -3,6 +3,8 @@
 
 #include "src/supervisor/sandbox.h"
 
+#define DEFAULT_TENANT "default"
+
 #define CURE_REGISTRY                                                                                              \
 	"with no supervisor running, move store.db, store.db-wal and store.db-shm away: the list of sandboxes is " \
 	"then "                                                                                                    \
@@ -19,6 +21,14 @@ typedef enum Reach {
 	REACH_ANY,
 	REACH_OWN_PROJECT, /* no higher than git's top level, or the directory itself */
 } Reach;
+
+/* What a new sandbox is to be. The members are a Sandbox's. */
+typedef struct SandboxOrder {
+	const char *checkout; /* its root; NULL for none */
+	const char *tenant;
+	const char *name;
+	const char *maker;
+} SandboxOrder;
 
 void sandbox_list_clear(SandboxList *sandboxes);
 
@@ -38,10 +48,12 @@ Sandbox *registry_find_serial(Registry *registry, uint32_t serial);
  */
 int registry_resolve(Registry *registry, const char *directory, const char *home, Reach reach, bool create,
 		     Sandbox **sandbox, Error *error);
-/* The oldest sandbox of the checkout at @root, which is the one that its directories get; or NULL. */
+/* The default tenant's oldest sandbox of the checkout at @root, which is the one that its directories get; or NULL. */
 Sandbox *registry_find_default(Registry *registry, const char *root);
-/* One more sandbox of the checkout at @root. ERROR_LIMIT unless it has room for @wanted, with this one. */
-Sandbox *registry_add(Registry *registry, const char *root, size_t wanted, Error *error);
+/* One more sandbox. ERROR_LIMIT unless there is room for @wanted, with this one. */
+Sandbox *registry_add(Registry *registry, const SandboxOrder *order, size_t wanted, Error *error);
+/* The oldest that is just as @order says, made if there is none. */
+Sandbox *registry_obtain(Registry *registry, const SandboxOrder *order, Error *error);
 
 /* The root of the project that registry_resolve() would give @directory a sandbox of; NULL if it can have none. */
 char *registry_find_root(Registry *registry, const char *directory, const char *home, Reach reach, Error *error);

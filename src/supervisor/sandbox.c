@@ -1,6 +1,7 @@
 #include "src/supervisor/sandbox.h"
 
 #include "src/base/shortage.h"
+#include "src/supervisor/access/tenancy.h"
 #include "src/supervisor/unrecorded.h"
 
 Sandbox *sandbox_new(Supervisor *supervisor, const char *id, const char *path, const char *tenant, int64_t created_ms)
@@ -81,20 +82,21 @@ Settings *sandbox_settings(Sandbox *sandbox, const StringList *environment, Erro
 	GitSettings *git = &sandbox->git_settings;
 	HOLD(&sandbox->settings_lock);
 
-	git_settings_refresh(git, sandbox->path, environment);
+	git_settings_refresh(git, sandbox_checkout(sandbox), environment);
 	if (shortage_check(error) < 0) {
 		git_settings_clear(git);
 		return NULL;
 	}
-	uint64_t digest = settings_digest(user_path, sandbox->path);
+	uint64_t digest = settings_digest(user_path, sandbox_checkout(sandbox));
 	const Settings *last = sandbox->settings;
 	if (last && last->digest == digest && text_equal(last->git_settings, git->settings ? git->settings : "") &&
 	    text_equal(last->git_ignores, git->ignores ? git->ignores : "") &&
 	    text_equal(last->git_attributes, git->attributes ? git->attributes : ""))
 		return settings_ref(sandbox->settings);
-	Settings *settings = settings_load(user_path, sandbox->path, error);
+	Settings *settings = settings_load(user_path, sandbox_checkout(sandbox), error);
 	if (!settings)
 		return NULL;
+	tenancy_narrow_settings(sandbox, settings);
 	settings->digest = digest;
 	settings->git_settings = copy_or_empty(git->settings);
 	settings->git_ignores = copy_or_empty(git->ignores);

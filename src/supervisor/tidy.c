@@ -183,7 +183,7 @@ static int tidy_due(Sandbox *sandbox, unsigned tasks, Error *error)
 	request->caller.policy = &request->settings->policy;
 	int result = tidy(request, wall_ms() - request->caller.policy->keep_closed_ms, false, &collected, error);
 	ARRAY_FOREACH(warning, &request->warnings)
-		supervisor_log("%s: %s", sandbox->path, *warning);
+		supervisor_log("%s: %s", sandbox_title(sandbox), *warning);
 	prepare_git(sandbox);
 	return result;
 }
@@ -225,7 +225,7 @@ static void tend(void *argument)
 	if (tasks && !sandbox->removed)
 		overlaps_sweep(sandbox);
 	if (tasks && !sandbox->removed && tidy_due(sandbox, tasks, &error) < 0)
-		supervisor_log("cannot tidy the sandbox of %s: %s", sandbox->path, error.message);
+		supervisor_log("cannot tidy the sandbox of %s: %s", sandbox_title(sandbox), error.message);
 	pthread_mutex_unlock(&sandbox->tidy_lock);
 }
 

@@ -159,7 +159,7 @@ int key_check_unseen(const Sandbox *sandbox, const Settings *settings, const Ter
 	_cleanup_free_ char *real = access(path, F_OK) == 0 ? path_real(path) : NULL;
 	if (!real || lies_in(real, instance->state_directory))
 		return 0;
-	if (path_below(real, sandbox->path))
+	if (sandbox->has_checkout && path_below(real, sandbox->path))
 		return refuse_place(real, sandbox->path, error);
 	if (lies_in(real, terms->rootfs))
 		return refuse_place(real, terms->rootfs, error);

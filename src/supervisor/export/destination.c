@@ -26,7 +26,7 @@ static int check_place(const Request *request, const char *path, Error *error)
 			  path);
 		return error_hint(error, "choose another destination");
 	}
-	if (path_below(request->sandbox->path, path)) {
+	if (request->sandbox->has_checkout && path_below(request->sandbox->path, path)) {
 		error_set(error, ERROR_USAGE, "%s is the checkout, or holds it", path);
 		return error_hint(error, "'ephrun apply' writes published work to the checkout");
 	}
@@ -36,7 +36,7 @@ static int check_place(const Request *request, const char *path, Error *error)
 /* A session's link in the checkout, which an apply may have put there, must not choose where its files go. */
 static int check_links(const Request *request, const char *parent, Error *error)
 {
-	const char *inner = path_below(parent, request->sandbox->path);
+	const char *inner = request->sandbox->has_checkout ? path_below(parent, request->sandbox->path) : NULL;
 	_cleanup_close_ int root = inner ? open(request->sandbox->path, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
 	_cleanup_close_ int fd = root < 0 ? -1 : open_beneath(root, inner, O_PATH | O_DIRECTORY, 0);
 

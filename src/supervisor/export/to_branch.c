@@ -298,6 +298,10 @@ int export_to_branch(Export *export, Error *error)
 	_cleanup_(buffer_clear) Buffer pack = { 0 };
 	const ObjectName *tip = &job.series.tip;
 
+	if (!request->sandbox->has_checkout) {
+		error_set(error, ERROR_USAGE, "the sandbox has no checkout to make a branch in");
+		return error_hint(error, "export with --format, or push from the session with 'ephrun git push'");
+	}
 	if (json_get_string(request->params, "confined_to"))
 		return error_set(error, ERROR_FORBIDDEN, "this caller may not make branches in the checkout");
 	if (forge_open(&job.forge, &source, export->scratch, error) < 0 ||

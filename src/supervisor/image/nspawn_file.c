@@ -92,7 +92,8 @@ static const char *find_doubt(const Request *request, const char *path, const Te
 	_cleanup_(strlist_clear) StringList places = { 0 };
 	struct stat status;
 
-	add_real_path(&places, request->sandbox->path);
+	if (request->sandbox->has_checkout)
+		add_real_path(&places, request->sandbox->path);
 	add_bind_sources(request, &terms->binds, &places);
 	add_bind_sources(request, &request->settings->terms.binds, &places);
 	add_bind_sources(request, &settings->binds, &places);

@@ -100,7 +100,7 @@ int tree_check(const Request *request, const char *tree, Error *error)
 		error_set(error, ERROR_USAGE, "the host's own root cannot be a session's tree");
 		return error_hint(error, "leave out -D: a session has the host's programs anyway");
 	}
-	if (check_apart(tree, request->sandbox->path, "the project", error) < 0 ||
+	if ((request->sandbox->has_checkout && check_apart(tree, request->sandbox->path, "the project", error) < 0) ||
 	    check_apart(tree, request->supervisor->instance.state_directory, "ephrun's state directory", error) < 0 ||
 	    check_owner(fd, tree, error) < 0)
 		return -1;

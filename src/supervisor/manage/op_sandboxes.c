@@ -2,6 +2,7 @@
 #include "runtime/image/store.h"
 #include "src/base/file.h"
 #include "src/base/path.h"
+#include "src/supervisor/access/guard.h"
 #include "src/supervisor/manage/confine.h"
 #include "src/supervisor/manage/handlers.h"
 #include "src/supervisor/manage/head.h"
@@ -64,7 +65,7 @@ static int take_snapshot(Request *request, Sandbox *sandbox, Error *error)
 	if (!created)
 		request_try_sync(request);
 	else if (request_sync(request, &(SyncOptions){ 0 }, NULL, error) < 0)
-		return error_context(error, "cannot snapshot %s", sandbox->path);
+		return error_context(error, "cannot snapshot %s", sandbox_title(sandbox));
 	const char *image = json_get_string(request->params, "image");
 	if (image && registry_set_image(request->supervisor->registry, sandbox, image, error) < 0)
 		return -1;
@@ -90,10 +91,10 @@ static void remove_if_empty(Sandbox *sandbox)
 	registry_clear_debris(registry);
 }
 
-static int create_new(Request *request, const char *root, size_t count, Error *error)
+static int create_new(Request *request, const SandboxOrder *order, size_t count, Error *error)
 {
 	for (size_t made = 0; made < count; made++) {
-		Sandbox *sandbox = registry_add(request->supervisor->registry, root, count - made, error);
+		Sandbox *sandbox = registry_add(request->supervisor->registry, order, count - made, error);
 
 		if (sandbox && take_snapshot(request, sandbox, error) == 0)
 			continue;
@@ -104,14 +105,55 @@ static int create_new(Request *request, const char *root, size_t count, Error *e
 	return 0;
 }
 
-static int create_default(Request *request, const char *root, Error *error)
+static int obtain(Request *request, const SandboxOrder *order, Error *error)
 {
-	Sandbox *sandbox;
+	Sandbox *sandbox = registry_obtain(request->supervisor->registry, order, error);
 
-	if (registry_resolve(request->supervisor->registry, root, launch_home(request), confine_reach(request), true,
-			     &sandbox, error) < 0)
+	return sandbox ? take_snapshot(request, sandbox, error) : -1;
+}
+
+static int check_word(const char *what, const char *word, Error *error)
+{
+	if (!word || catalog_check_name(word, error) == 0)
+		return 0;
+	_cleanup_(buffer_clear) Buffer shown = { 0 };
+	_cleanup_free_ char *rule = xstrdup(error->hint);
+
+	text_append_escaped(&shown, word);
+	error_set(error, ERROR_USAGE, "'%.100s' cannot be a %s's name", buffer_text(&shown), what);
+	return error_hint(error, "%s", rule);
+}
+
+/* All but the checkout. */
+static int read_order(const Request *request, SandboxOrder *order, Error *error)
+{
+	const char *own = access_tenant(request_access(request));
+	const char *asked = json_get_string(request->params, "tenant");
+
+	*order = (SandboxOrder){ .tenant = asked ?: own ?: DEFAULT_TENANT, .name = json_get_string(request->params, "name") };
+	if (check_word("tenant", asked, error) < 0 || check_word("sandbox", order->name, error) < 0)
 		return -1;
-	return take_snapshot(request, sandbox, error);
+	if (own && !text_equal(own, order->tenant)) {
+		error_set(error, ERROR_FORBIDDEN, "this token makes sandboxes only for the tenant %s", own);
+		return error_hint(error, "leave 'tenant' out");
+	}
+	/* A token is held to its tenant instead. */
+	if (json_get_boolean(request->params, "empty") && !guard_holds(request))
+		order->maker = json_get_string(request->params, "confined_to");
+	if (order->maker && *order->maker != '/')
+		return error_set(error, ERROR_USAGE, "'confined_to' must be an absolute path");
+	return 0;
+}
+
+static char *find_checkout(Request *request, const char *base, Error *error)
+{
+	_cleanup_free_ char *directory =
+		find_directory(request, base, json_get_string(request->params, "workspace_root"), error);
+	_cleanup_free_ char *root = directory ? registry_find_root(request->supervisor->registry, directory,
+								   launch_home(request), confine_reach(request), error)
+					      : NULL;
+
+	return !root || confine_path(request, root, error) < 0 ? NULL : TAKE_POINTER(root);
 }
 
 /* A server's client cannot change directory, so it must be told when leaving the id out would take it elsewhere. */
@@ -136,22 +178,25 @@ int op_sandbox_create(Request *request, Error *error)
 	const char *image = json_get_string(request->params, "image");
 	const Json *count = json_get(request->params, "count");
 	bool counted = count && count->type == JSON_INTEGER;
+	SandboxOrder order;
 
 	if (image && *image && image_find(request->supervisor->instance.state_directory, image, &found, error) < 0)
 		return -1;
 	if (counted && count->integer == 0)
 		return error_set(error, ERROR_USAGE, "'count' must be from 1 to %d", SANDBOX_CREATE_MAX);
-	_cleanup_free_ char *directory =
-		find_directory(request, base, json_get_string(request->params, "workspace_root"), error);
-	_cleanup_free_ char *root = directory ? registry_find_root(request->supervisor->registry, directory,
-								   launch_home(request), confine_reach(request), error)
-					      : NULL;
-	if (!root || confine_path(request, root, error) < 0)
+	if (read_order(request, &order, error) < 0)
 		return -1;
+	bool empty = json_get_boolean(request->params, "empty");
+	_cleanup_free_ char *root = empty ? NULL : find_checkout(request, base, error);
+	if (!empty && !root)
+		return -1;
+	order.checkout = root;
 	const Json *sandboxes = json_set(request->result, "sandboxes", json_new(JSON_ARRAY));
-	if ((counted ? create_new(request, root, (size_t)count->integer, error)
-		     : create_default(request, root, error)) < 0)
+	if ((counted || (empty && !order.name)
+		     ? create_new(request, &order, counted ? (size_t)count->integer : 1, error)
+		     : obtain(request, &order, error)) < 0)
 		return -1;
+	json_set_string(request->result, "tenant", order.tenant);
 	json_set_string(request->result, "sandbox_id", json_get_string(json_at(sandboxes, 0), "sandbox_id"));
 	json_set_string(request->result, "workspace_root", request->sandbox->path);
 	warn_unless_reached_by_default(request, root, json_at(sandboxes, 0));
@@ -170,6 +215,9 @@ int op_sandbox_inspect(Request *request, Error *error)
 	if (head_describe(request, error) < 0 || workspace_count(sandbox->stack, true, &closed, error) < 0)
 		return -1;
 	activity_list(sandbox, &open);
+	json_set_boolean(request->result, "empty", !sandbox->has_checkout);
+	if (sandbox->name)
+		json_set_string(request->result, "name", sandbox->name);
 	json_set_boolean(request->result, "default", is_default(sandbox));
 	_cleanup_free_ char *image = sandbox_image(sandbox);
 	json_set_string(request->result, "image", image);

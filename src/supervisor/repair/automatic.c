@@ -24,6 +24,10 @@ void automatic_apply(Request *request, Json *published)
 	const ApplyOptions options = { .automatic = true, .run_by_host = &run_by_host };
 	Error error;
 
+	if (!request->sandbox->has_checkout) {
+		json_set_boolean(published, "no_checkout", true);
+		return;
+	}
 	if (json_get_boolean(request->params, "apply") || !is_wanted(request))
 		return;
 	_cleanup_json_ Json *applied = json_new(JSON_OBJECT);

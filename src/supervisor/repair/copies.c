@@ -33,7 +33,7 @@ int copies_open(Copies *copies, Request *request, Error *error)
 		error_set(error, ERROR_EXISTS, "%s is not empty", copies->path);
 		return error_hint(error, "give --output a new directory");
 	}
-	if (request->sandbox)
+	if (request->sandbox && request->sandbox->has_checkout)
 		json_set_string(request->result, "checkout", request->sandbox->path);
 	return 0;
 }

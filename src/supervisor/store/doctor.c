@@ -64,7 +64,7 @@ static void tell(Json *store, const Sandbox *sandbox, const Findings *findings)
 		Json *item = json_append(json_get(store, list_names[finding->kind]), json_new(JSON_OBJECT));
 		if (sandbox) {
 			json_set_string(item, "sandbox_id", sandbox->id);
-			json_set_string(item, "checkout", sandbox->path);
+			json_set_string(item, "checkout", sandbox_checkout(sandbox));
 		}
 		json_set_string(item, "path", finding->path);
 		json_set_string(item, "message", finding->message);
@@ -149,7 +149,8 @@ static void clear_debris(Request *request, Sandbox *sandbox, Findings *findings)
 	suspect(findings, stack->directory, &unrecorded, "left by work that was cut short");
 	suspect_entries(findings, stack->directory, "trash", "trash");
 	if (tidy_now(sandbox, &error) < 0)
-		caller_warn(&request->caller, "cannot tidy the sandbox of %s: %s", sandbox->path, error.message);
+		caller_warn(&request->caller, "cannot tidy the sandbox of %s: %s", sandbox_title(sandbox),
+			    error.message);
 	list_entries(stack->directory, "sessions", &sessions);
 	ARRAY_FOREACH(session, &sessions) {
 		_cleanup_free_ char *directory = path_join(stack->directory, *session);
@@ -169,8 +170,8 @@ static void warn_of_foreign_sessions(Request *request, Sandbox *sandbox)
 		HOLD(&sandbox->lock);
 
 		if (session->runtime && runtime_check_version(session->runtime, &error) < 0)
-			caller_warn(&request->caller, "%s, in %s: %s; %s", session->name, sandbox->path, error.message,
-				    error.hint);
+			caller_warn(&request->caller, "%s, in %s: %s; %s", session->name, sandbox_title(sandbox),
+				    error.message, error.hint);
 	}
 }
 

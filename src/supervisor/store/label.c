@@ -10,11 +10,14 @@
 #define LABEL_MAX (64 * KIB)
 
 enum {
-	FIELD_CHECKOUT,
+	FIELD_CHECKOUT, /* empty for none */
 	FIELD_TENANT,
 	FIELD_CREATED,
 	FIELD_READY,
 	FIELD_IMAGE,
+	/* Only those of a sandbox with no checkout go on. */
+	FIELD_NAME,
+	FIELD_MAKER,
 	FIELD_COUNT,
 };
 
@@ -25,8 +28,10 @@ int label_write(Sandbox *sandbox, Error *error)
 	_cleanup_free_ char *image = sandbox_image(sandbox);
 	const Stack *stack = sandbox->stack;
 
-	buffer_printf(&label, "%s%c%s%c%lld%c%d%c%s%c", sandbox->path, 0, sandbox->tenant, 0,
+	buffer_printf(&label, "%s%c%s%c%lld%c%d%c%s%c", sandbox_checkout(sandbox) ?: "", 0, sandbox->tenant, 0,
 		      (long long)sandbox->created_ms, 0, (int)sandbox->ready, 0, image ? image : "", 0);
+	if (!sandbox->has_checkout)
+		buffer_printf(&label, "%s%c%s%c", sandbox->name ?: "", 0, sandbox->maker ?: "", 0);
 	if (read_file(stack->fd, LABEL_FILE, LABEL_MAX, &former) == 0 && former.size == label.size &&
 	    memcmp(former.data, label.data, label.size) == 0)
 		return 0;
@@ -36,26 +41,34 @@ int label_write(Sandbox *sandbox, Error *error)
 	return 0;
 }
 
+static char *copy_field(const char *field)
+{
+	return field && *field ? xstrdup(field) : NULL;
+}
+
 Sandbox *label_read(Supervisor *supervisor, const char *id)
 {
 	_cleanup_free_ char *path = xasprintf("%s/sandboxes/%s/" LABEL_FILE, supervisor->instance.state_directory, id);
 	_cleanup_(buffer_clear) Buffer label = { 0 };
-	const char *fields[FIELD_COUNT];
+	const char *fields[FIELD_COUNT] = { 0 };
 	size_t offset = 0;
 	int64_t created_ms;
 
 	if (read_file(AT_FDCWD, path, LABEL_MAX, &label) < 0)
 		return NULL;
-	for (size_t i = 0; i < FIELD_COUNT; i++) {
+	for (size_t i = 0; i < FIELD_COUNT && (i < FIELD_NAME || !*fields[FIELD_CHECKOUT]); i++) {
 		if (offset >= label.size || !memchr(label.data + offset, 0, label.size - offset))
 			return NULL;
 		fields[i] = label.data + offset;
 		offset += strlen(fields[i]) + 1;
 	}
-	if (*fields[FIELD_CHECKOUT] != '/' || !parse_integer(fields[FIELD_CREATED], &created_ms))
+	const char *checkout = *fields[FIELD_CHECKOUT] ? fields[FIELD_CHECKOUT] : NULL;
+	if ((checkout && *checkout != '/') || !parse_integer(fields[FIELD_CREATED], &created_ms))
 		return NULL;
-	Sandbox *sandbox = sandbox_new(supervisor, id, fields[FIELD_CHECKOUT], fields[FIELD_TENANT], created_ms);
+	Sandbox *sandbox = sandbox_new(supervisor, id, checkout, fields[FIELD_TENANT], created_ms);
 	sandbox->ready = text_equal(fields[FIELD_READY], "1");
-	sandbox->image = *fields[FIELD_IMAGE] ? xstrdup(fields[FIELD_IMAGE]) : NULL;
+	sandbox->image = copy_field(fields[FIELD_IMAGE]);
+	sandbox->name = copy_field(fields[FIELD_NAME]);
+	sandbox->maker = copy_field(fields[FIELD_MAKER]);
 	return sandbox;
 }
