@@ -65,6 +65,7 @@ const Field catalog_failure_fields[] = {
 	{ "check", VALUE_OBJECT, .optional = true, .fields = check_fields, .help = "With the code check_failed: how it went." },
 	{ "conflicts", VALUE_OBJECT, .list = true, .optional = true, .fields = conflict_fields,
 	  .help = "With the code conflict: each path that collides." },
+	BLOCKED,
 	{ "paths", VALUE_STRING, .list = true, .optional = true,
 	  .help = "With the code would_revert: each path that went back to git's version." },
 	WARNINGS,
@@ -156,6 +157,7 @@ const Operation core_operations[] = {
 				{ "isolation", VALUE_STRING, .optional = true, .help = "standard or strict." },
 				{ "image", VALUE_STRING, .optional = true, .help = "The id of the image that it runs on." },
 				{ "rootfs", VALUE_STRING, .optional = true, .help = "The tree that it runs on." },
+				{ "home_user", VALUE_BOOLEAN, .optional = true, .help = "Its project is at /home/user." },
 				{ "binds", VALUE_OBJECT, .list = true, .optional = true, .fields = FIELDS(
 					{ "source", VALUE_STRING, .help = "The host's path." },
 					{ "target", VALUE_STRING, .help = "Where the session has it." },

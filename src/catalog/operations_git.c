@@ -129,7 +129,7 @@ const Operation git_operations[] = {
 	{
 		OPERATION_GIT_PULL, "git.pull", GROUP_RUNTIME, .mutates = true, .destructive = true,
 		.summary = "Fetch and merge in a session",
-		.help = "Merges, unless git's settings say to rebase. After a conflict the files have markers, and a commit "
+		.help = "It merges, and never rebases. After a conflict the files have markers, and a commit "
 			"concludes the merge.",
 		.arguments = ARGUMENTS(
 			SESSION,

@@ -4,6 +4,7 @@
 
 #include "src/base/file.h"
 #include "src/base/path.h"
+#include "src/supervisor/home_user.h"
 #include "src/supervisor/launch.h"
 #include "src/supervisor/session_terms.h"
 
@@ -113,7 +114,7 @@ static char *default_target(const char *project, const char *source)
 {
 	char *target = path_absolute("/", source);
 
-	for (unsigned hops = 0; hops < LINK_HOPS_MAX && path_below(target, project); hops++) {
+	for (unsigned hops = 0; hops < LINK_HOPS_MAX && project && path_below(target, project); hops++) {
 		_cleanup_free_ char *link = read_link(AT_FDCWD, target);
 		_cleanup_free_ char *parent = path_parent(target);
 		if (!link)
@@ -144,7 +145,7 @@ static int locate(const Request *request, Bind *bind, StringList *written, Error
 	}
 	replace_string(&bind->source, real);
 	if (!target)
-		bind->target = default_target(request->sandbox->path, source);
+		bind->target = default_target(sandbox_checkout(request->sandbox), source);
 	strlist_take(written, TAKE_POINTER(source));
 	return 0;
 }
@@ -202,7 +203,8 @@ int binds_resolve(Request *request, Terms *terms, Error *error)
 	strlist_clear(&terms->read_only_binds);
 	ARRAY_FOREACH(bind, &binds) {
 		store(bind, terms);
-		if (bind->origin != BIND_STORED && !bind->read_only && path_below(bind->source, request->sandbox->path))
+		if (bind->origin != BIND_STORED && !bind->read_only && request->sandbox->has_checkout &&
+		    path_below(bind->source, request->sandbox->path))
 			caller_warn(&request->caller, "what the session writes to %s changes the checkout at once",
 				    bind->target);
 	}
@@ -238,7 +240,8 @@ int binds_drop_lost(Request *request, Session *session, int project, const Chang
 	strlist_clear(&next.binds);
 	strlist_clear(&next.read_only_binds);
 	ARRAY_FOREACH(bind, &binds) {
-		const char *path = path_below(bind->target, session->sandbox->path);
+		const char *path = path_below(bind->target, session->sandbox->path)
+					   ?: path_below(bind->target, session_root(session));
 
 		if (path && lost_mount_point(bind, path, project, changes))
 			caller_warn(

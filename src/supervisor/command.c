@@ -107,6 +107,15 @@ bool command_await(Session *session, uint32_t number, int64_t milliseconds, Comm
 	return end->number == number;
 }
 
+bool command_await_settled(Session *session, uint32_t number, int64_t milliseconds)
+{
+	HOLD(&session->sandbox->lock);
+
+	if (find_command(session, number))
+		lock_wait_ms(&session->sandbox->changed, &session->sandbox->lock, milliseconds);
+	return !find_command(session, number);
+}
+
 typedef struct WaitContext {
 	Session *session;
 	uint32_t number;
@@ -224,6 +233,7 @@ void command_unlist(Command *command)
 	for (size_t i = 0; i < session->commands.count; i++)
 		if (session->commands.items[i] == command)
 			session->commands.items[i] = session->commands.items[--session->commands.count];
+	pthread_cond_broadcast(&session->sandbox->changed);
 }
 
 void command_free(Command *command)

@@ -25,6 +25,8 @@ void command_lose(Session *session, uint32_t number, int exit_code);
 bool command_add_waiter(Session *session, uint32_t number, Request *request, const CommandWait *how);
 /* Waits at most so long for the end of a command with AFTER_AWAITED, without the session's lock. */
 bool command_await(Session *session, uint32_t number, int64_t milliseconds, CommandEnd *end);
+/* The same for any command, until it is settled and so has its outcome on record. */
+bool command_await_settled(Session *session, uint32_t number, int64_t milliseconds);
 /* Takes a settled command off its session's list, after which it is the caller's alone. */
 void command_unlist(Command *command);
 /* Its settling waits for a check, so its waiters are answered at their deadlines, as if it still ran. */

@@ -1,11 +1,12 @@
 #include "src/supervisor/facility.h"
 
 #include "src/supervisor/extension.h"
+#include "src/supervisor/home_user.h"
 
 /* An agent's profile and an image's settings add terms for those that follow. */
 static const Facility *const facilities[] = {
 	&agent_facility,   &image_facility, &isolation_facility, &limits_facility,
-	&network_facility, &ports_facility, &inside_facility,
+	&network_facility, &ports_facility, &inside_facility,	 &home_user_facility,
 };
 
 /* NULL past the end. */
@@ -167,4 +168,10 @@ void facilities_published(const Session *session, Revision revision)
 {
 	EACH_WITH(facility, published)
 		facility->published(session, revision);
+}
+
+void facilities_closed(Session *session)
+{
+	EACH_WITH(facility, closed)
+		facility->closed(session);
 }

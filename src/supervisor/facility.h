@@ -79,6 +79,8 @@ typedef struct Facility {
 	int (*permit_publish)(const Request *request, const Session *session, Error *error);
 	/* Its changes have become @revision. A crash can come between. */
 	void (*published)(const Session *session, Revision revision);
+	/* It has been closed or deleted, with or without a runtime. A crash can come between. */
+	void (*closed)(Session *session);
 } Facility;
 
 extern const Facility agent_facility;
@@ -104,3 +106,4 @@ void facilities_review(Request *request, Session *session, const ChangeSet *chan
 void facilities_conclude(Session *session, const CommandRecord *record, Json *outcome);
 int facilities_permit_publish(const Request *request, const Session *session, Error *error);
 void facilities_published(const Session *session, Revision revision);
+void facilities_closed(Session *session);

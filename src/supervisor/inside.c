@@ -5,6 +5,7 @@
 #include "src/base/file.h"
 #include "src/base/path.h"
 #include "src/supervisor/extension.h"
+#include "src/supervisor/home_user.h"
 
 /* Each makes one call at a time, and counts until that has ended. */
 #define VISITORS_MAX 8
@@ -101,13 +102,14 @@ static int check_operation(const Request *request, Session *session, Error *erro
 }
 
 /* The caller's directory is one of the session's, which must not be looked up on the host. */
-static Json *absolute_paths(const Json *paths, const char *directory)
+static Json *absolute_paths(const Session *session, const Json *paths, const char *directory)
 {
 	Json *absolute = json_new(JSON_ARRAY);
 
 	JSON_FOREACH(path, paths) {
 		_cleanup_free_ char *text = *path->string ? path_absolute(directory, path->string) : xstrdup("");
 
+		replace_string(&text, session_usual_place(session, text));
 		json_append(absolute, json_new_string(text));
 	}
 	return absolute;
@@ -129,8 +131,8 @@ int inside_copy_arguments(const Request *request, const Session *session, const 
 		}
 		json_set(params, value->key,
 			 argument->type == VALUE_PATH
-				 ? absolute_paths(value,
-						  directory && *directory == '/' ? directory : session->sandbox->path)
+				 ? absolute_paths(session, value,
+						  directory && *directory == '/' ? directory : session_root(session))
 				 : json_copy(value));
 	}
 	return 0;

@@ -9,6 +9,7 @@ ephrund_SOURCES = \
 	src/supervisor/dispatch.c src/supervisor/dispatch.h \
 	src/supervisor/extension.c src/supervisor/extension.h \
 	src/supervisor/facility.c src/supervisor/facility.h \
+	src/supervisor/home_user.c src/supervisor/home_user.h \
 	src/supervisor/idempotency.c src/supervisor/idempotency.h \
 	src/supervisor/inside.c src/supervisor/inside.h \
 	src/supervisor/isolation.c \

@@ -4,6 +4,7 @@
 #include "src/base/file.h"
 #include "src/supervisor/branching.h"
 #include "src/supervisor/command.h"
+#include "src/supervisor/home_user.h"
 #include "src/supervisor/image/root.h"
 #include "src/supervisor/operations.h"
 #include "src/supervisor/retry.h"
@@ -47,7 +48,6 @@ int run_start(const Start *start, Session *session, const StringList *argv, Stri
 	const Json *mask = json_get(params, "umask");
 	CommandSpec spec = {
 		.argv = &words,
-		.directory = request_directory(request),
 		.umask = mask && mask->type == JSON_INTEGER ? (mode_t)mask->integer : 022,
 		.timeout_ms = json_get_integer(params, "timeout_ms"),
 		.stream = request->stream,
@@ -62,7 +62,8 @@ int run_start(const Start *start, Session *session, const StringList *argv, Stri
 	strlist_add_all(&words, argv);
 	if (root_adapt_command(session, &words, &directory, error) < 0)
 		return -1;
-	spec.directory = directory ? directory : spec.directory;
+	directory = directory ?: session_place(session, request_directory(request));
+	spec.directory = directory;
 	if (start_command(start, session, &spec, granted, afterwards(start), error) < 0)
 		return -1;
 	close_fd(&request->stream);

@@ -9,6 +9,7 @@
 #include "src/supervisor/command.h"
 #include "src/supervisor/facility.h"
 #include "src/supervisor/fork/still.h"
+#include "src/supervisor/home_user.h"
 #include "src/supervisor/inside.h"
 #include "src/supervisor/journal/journal.h"
 #include "src/supervisor/limits/limits.h"
@@ -26,6 +27,7 @@ Session *session_add(Sandbox *sandbox, const Workspace *workspace, const Terms *
 		.id = workspace->id,
 		.name = xstrdup(workspace->name),
 		.ephemeral = workspace->ephemeral,
+		.home_user = terms->home_user,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.workspace = *workspace,
 		.terms = terms_copy(terms),
@@ -280,6 +282,7 @@ static void take_off_list(Session *session)
 void session_unlist(Session *session)
 {
 	FAULT_POINT("session.closed");
+	facilities_closed(session);
 	take_off_list(session);
 	session_retire(session);
 	sandbox_want_tidy(session->sandbox, TIDY_FLUSH | TIDY_COLLECT);
@@ -316,6 +319,7 @@ void session_delete(Session *session)
 		journal_note(sandbox,
 			     &(Event){ .name = "session.closed", .session = session->name, .detail = "deleted" });
 	FAULT_POINT("session.forgotten");
+	facilities_closed(session);
 	take_off_list(session);
 	launch_retire(sandbox, runtime, session->id);
 	sandbox_want_tidy(sandbox, TIDY_FLUSH);
@@ -336,7 +340,7 @@ static int run_git(void *context, const char *directory, const StringList *argv,
 {
 	const SessionRunner *runner = context;
 	_cleanup_(strlist_clear) StringList environment = { 0 };
-	_cleanup_free_ char *path = path_join(runner->session->sandbox->path, directory);
+	_cleanup_free_ char *path = path_join(session_root(runner->session), directory);
 	const CommandSpec command = {
 		.argv = argv,
 		.environment = &environment,

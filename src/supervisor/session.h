@@ -41,6 +41,7 @@ struct Session {
 	int64_t id;
 	char *name;
 	bool ephemeral;
+	bool home_user; /* as in its terms, where it never changes */
 	char *kept_home; /* see a facility's find_home(); or NULL */
 	atomic_size_t visitors; /* connections from inside */
 	atomic_bool may_publish; /* as in its terms, for those */

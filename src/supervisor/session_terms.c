@@ -116,6 +116,10 @@ int session_terms_replace(Request *request, Session *session, const Terms *next,
 			  session->name);
 		return error_hint(error, "leave out --image, -D and --settings, or choose another session's name");
 	}
+	if (terms.home_user != session->terms.home_user) {
+		error_set(error, ERROR_USAGE, "the project's place in the session %s cannot change", session->name);
+		return error_hint(error, "leave out --home-user, or choose another session's name");
+	}
 	session_reap(session);
 	int amended = session->runtime ? facilities_amend(session, &terms, error) : 0;
 	if (amended < 0 || (amended == AMEND_NEEDS_RESTART && session_stop_if_idle(session, error) < 0))

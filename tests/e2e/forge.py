@@ -37,6 +37,8 @@ class Forge(BaseHTTPRequestHandler):
     def reply(self, status: int, answer: object, location: str = "") -> None:
         text = json.dumps(answer).encode()
         self.send_response(status)
+        if status == 401 and not self.headers["Authorization"]:
+            self.send_header("WWW-Authenticate", 'Basic realm="forge"')
         if location:
             self.send_header("Location", location)
         self.send_header("Content-Type", "application/json")

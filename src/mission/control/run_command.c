@@ -5,6 +5,7 @@
 #include "src/mission/events.h"
 #include "src/mission/projects/acceptance.h"
 #include "src/supervisor/command.h"
+#include "src/supervisor/home_user.h"
 #include "src/supervisor/session_terms.h"
 #include "src/supervisor/start.h"
 
@@ -60,7 +61,7 @@ static int run_in(Run *run, Request *request, Session *session, const StringList
 	_cleanup_(strlist_clear) StringList argv = { 0 };
 	CommandSpec spec = {
 		.argv = &argv,
-		.directory = session->sandbox->path,
+		.directory = session_root(session),
 		.umask = 022,
 		.timeout_ms = run->controller.timeout_ms,
 		.stream = -1,

@@ -2,6 +2,7 @@
 
 #include "src/base/fault.h"
 #include "src/supervisor/command.h"
+#include "src/supervisor/home_user.h"
 #include "src/supervisor/session_terms.h"
 #include "src/supervisor/start.h"
 
@@ -98,7 +99,7 @@ static int run_in(Missions *missions, Request *request, Session *session, const 
 	_cleanup_(strlist_clear) StringList argv = { 0 };
 	CommandSpec spec = {
 		.argv = &argv,
-		.directory = session->sandbox->path,
+		.directory = session_root(session),
 		.umask = 022,
 		.timeout_ms = request->settings->check_timeout_ms,
 		.stream = -1,

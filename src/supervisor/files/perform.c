@@ -5,6 +5,7 @@
 #include "src/base/path.h"
 #include "src/supervisor/exec/one_off.h"
 #include "src/supervisor/files/head.h"
+#include "src/supervisor/home_user.h"
 
 static int not_publishable(const char *path, const char *cause, Error *error)
 {
@@ -42,7 +43,7 @@ static int check_publishable(Request *request, Session *session, const StringLis
 	_cleanup_capture_ Capture capture = { 0 };
 
 	ARRAY_FOREACH(place, places) {
-		const char *path = path_below(*place, session->sandbox->path);
+		const char *path = path_below(*place, session_root(session));
 
 		if (!path)
 			return not_publishable(*place, "outside the project", error);
@@ -53,12 +54,12 @@ static int check_publishable(Request *request, Session *session, const StringLis
 			      &capture, error) < 0)
 		return -1;
 	/* Only a rename has two. */
-	if (places->count == 2 && check_moved_whole(&capture, path_below(places->items[0], session->sandbox->path),
-						    path_below(places->items[1], session->sandbox->path), error) < 0)
+	if (places->count == 2 && check_moved_whole(&capture, path_below(places->items[0], session_root(session)),
+						    path_below(places->items[1], session_root(session)), error) < 0)
 		return -1;
 	ARRAY_FOREACH(skipped, &capture.skipped) {
 		ARRAY_FOREACH(place, places)
-			if (path_below(path_below(*place, session->sandbox->path), skipped->path))
+			if (path_below(path_below(*place, session_root(session)), skipped->path))
 				return not_publishable(skipped->path, skip_reason_name(skipped->reason), error);
 		/* It lies within a directory that was moved or removed. */
 		caller_warn(&request->caller, "%s is %s, so that part of the change is not published", skipped->path,

@@ -4,6 +4,7 @@
 #include "src/base/clock.h"
 #include "src/base/fault.h"
 #include "src/supervisor/command.h"
+#include "src/supervisor/home_user.h"
 #include "src/supervisor/journal/journal.h"
 #include "src/supervisor/start.h"
 
@@ -69,7 +70,7 @@ static int run_one(Trial *trial, Start *start, Session *session, const TicketLis
 	_cleanup_(strlist_clear) StringList argv = { 0 };
 	CommandSpec spec = {
 		.argv = &argv,
-		.directory = session->sandbox->path,
+		.directory = session_root(session),
 		.umask = 022,
 		.timeout_ms = start->request->settings->check_timeout_ms,
 		.stream = -1,
