@@ -155,6 +155,20 @@ int runtime_knows_command(Runtime *runtime, uint32_t number, bool *known, Error 
 	return reader.failed ? malformed_answer(error) : 0;
 }
 
+pid_t runtime_command_pid(Runtime *runtime, uint32_t number)
+{
+	_cleanup_(message_clear) Message answer = { 0 };
+	Message request = { .type = REQUEST_KNOWS_COMMAND };
+	Error ignored;
+
+	buffer_put_u32(&request.body, number);
+	if (ask(runtime, &request, &answer, &ignored) < 0)
+		return 0;
+	/* The answer of an older init ends after its first number. */
+	Reader reader = message_reader(&answer);
+	return reader_u32(&reader) ? (pid_t)reader_u32(&reader) : 0;
+}
+
 int runtime_freeze(Runtime *runtime, Error *error)
 {
 	return ask(runtime, &(Message){ .type = REQUEST_FREEZE }, NULL, error);

@@ -198,6 +198,8 @@ int runtime_signal(Runtime *runtime, uint32_t number, int signal, Error *error);
 int runtime_list_processes(Runtime *runtime, ProcessList *processes, Error *error);
 /* Whether init knows the command: it runs, or its end is not yet acknowledged. */
 int runtime_knows_command(Runtime *runtime, uint32_t number, bool *known, Error *error);
+/* The pid of such a command, within the session; 0 if it has none, or init cannot tell. */
+pid_t runtime_command_pid(Runtime *runtime, uint32_t number);
 
 /*
  * Runs a helper such as git to its end, also while the session is frozen, and collects its stdout. It leaves no log

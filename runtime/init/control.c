@@ -226,6 +226,7 @@ static int knows_command(Init *init, Call *call, _unused_ Error *error)
 	read_notices(init);
 	const Command *command = commands_find(&init->commands, reader_u32(&call->arguments));
 	buffer_put_u32(&call->answer.body, command && !command->acknowledged);
+	buffer_put_u32(&call->answer.body, command ? (uint32_t)MAX(command->job.pid, 0) : 0);
 	return 0;
 }
 

@@ -19,7 +19,10 @@ const Operation commands_operations[] = {
 			{ "all", VALUE_BOOLEAN, .flag = "all", .letter = 'a', .help = "Also list commands that have ended.",
 			  .tool_help = "Ended ones too" }),
 		.result = FIELDS(
-			OBJECTS("commands", FIELDS(COMMAND_FIELDS), "By session, oldest first."),
+			OBJECTS("commands", FIELDS(
+				COMMAND_FIELDS,
+				{ "pid", VALUE_INTEGER, .optional = true, .help = "Of its first process, while it runs." }),
+				"By session, oldest first."),
 			OBJECTS("processes", FIELDS(
 				{ "session", VALUE_STRING, .help = "The session's name." },
 				{ "pid", VALUE_INTEGER, .help = "Within the session." },

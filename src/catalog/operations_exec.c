@@ -1,4 +1,5 @@
 /* Sessions and commands, as programs drive them. */
+#include "src/base/clock.h"
 #include "src/catalog/declare.h"
 
 /* clang-format off */
@@ -14,16 +15,19 @@
 	{ "exit_code", VALUE_INTEGER, .optional = true, .help = "Its own, 128 + the signal, or 124 if it timed out." }, \
 	{ "timed_out", VALUE_BOOLEAN, .optional = true, .help = "It ran out of time." }, \
 	LIMITS_HIT, \
-	{ "output", VALUE_STRING, .help = "Both streams, in order. A cut is stated where it was made." }, \
+	{ "output", VALUE_STRING, .optional = true, .help = "Both streams, in order. A cut is stated where it was made." }, \
 	{ "command_session_id", VALUE_STRING, .optional = true, .help = "While it runs, or has more to read." }, \
 	{ "workspace_session_id", VALUE_STRING, .optional = true, .help = "Its session, while that is open." }, \
-	{ "end_offset", VALUE_INTEGER, .help = "The line at which to go on reading." }, \
-	{ "total_lines", VALUE_INTEGER, .help = "How many lines it has written." }, \
+	{ "end_offset", VALUE_INTEGER, .optional = true, .help = "With output: the line at which to go on reading." }, \
+	{ "total_lines", VALUE_INTEGER, .optional = true, .help = "With output: how many lines it has written." }, \
 	OVERLAPS, \
 	{ "note", VALUE_STRING, .optional = true, .help = "What happened, and what to do next." }, \
 	{ "published", VALUE_OBJECT, .optional = true, .help = "What a one-off published, as publish gives it." }, \
 	{ "blocked", VALUE_OBJECT, .list = true, .optional = true, .help = "What the network refused, as wait gives it." }, \
 	FAILURE("publish_error", "Why a one-off could not publish; its session is kept.")
+
+#define LIFETIME(...) { "lifetime_ms", VALUE_DURATION, .positive = true, .maximum = 3650 * DAY_MS, .not_in_tool = true, __VA_ARGS__ }
+#define STOPS { "stops_ms", VALUE_INTEGER, .optional = true, .help = "When its time ends, in milliseconds since 1970." }
 
 const Operation exec_operations[] = {
 	{
@@ -36,6 +40,8 @@ const Operation exec_operations[] = {
 			{ "network_profile", VALUE_STRING, .choices = CHOICES("shared", "isolated"),
 			  .help = "shared: the most that the server allows." },
 			{ "name", VALUE_NAME, .help = "Its id; made up unless given." },
+			LIFETIME(.help = "Stop it after this long, and then close it, unless session.renew gives it more."),
+			{ "labels", VALUE_OBJECT, .not_in_tool = true, .help = "Up to 16 KiB of JSON, which session.list gives back." },
 			OWN_BRANCH_ARGUMENTS,
 			{ "no_own_branch", VALUE_BOOLEAN, .form = FORM_IMPLIED, .excludes = "from",
 			  .help = "Leave git as it is in the checkout; else own_branch is the default." },
@@ -46,6 +52,40 @@ const Operation exec_operations[] = {
 			{ "network", VALUE_STRING, .help = "What the session can reach." },
 			{ "workspace_root", VALUE_STRING, .help = "The project's path in the session." },
 			MUTATED),
+	},
+	{
+		OPERATION_SESSION_LIST, "session.list", GROUP_RUNTIME, .no_command = true,
+		.summary = "List sessions with their labels and lifetimes",
+		.help = "Unlike ls, it looks at no file. Sessions whose lifetime is over are closed first.",
+		.arguments = ARGUMENTS(
+			{ "workspace_session_id", VALUE_NAME, .help = "List only this one, be it open or closed." }),
+		.result = FIELDS(
+			OBJECTS("sessions", FIELDS(
+				{ "name", VALUE_STRING, .help = "The session's name." },
+				{ "state", VALUE_STRING, .help = "open, paused or closed." },
+				{ "created_ms", VALUE_INTEGER, .help = "When it was made, in milliseconds since 1970." },
+				STOPS,
+				{ "closed_as", VALUE_STRING, .optional = true, .help = "published, discarded, finished or expired." },
+				{ "network", VALUE_STRING, .help = "What it can reach, in words." },
+				{ "labels", VALUE_OBJECT, .optional = true, .help = "As session.create was given them." }),
+				"Oldest first."),
+			WARNINGS),
+	},
+	{
+		OPERATION_SESSION_RENEW, "session.renew", GROUP_RUNTIME, .mutates = true, .no_command = true,
+		.summary = "Give a session a new lifetime, from now",
+		.help = "A paused session goes on. No lifetime passes the time to live that the session was made with.",
+		.arguments = ARGUMENTS(
+			{ "workspace_session_id", VALUE_NAME, .required = true, .help = "The session." },
+			LIFETIME(.required = true, .help = "How long; less than a second counts as one.")),
+		.result = FIELDS(STOPS, MUTATED),
+	},
+	{
+		OPERATION_SESSION_SUSPEND, "session.suspend", GROUP_RUNTIME, .mutates = true, .no_command = true,
+		.summary = "Pause a session, and stop its lifetime",
+		.help = "It counts as paused until session.renew, also after a reboot. A time to live that it was made with runs on.",
+		.arguments = ARGUMENTS({ "workspace_session_id", VALUE_NAME, .required = true, .help = "The session." }),
+		.result = FIELDS(STOPS, MUTATED),
 	},
 	{
 		OPERATION_EXEC, "exec", GROUP_RUNTIME, .mutates = true, .no_command = true,
@@ -64,11 +104,20 @@ const Operation exec_operations[] = {
 			{ "stdin", VALUE_BYTES, .help = "All its input; else stdin stays open." },
 			{ "timeout_ms", VALUE_DURATION, .help = "Kill it after this long." },
 			YIELD_TIME("Default 10000."),
+			{ "wait", VALUE_BOOLEAN, .excludes = "yield_time_ms", .not_in_tool = true, .help = "Answer only once it has ended." },
+			{ "split_output", VALUE_BOOLEAN, .excludes = "tty", .not_in_tool = true,
+			  .help = "Give stdout and stderr apart, each within max_output_bytes, in place of output." },
 			OUTPUT_LIMIT,
 			GRANTED_TERMS,
 			{ "granted_env", VALUE_STRING, .list = true, .form = FORM_IMPLIED,
 			  .help = "NAME=VALUE, or NAME to pass one of the caller's variables in." }),
-		.result = FIELDS(TRANSCRIPT_FIELDS, MUTATED),
+		.result = FIELDS(
+			TRANSCRIPT_FIELDS,
+			{ "stdout", VALUE_BYTES, .optional = true, .help = "With split_output: all, or the start and the end." },
+			{ "stderr", VALUE_BYTES, .optional = true, .help = "The same." },
+			{ "dropped", VALUE_INTEGER, .optional = true, .help = "With split_output: bytes that those two lack." },
+			{ "pid", VALUE_INTEGER, .optional = true, .help = "With split_output: of its first process, in the session." },
+			MUTATED),
 	},
 	{
 		OPERATION_COMMAND_WRITE, "command.write", GROUP_RUNTIME, .mutates = true, .no_command = true,

@@ -139,6 +139,17 @@ static int list_processes(Session *session, Json *array, Error *error)
 	return 0;
 }
 
+static void add_pid(const Session *session, Json *command)
+{
+	if (!session->runtime || json_get(command, "ended_ms"))
+		return;
+	const char *number = strrchr(json_get_string(command, "id"), ':') + 1;
+	pid_t pid = runtime_command_pid(session->runtime, (uint32_t)strtoul(number, NULL, 10));
+
+	if (pid > 0)
+		json_set_integer(command, "pid", pid);
+}
+
 static int describe_session(Request *request, Session *session, Error *error)
 {
 	_cleanup_json_ Json *commands = json_new(JSON_ARRAY);
@@ -151,7 +162,7 @@ static int describe_session(Request *request, Session *session, Error *error)
 		return -1;
 	JSON_FOREACH(command, commands)
 		if (all || !json_get(command, "ended_ms"))
-			json_append(json_get(request->result, "commands"), json_copy(command));
+			add_pid(session, json_append(json_get(request->result, "commands"), json_copy(command)));
 	if (list_processes(session, json_get(request->result, "processes"), error) < 0)
 		caller_warn(&request->caller, "cannot list the processes of %s: %s", session->name, error->message);
 	return 0;

@@ -4,6 +4,7 @@
 #include "src/base/file.h"
 #include "src/supervisor/command.h"
 #include "src/supervisor/facility.h"
+#include "src/supervisor/limits/lifetime.h"
 #include "src/supervisor/operations.h"
 #include "src/supervisor/queue/queue.h"
 #include "src/supervisor/render.h"
@@ -81,6 +82,14 @@ int op_ls(Request *request, Error *error)
 	return 0;
 }
 
+/* Gives whether there was any such term. */
+static bool drop_what_ended(Terms *terms)
+{
+	bool had_lifetime = lifetime_drop(terms);
+
+	return terms_drop_mission(terms) || had_lifetime;
+}
+
 static int restore(Request *request, const char *name, const char *new_name, Error *error)
 {
 	Sandbox *sandbox = request->sandbox;
@@ -106,7 +115,7 @@ static int restore(Request *request, const char *name, const char *new_name, Err
 	workspace_set_closure(&workspace, CLOSED_NOT);
 	if (command_record_last(sandbox->stack->db, workspace.id, &last_command, error) < 0 ||
 	    session_terms_load(sandbox->stack, workspace.id, &terms, error) < 0 ||
-	    (terms_drop_mission(&terms) && session_terms_save(sandbox->stack, workspace.id, &terms, error) < 0) ||
+	    (drop_what_ended(&terms) && session_terms_save(sandbox->stack, workspace.id, &terms, error) < 0) ||
 	    workspace_commit(sandbox->stack, &workspace, "session.restored", request->caller.operation, COMMIT_DURABLE,
 			     error) < 0)
 		return -1;

@@ -35,6 +35,11 @@ typedef struct Terms {
 	int64_t disk_bytes;
 	int64_t ttl_ms;
 	int64_t given_ttl_ms; /* what --ttl said, before `extend` or `limit` moved the end */
+	/* For one with a lifetime; see limits/lifetime.c. */
+	int64_t lapses; /* 1 if it is closed once its time to live is over */
+	int64_t suspended; /* 1 while its lifetime does not run */
+	int64_t longest_ttl_ms; /* the time to live that it was made with, which no renewal passes */
+	char *labels; /* a JSON object, from its maker */
 	Isolation isolation;
 	StringList binds; /* SOURCE[:TARGET] */
 	StringList read_only_binds;

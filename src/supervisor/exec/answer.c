@@ -2,6 +2,7 @@
 
 #include <signal.h>
 
+#include "src/supervisor/exec/streams.h"
 #include "src/supervisor/exec/transcript.h"
 #include "src/supervisor/network/blocked.h"
 
@@ -74,10 +75,11 @@ static void add_overlaps(Request *request, int64_t workspace)
 		overlaps_tell(session, OVERLAPS_BRIEF, request->result);
 }
 
-static void retell(Request *request, int64_t workspace, const Passage *passage)
+/* All but the output. With @partial, there is more of that to read. */
+static void retell_state(Request *request, int64_t workspace, bool partial)
 {
-	static const char *const unchanged[] = { "exit_code", "blocked",       "limits_hit",
-						 "published", "publish_error", "warnings" };
+	static const char *const unchanged[] = { "exit_code",	  "blocked",  "limits_hit", "published",
+						 "publish_error", "warnings", "pid" };
 	_cleanup_json_ Json *command = TAKE(request->result, json_new(JSON_OBJECT));
 	_cleanup_free_ char *note = note_on(command);
 	Json *result = request->result;
@@ -87,7 +89,7 @@ static void retell(Request *request, int64_t workspace, const Passage *passage)
 	json_set_string(result, "status", status_of(command));
 	if (text_equal(status_of(command), "timed_out"))
 		json_set_boolean(result, "timed_out", true);
-	if (passage->partial || !json_get(command, "exit_code"))
+	if (partial || !json_get(command, "exit_code"))
 		json_set_string(result, "command_session_id", json_get_string(command, "id"));
 	if (session_is_open(request, workspace, command))
 		json_set_string(result, "workspace_session_id", json_get_string(command, "session"));
@@ -98,6 +100,13 @@ static void retell(Request *request, int64_t workspace, const Passage *passage)
 			json_set(result, unchanged[i], json_detach(command, unchanged[i]));
 	if (request->operation->mutates && json_get(result, "workspace_session_id"))
 		add_overlaps(request, workspace);
+}
+
+static void retell(Request *request, int64_t workspace, const Passage *passage)
+{
+	retell_state(request, workspace, passage->partial);
+	Json *result = request->result;
+
 	json_set_integer(result, "end_offset", (int64_t)passage->end_line);
 	json_set_integer(result, "total_lines", (int64_t)passage->total_lines);
 	/* Last, for the clients that cut long answers. */
@@ -136,6 +145,20 @@ int answer_with_news(Request *request, int64_t workspace, uint32_t number, Error
 	if (passage.end_byte > shown && (!first || transcript.running))
 		command_record_set_shown(db, workspace, number, passage.end_byte, &ignored);
 	retell(request, workspace, &passage);
+	return 0;
+}
+
+int answer_with_streams(Request *request, int64_t workspace, uint32_t number, Error *error)
+{
+	_cleanup_(streams_clear) Streams streams = { 0 };
+	_cleanup_free_ char *directory = launch_directory(request->sandbox, workspace);
+
+	if (streams_read(directory, number, amount(request, "max_output_bytes", OUTPUT_DEFAULT), &streams) < 0)
+		return unreadable(request, error);
+	retell_state(request, workspace, streams.dropped > 0);
+	json_set_integer(request->result, "dropped", (int64_t)streams.dropped);
+	json_set(request->result, "stdout", json_new_bytes(buffer_text(&streams.output), streams.output.size));
+	json_set(request->result, "stderr", json_new_bytes(buffer_text(&streams.errors), streams.errors.size));
 	return 0;
 }
 

@@ -10,6 +10,7 @@
 #include "src/supervisor/exec/answer.h"
 #include "src/supervisor/exec/shell.h"
 #include "src/supervisor/image/root.h"
+#include "src/supervisor/limits/lifetime.h"
 #include "src/supervisor/retry.h"
 #include "src/supervisor/spare.h"
 #include "src/supervisor/start.h"
@@ -36,12 +37,19 @@ int op_session_create(Request *request, Error *error)
 	branching_read(&start, BRANCH_PREFERRED);
 	if (text_equal(profile, "isolated"))
 		terms_overlay(&terms, &(Terms){ .network = NETWORK_DENY });
+	if (lifetime_prepare(request, error) < 0)
+		return -1;
 	_cleanup_session_ Session *session = start_session(&start, error);
 	if (!session)
 		return -1;
 	if (!start.created && !request->key.unanswered) {
 		error_set(error, ERROR_EXISTS, "a session named %s is open already", session->name);
 		return error_hint(error, "go on in that one, or choose another name");
+	}
+	if (lifetime_begin(request, session, error) < 0) {
+		if (start.created)
+			session_delete(session);
+		return -1;
 	}
 	spare_build(session->sandbox);
 	sandbox_want_tidy(session->sandbox, TIDY_FLUSH);
@@ -87,11 +95,11 @@ static int send_input(Session *session, uint32_t number, const Json *text, bool 
 static CommandWait how_to_wait(const Request *request, int64_t default_yield_ms)
 {
 	const Json *given = json_get(request->params, "yield_time_ms");
+	int64_t yield_ms = given && given->type == JSON_INTEGER ? given->integer : default_yield_ms;
 
 	return (CommandWait){
-		.retell = answer_with_news,
-		.deadline_ms =
-			monotonic_ms() + (given && given->type == JSON_INTEGER ? given->integer : default_yield_ms),
+		.retell = json_get_boolean(request->params, "split_output") ? answer_with_streams : answer_with_news,
+		.deadline_ms = json_get_boolean(request->params, "wait") ? 0 : monotonic_ms() + yield_ms,
 		.cancel_kills = request->operation->id == OPERATION_EXEC,
 	};
 }
@@ -180,6 +188,10 @@ static int execute(Request *request, CommandSpec *spec, const StringList *grante
 	if (input && spec->input && send_input(session, spec->number, input, true, spec->terminal, error) < 0 &&
 	    error->code != ERROR_NOT_FOUND)
 		caller_warn(&request->caller, "the command did not get its input: %s", error->message);
+	/* Init remembers even a command that has ended, until it is settled. */
+	pid_t pid = spec->merge_output ? 0 : runtime_command_pid(session->runtime, spec->number);
+	if (pid > 0)
+		json_set_integer(request->result, "pid", pid);
 	CommandWait how = how_to_wait(request, YIELD_MS);
 	command_add_waiter(session, spec->number, request, &how);
 	if (start.created)
@@ -215,7 +227,7 @@ int op_exec(Request *request, Error *error)
 		.rows = TERMINAL_ROWS,
 		.columns = TERMINAL_COLUMNS,
 		/* Two pipes would lose the order of what is written to them. */
-		.merge_output = true,
+		.merge_output = !json_get_boolean(request->params, "split_output"),
 	};
 
 	strlist_take(&granted, xasprintf("PWD=%s", directory));

@@ -30,6 +30,11 @@ void disk_admit(Session *session);
 int64_t limits_expiry(const Session *session);
 bool limits_have_expired(const Session *session);
 
+/* routes.c */
+
+/* For a session that has a runtime. */
+int limits_pause(const Request *request, Session *session, bool paused, Error *error);
+
 /* tell.c */
 
 /* Adds to a command's @outcome, as warnings, what the session ran into and the way out. */

@@ -2,6 +2,7 @@
 #include "runtime/bounds.h"
 #include "src/base/clock.h"
 #include "src/supervisor/journal/journal.h"
+#include "src/supervisor/limits/lifetime.h"
 #include "src/supervisor/limits/limits.h"
 #include "src/supervisor/session_terms.h"
 #include "src/supervisor/usage/meter.h"
@@ -131,6 +132,17 @@ static int op_extend(Request *request, Error *error)
 	return 0;
 }
 
+int limits_pause(const Request *request, Session *session, bool paused, Error *error)
+{
+	if ((paused ? runtime_pause : runtime_unpause)(session->runtime, error) < 0)
+		return error_context(error, "cannot %s %s", paused ? "pause" : "resume", session->name);
+	session->limits.paused = paused;
+	note(request, session, paused ? "session.paused" : "session.resumed");
+	HOLD(&session->sandbox->lock);
+	meter_wake(session);
+	return 0;
+}
+
 static int set_paused(Request *request, bool paused, Error *error)
 {
 	_cleanup_session_ Session *session = acquire(request, error);
@@ -146,13 +158,7 @@ static int set_paused(Request *request, bool paused, Error *error)
 		error_set(error, ERROR_USAGE, "the session %s is stopped, so there is nothing to pause", session->name);
 		return -1;
 	}
-	if ((paused ? runtime_pause : runtime_unpause)(session->runtime, error) < 0)
-		return error_context(error, "cannot %s %s", paused ? "pause" : "resume", session->name);
-	session->limits.paused = paused;
-	note(request, session, paused ? "session.paused" : "session.resumed");
-	HOLD(&session->sandbox->lock);
-	meter_wake(session);
-	return 0;
+	return limits_pause(request, session, paused, error);
 }
 
 static int op_pause(Request *request, Error *error)
@@ -170,4 +176,7 @@ const Route limits_routes[OPERATION_COUNT] = {
 	[OPERATION_EXTEND] = { op_extend, .leaves_no_trace = true },
 	[OPERATION_PAUSE] = { op_pause, .needs_no_settings = true },
 	[OPERATION_RESUME] = { op_resume, .needs_no_settings = true },
+	[OPERATION_SESSION_LIST] = { op_session_list, .needs_no_settings = true },
+	[OPERATION_SESSION_RENEW] = { op_session_renew },
+	[OPERATION_SESSION_SUSPEND] = { op_session_suspend },
 };

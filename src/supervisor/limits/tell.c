@@ -39,6 +39,10 @@ static char *on_disk(Session *session)
 
 static char *on_ttl(Session *session)
 {
+	if (session->terms.lapses)
+		return xasprintf(
+			"the session %s reached the end of its lifetime, and was stopped; its files can be restored",
+			session->name);
 	return xasprintf("the session %s reached the end of its time to live, and was stopped; its files are kept, and "
 			 "'ephrun extend %s TIME' lets it go on",
 			 session->name, session->name);
