@@ -279,9 +279,11 @@ Json *answer_failure(const ToolSet *tools, const Tool *tool, Json *failure)
 {
 	Json *body = json_new(JSON_OBJECT);
 
-	advise_on_failure(tool->operation, failure);
 	json_set(body, "error", failure);
-	adapt(tools, tool, body);
+	if (tool->operation) {
+		advise_on_failure(tool->operation, failure);
+		adapt(tools, tool, body);
+	}
 	fit(body);
 	return wrap(body, true);
 }

@@ -2,6 +2,7 @@ noinst_LIBRARIES += libmcp.a
 libmcp_a_SOURCES = \
 	mcp/answer.c mcp/answer.h \
 	mcp/hints.c mcp/hints.h \
+	mcp/mapped.c mcp/mapped.h \
 	mcp/schema.c mcp/schema.h \
 	mcp/server.c mcp/server.h \
 	mcp/stdio.c mcp/stdio.h \

@@ -56,7 +56,7 @@ static Json *describe_arguments(const Argument *arguments)
 	Json *properties = json_set(schema, "properties", json_new(JSON_OBJECT));
 	_cleanup_json_ Json *required = json_new(JSON_ARRAY);
 
-	for (const Argument *argument = arguments; argument->name; argument++) {
+	for (const Argument *argument = arguments; argument && argument->name; argument++) {
 		json_set(properties, argument->name, describe_argument(argument));
 		if (argument->required)
 			json_append(required, json_new_string(argument->name));
@@ -66,10 +66,14 @@ static Json *describe_arguments(const Argument *arguments)
 	return schema;
 }
 
-/* Members that many results have, and that mean the same in all, are not declared again for each. */
+/*
+ * Members that many results have, and that mean the same in all, are not declared again for each. Nor are those that
+ * only `split_output` brings, which no tool takes.
+ */
 static bool is_common(const Field *field)
 {
-	static const char *const names[] = { "warnings", "operation_id", "session", "overlaps", "note" };
+	static const char *const names[] = { "warnings", "operation_id", "session", "overlaps", "note",
+					     "stdout",	 "stderr",	 "dropped", "pid" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
 		if (text_equal(field->name, names[i]))
@@ -107,8 +111,41 @@ static Json *describe_fields(const Field *fields, bool top, bool deep)
 	return schema;
 }
 
-Json *schema_describe_tool(const Tool *tool)
+static void annotate(Json *entry, bool read_only, bool destructive)
 {
+	Json *annotations = json_set(entry, "annotations", json_new(JSON_OBJECT));
+
+	if (read_only)
+		json_set_boolean(annotations, "readOnlyHint", true);
+	else
+		json_set_boolean(annotations, "destructiveHint", destructive);
+}
+
+static Json *describe_mapped(const MappedSet *set, const MappedTool *tool)
+{
+	Json *entry = json_new(JSON_OBJECT);
+
+	json_set_string(entry, "name", tool->name);
+	json_set_string(entry, "description", tool->description);
+	const Json *properties =
+		json_get(json_set(entry, "inputSchema", describe_arguments(tool->arguments)), "properties");
+	for (size_t i = 0; i < properties->count; i++) {
+		Json *schema = json_at(properties, i);
+		const char *type = json_get_string(schema, "type");
+
+		if (text_equal(type, "object") && !json_get(schema, "properties"))
+			json_set(schema, "additionalProperties", new_schema("string"));
+		else if (text_equal(type, "integer") && set->lenient)
+			json_set_string(schema, "type", "number");
+	}
+	annotate(entry, tool->read_only, tool->destructive);
+	return entry;
+}
+
+Json *schema_describe_tool(const ToolSet *tools, const Tool *tool)
+{
+	if (tool->mapped)
+		return describe_mapped(tools->mapped, tool->mapped);
 	const Operation *operation = tool->operation;
 	Json *entry = json_new(JSON_OBJECT);
 
@@ -117,10 +154,6 @@ Json *schema_describe_tool(const Tool *tool)
 	json_set(entry, "inputSchema", describe_arguments(tool->arguments));
 	/* The runtime group has a budget, which leaves room for a result's own members but not for theirs. */
 	json_set(entry, "outputSchema", describe_fields(operation->result, true, operation->group != GROUP_RUNTIME));
-	Json *annotations = json_set(entry, "annotations", json_new(JSON_OBJECT));
-	if (operation->mutates)
-		json_set_boolean(annotations, "destructiveHint", operation->destructive);
-	else
-		json_set_boolean(annotations, "readOnlyHint", true);
+	annotate(entry, !operation->mutates, operation->destructive);
 	return entry;
 }

@@ -144,6 +144,14 @@ static const Revision *find_revision(const char *name)
 	return NULL;
 }
 
+bool mcp_revision_is_known(const char *name, bool *stateless)
+{
+	const Revision *revision = find_revision(name);
+
+	*stateless = revision && revision->stateless;
+	return revision != NULL;
+}
+
 static Json *list_revisions(void)
 {
 	Json *names = json_new(JSON_ARRAY);
@@ -161,7 +169,8 @@ static Json *introduce(const McpServer *server)
 	for (size_t group = 0; group < ARRAY_SIZE(group_instructions); group++)
 		if (toolset_has_group(&server->tools, (OperationGroup)group))
 			buffer_append_text(&instructions, group_instructions[group]);
-	buffer_append_text(&instructions, common_instructions);
+	buffer_append_text(&instructions,
+			   server->tools.mapped ? server->tools.mapped->instructions : common_instructions);
 	json_set(json_set(result, "capabilities", json_new(JSON_OBJECT)), "tools", json_new(JSON_OBJECT));
 	json_set_string(result, "instructions", instructions.data);
 	return result;
@@ -213,7 +222,7 @@ static void serve_list(McpServer *server, McpRequest *request)
 	Json *entries = json_set(result, "tools", json_new(JSON_ARRAY));
 
 	ARRAY_FOREACH(tool, &server->tools)
-		json_append(entries, schema_describe_tool(tool));
+		json_append(entries, schema_describe_tool(&server->tools, tool));
 	if (request->stateless)
 		allow_caching(result);
 	reply(server, request, result);
@@ -245,7 +254,7 @@ static Task *find_task(const McpServer *server, const Json *id)
 /* True if @task is over, and has been answered and freed. */
 static bool conclude(McpServer *server, Task *task)
 {
-	if (!call_is_over(&task->call))
+	if (!task_advance(task))
 		return false;
 	if (!task->cancelled)
 		reply(server, &(McpRequest){ .id = task->id, .stateless = task->stateless },
@@ -262,12 +271,15 @@ static int start_call(McpServer *server, const McpRequest *request, const Tool *
 		error_set(error, ERROR_BUSY, "%d calls are in flight already", MCP_CALLS_MAX);
 		return error_hint(error, "call it again when one of them has been answered");
 	}
-	Json *params = tool_make_params(tool, arguments, server->options.implied, error);
-	if (!params)
+	Json *params = tool->mapped ? NULL : tool_make_params(tool, arguments, server->options.implied, error);
+	if (!tool->mapped && !params)
 		return -1;
-	Task *task =
-		task_start(server->options.instance, tool, params, request->id, is_identifier(token) ? token : NULL);
+	Task *task = task_new(server->options.instance, tool, request->id, is_identifier(token) ? token : NULL);
 	task->stateless = request->stateless;
+	if (tool->mapped)
+		task_run(task, errand_start(server->tools.mapped, tool->mapped, arguments, server->options.implied));
+	else
+		task_call(task, tool->operation, params);
 	if (!conclude(server, task))
 		server->tasks[server->task_count++] = task;
 	return 0;
@@ -275,13 +287,11 @@ static int start_call(McpServer *server, const McpRequest *request, const Tool *
 
 static void refuse_tool(McpServer *server, const McpRequest *request, const char *name)
 {
-	const Operation *operation;
+	const char *set = tool_find_set(name);
+	_cleanup_free_ char *message =
+		set ? xasprintf("this server has no tool '%s': 'ephrun mcp --set %s' has", name, set)
+		    : xasprintf("there is no tool '%.100s'", name);
 
-	for (size_t i = 0; (operation = catalog_at(i)) && !text_equal(operation->tool, name); i++)
-		continue;
-	_cleanup_free_ char *message = operation ? xasprintf("this server has no tool '%s': 'ephrun mcp --set %s' has",
-							     name, tool_group_name(operation->group))
-						 : xasprintf("there is no tool '%.100s'", name);
 	refuse(server, request, RPC_INVALID_PARAMS, message);
 }
 

@@ -17,12 +17,15 @@
 /* All is borrowed. */
 typedef struct McpOptions {
 	const Instance *instance;
-	const char *groups; /* as "runtime,management" */
-	const Json *implied; /* the implied arguments of every call, by name */
+	const char *groups; /* as "runtime,management", or "e2b" */
+	const Json *implied; /* the implied arguments of every call, by name; perhaps `sandbox_id` too */
 } McpOptions;
 
 typedef void McpSend(void *context, const Json *message);
 typedef struct McpServer McpServer;
+
+/* Whether that revision is served, and if so, whether it does without `initialize`. */
+bool mcp_revision_is_known(const char *name, bool *stateless);
 
 McpServer *mcp_server_new(const McpOptions *options, McpSend *send, void *context, Error *error);
 /* Calls in flight are left to the supervisor, which finishes them. */

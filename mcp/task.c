@@ -27,7 +27,7 @@ static void note_progress(void *context, const char *method, const Json *params)
 	task->progress_due_ms = 0;
 }
 
-Task *task_start(const Instance *instance, const Tool *tool, Json *params, const Json *id, const Json *progress_token)
+Task *task_new(const Instance *instance, const Tool *tool, const Json *id, const Json *progress_token)
 {
 	Task *task = xmalloc(sizeof(Task));
 	int64_t now_ms = monotonic_ms();
@@ -35,21 +35,51 @@ Task *task_start(const Instance *instance, const Tool *tool, Json *params, const
 	*task = (Task){
 		.id = json_copy(id),
 		.tool = tool,
-		.params = params,
-		.call = CALL_INIT(.instance = instance, .operation = tool->operation, .params = params,
-				  .notify = note_progress, .context = task),
+		.call = CALL_INIT(.instance = instance),
 		.progress_token = progress_token ? json_copy(progress_token) : NULL,
 		.started_ms = now_ms,
 		.progress_due_ms = progress_token ? now_ms + PROGRESS_INTERVAL_MS : INT64_MAX,
 	};
+	return task;
+}
+
+void task_call(Task *task, const Operation *operation, Json *params)
+{
+	call_clear(&task->call);
+	json_free(task->params);
+	task->params = params;
+	task->call = CALL_INIT(.instance = task->call.instance, .operation = operation, .params = params,
+			       .notify = note_progress, .context = task);
 	call_allow_repeats(&task->call, params, "");
 	call_begin(&task->call, -1);
-	return task;
+}
+
+static void call_for_errand(Task *task)
+{
+	if (!task->errand->answer)
+		task_call(task, catalog_get(task->errand->operation), TAKE_POINTER(task->errand->params));
+}
+
+void task_run(Task *task, Errand *errand)
+{
+	task->errand = errand;
+	call_for_errand(task);
+}
+
+bool task_advance(Task *task)
+{
+	while (task->errand && !task->errand->answer && !task->cancelled && call_is_over(&task->call)) {
+		errand_continue(task->errand, task->call.result, task->call.failure);
+		call_for_errand(task);
+	}
+	return call_is_over(&task->call) || (task->errand && task->errand->answer);
 }
 
 void task_free(Task *task)
 {
 	call_clear(&task->call);
+	if (task->errand)
+		errand_free(task->errand);
 	json_free(task->id);
 	json_free(task->params);
 	json_free(task->progress_token);
@@ -105,6 +135,8 @@ Json *task_take_answer(Task *task, const ToolSet *tools)
 {
 	Call *call = &task->call;
 
+	if (task->errand)
+		return TAKE_POINTER(task->errand->answer);
 	if (call->result)
 		return answer_result(tools, task->tool, task->params, TAKE_POINTER(call->result));
 	if (call->lost && call->operation->mutates)

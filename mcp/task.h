@@ -1,5 +1,5 @@
 /*
- * One tools/call in flight. It has a connection of its own, for as long as it lasts: calls never queue behind each
+ * One tools/call in flight. Each of its operations has a connection of its own: calls never queue behind each
  * other's bytes, a restarted supervisor is simply found again, and an idle server keeps no supervisor alive.
  */
 #pragma once
@@ -10,7 +10,8 @@
 typedef struct Task {
 	Json *id;
 	const Tool *tool;
-	Json *params;
+	Errand *errand; /* of a mapped tool */
+	Json *params; /* of the call under way */
 	bool stateless; /* the request is of a revision with no handshake */
 	bool cancelled;
 	Call call;
@@ -22,13 +23,19 @@ typedef struct Task {
 	int64_t progress_count;
 } Task;
 
-/* Sends the call, and takes over @params. @progress_token may be NULL. */
-Task *task_start(const Instance *instance, const Tool *tool, Json *params, const Json *id, const Json *progress_token);
+/* @progress_token may be NULL. */
+Task *task_new(const Instance *instance, const Tool *tool, const Json *id, const Json *progress_token);
 void task_free(Task *task);
 
-/* The supervisor stops waiting, if that is what it does. The task still lasts until it has answered. */
+/* A new task gets one of these two, which take over their last argument. */
+void task_call(Task *task, const Operation *operation, Json *params);
+void task_run(Task *task, Errand *errand);
+/* Makes an errand's next call once the last is over. True if the task is over. */
+bool task_advance(Task *task);
+
+/* The supervisor stops waiting, if that is what it does. The task lasts until it has answered, and calls no more. */
 void task_cancel(Task *task);
 /* The params of a progress notification if one is due, else NULL. */
 Json *task_take_progress(Task *task, int64_t now_ms);
-/* The result of tools/call, once the call is over. */
+/* The result of tools/call, once the task is over. */
 Json *task_take_answer(Task *task, const ToolSet *tools);

@@ -1,5 +1,6 @@
 #include "mcp/tools.h"
 
+#include "mcp/e2b/e2b.h"
 #include "src/base/text.h"
 
 /* Beyond this a double no longer holds every whole number. */
@@ -12,9 +13,39 @@ static const char *const group_names[] = {
 	[GROUP_MISSIONS] = "missions",
 };
 
-const char *tool_group_name(OperationGroup group)
+static const MappedSet *const mapped_sets[] = { &e2b_set };
+
+/* NULL past the end. */
+static const MappedTool *mapped_tool_at(const MappedSet *set, size_t index)
 {
-	return group_names[group];
+	for (const MappedTool *const *table = set->tables; *table; table++)
+		for (const MappedTool *tool = *table; tool->name; tool++)
+			if (index-- == 0)
+				return tool;
+	return NULL;
+}
+
+static const MappedSet *find_mapped_set(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(mapped_sets); i++)
+		if (text_equal(mapped_sets[i]->name, name))
+			return mapped_sets[i];
+	return NULL;
+}
+
+const char *tool_find_set(const char *name)
+{
+	const Operation *operation;
+	const MappedTool *tool;
+
+	for (size_t i = 0; (operation = catalog_at(i)); i++)
+		if (text_equal(operation->tool, name))
+			return group_names[operation->group];
+	for (size_t set = 0; set < ARRAY_SIZE(mapped_sets); set++)
+		for (size_t i = 0; (tool = mapped_tool_at(mapped_sets[set], i)); i++)
+			if (text_equal(tool->name, name))
+				return mapped_sets[set]->name;
+	return NULL;
 }
 
 const char *tool_argument_name(const Argument *argument)
@@ -64,11 +95,14 @@ static int parse_groups(const char *text, unsigned *groups, Error *error)
 
 		while (group < ARRAY_SIZE(group_names) && !text_equal(group_names[group], name))
 			group++;
+		if (find_mapped_set(name)) {
+			error_set(error, ERROR_USAGE, "the set %s is served alone", name);
+			return error_hint(error, "start a second server for the other tools");
+		}
 		if (group == ARRAY_SIZE(group_names)) {
 			error_set(error, ERROR_USAGE, "there is no group of tools '%.100s'", name);
-			return error_hint(
-				error,
-				"choose from runtime, management, observability and missions, with commas between");
+			return error_hint(error, "choose from runtime, management, observability and missions, with "
+						 "commas between; or e2b alone");
 		}
 		*groups |= 1U << group;
 	}
@@ -78,13 +112,19 @@ static int parse_groups(const char *text, unsigned *groups, Error *error)
 int toolset_init(ToolSet *tools, const char *groups, Error *error)
 {
 	const Operation *operation;
+	const MappedTool *mapped;
 
-	*tools = (ToolSet){ 0 };
+	*tools = (ToolSet){ .mapped = find_mapped_set(groups) };
+	if (tools->mapped) {
+		for (size_t i = 0; (mapped = mapped_tool_at(tools->mapped, i)); i++)
+			*ARRAY_PUSH(tools) = (Tool){ .name = mapped->name, .mapped = mapped };
+		return 0;
+	}
 	if (parse_groups(groups, &tools->groups, error) < 0)
 		return -1;
 	for (size_t i = 0; (operation = catalog_at(i)); i++)
 		if (operation->tool && toolset_has_group(tools, operation->group))
-			*ARRAY_PUSH(tools) = (Tool){ operation, list_arguments(operation) };
+			*ARRAY_PUSH(tools) = (Tool){ operation->tool, operation, list_arguments(operation), NULL };
 	return 0;
 }
 
@@ -99,7 +139,7 @@ void toolset_clear(ToolSet *tools)
 const Tool *toolset_find(const ToolSet *tools, const char *name)
 {
 	ARRAY_FOREACH(tool, tools)
-		if (text_equal(tool->operation->tool, name))
+		if (text_equal(tool->name, name))
 			return tool;
 	return NULL;
 }
@@ -125,22 +165,22 @@ static void make_whole_numbers_integers(const Json *arguments)
 	}
 }
 
-static int check_arguments(const Tool *tool, const Json *arguments, Error *error)
+int tool_check_arguments(const char *name, const Argument *declared, const Json *given, Error *error)
 {
 	/* The catalog adds no shared arguments to an operation that is local and global. */
 	const Operation as_tool = {
-		.name = tool->operation->tool,
-		.arguments = tool->arguments,
+		.name = name,
+		.arguments = declared,
 		.local = true,
 		.global = true,
 	};
 	_cleanup_(buffer_clear) Buffer names = { 0 };
 
-	if (catalog_check(&as_tool, arguments, error) == 0)
+	if (catalog_check(&as_tool, given, error) == 0)
 		return 0;
 	if (error->hint[0])
 		return -1;
-	for (const Argument *argument = tool->arguments; argument->name; argument++)
+	for (const Argument *argument = declared; argument->name; argument++)
 		buffer_printf(&names, "%s%s%s", names.size ? ", " : "", argument->name, argument->required ? "" : "?");
 	return error_hint(error, "call it again as %s(%s)", as_tool.name, buffer_text(&names));
 }
@@ -150,14 +190,15 @@ Json *tool_make_params(const Tool *tool, Json *arguments, const Json *implied, E
 	const Argument *declared;
 
 	make_whole_numbers_integers(arguments);
-	if (check_arguments(tool, arguments, error) < 0)
+	if (tool_check_arguments(tool->name, tool->arguments, arguments, error) < 0)
 		return NULL;
 	Json *params = json_new(JSON_OBJECT);
 	for (size_t i = 0; (declared = catalog_argument(tool->operation, i)); i++) {
 		const char *name = tool_argument_name(declared);
 		const Json *given = name ? json_get(arguments, name) : NULL;
 
-		if (declared->form == FORM_IMPLIED && json_get(implied, declared->name))
+		if ((declared->form == FORM_IMPLIED || text_equal(declared->name, "sandbox_id")) &&
+		    json_get(implied, declared->name))
 			json_set(params, declared->name, json_copy(json_get(implied, declared->name)));
 		if (!given || given->type == JSON_NULL)
 			continue;

@@ -1,13 +1,47 @@
 /* `ephrun mcp`: what the command line decides for all of a server's calls. */
+#include "mcp/mapped.h"
 #include "mcp/stdio.h"
+#include "src/base/path.h"
+#include "src/base/text.h"
 #include "src/cli/cli.h"
 #include "src/cli/report.h"
+
+/* The server then works as if it had been started there. */
+static int name_checkout(const char *given, Json *implied, Error *error)
+{
+	_cleanup_free_ char *real = path_real(given);
+
+	if (!real) {
+		error_errno(error, "cannot use the project %s", given);
+		error->code = ERROR_USAGE;
+		return -1;
+	}
+	json_set_string(implied, "directory", real);
+	return 0;
+}
+
+static int find_choices(const Json *params, Json *implied, Error *error)
+{
+	static const char *const names[] = { "checkout", "templates", "share", "logins" };
+	Json *choices = json_set(implied, MAPPED_CHOICES, json_new(JSON_OBJECT));
+	const char *checkout = json_get_string(params, "checkout");
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		if (!json_get(params, names[i]))
+			continue;
+		if (!text_equal(json_get_string(params, "set"), "e2b"))
+			return error_set(error, ERROR_USAGE, "--%s is only for --set e2b",
+					 catalog_find_argument(catalog_get(OPERATION_MCP), names[i])->flag);
+		json_set(choices, names[i], json_copy(json_get(params, names[i])));
+	}
+	return checkout ? name_checkout(checkout, implied, error) : 0;
+}
 
 static int find_implied(const Json *params, Json *implied, Error *error)
 {
 	const Json *granted = json_get(params, "env");
 
-	if (cli_add_place(implied, error) < 0)
+	if (cli_add_place(implied, error) < 0 || find_choices(params, implied, error) < 0)
 		return -1;
 	json_set_string(implied, "confined_to", json_get_string(implied, "directory"));
 	if (granted)
