@@ -115,7 +115,7 @@ static void offer_flags(const Completion *completion)
 	_cleanup_(strlist_clear) StringList seen = { 0 };
 	const Argument *argument;
 
-	if (operation && operation->global)
+	if (operation && !catalog_find_argument(operation, "sandbox_id"))
 		strlist_add(&seen, "sandbox");
 	for (size_t i = 0; (argument = argument_at(completion, i)); i++) {
 		if (argument->form != FORM_FLAG || !argument->flag || strlist_contains(&seen, argument->flag))

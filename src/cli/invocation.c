@@ -338,7 +338,7 @@ static int check(const Invocation *invocation, Error *error)
 		return error_set(error, ERROR_USAGE, "%s needs a second word", invocation->group);
 	if (!operation)
 		return error_set(error, ERROR_USAGE, "no command was given");
-	if (operation->global && json_get(invocation->params, "sandbox_id"))
+	if (json_get(invocation->params, "sandbox_id") && !catalog_find_argument(operation, "sandbox_id"))
 		return error_set(error, ERROR_USAGE, "%s has no flag '--sandbox'", spell_command(operation).text);
 	const Argument *session = catalog_find_argument(operation, "session");
 	if (session && session->form == FORM_WORD && !json_get(invocation->params, "session") &&
