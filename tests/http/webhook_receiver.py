@@ -1,9 +1,9 @@
 """
 Receives webhooks on loopback: webhook_receiver.py DIRECTORY [CERTIFICATE KEY]. It writes its port to DIRECTORY/port.
 
-A request for /NAME is verified with DIRECTORY/NAME.secret, and logged as a line of DIRECTORY/NAME.got. It is answered as
-DIRECTORY/NAME.mode says at that moment: "STATUS [HEADER:VALUE]", hang, endless, babble, or "refuse TYPE". Without that
-file it is 204.
+A request for /NAME is verified with DIRECTORY/NAME.secret, and logged as a line of DIRECTORY/NAME.got. It is answered
+as DIRECTORY/NAME.mode says at that moment: "STATUS [HEADER:VALUE]", hang, endless, babble, or "refuse TYPE". Without
+that file it is 204.
 """
 
 import base64

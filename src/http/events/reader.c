@@ -21,7 +21,7 @@ int reader_check_room(const LogName *log, Error *error)
 {
 	if (reader_count < READERS_MAX || find_reader(log))
 		return 0;
-	error_set(error, ERROR_BUSY, "%d logs are being streamed, which is the most", READERS_MAX);
+	error_set(error, ERROR_UNAVAILABLE, "%d logs are being streamed, which is the most", READERS_MAX);
 	return error_hint(error, "follow all sandboxes in one stream, by leaving out sandbox_id");
 }
 

@@ -35,7 +35,7 @@ struct LogReader {
 
 extern int64_t reader_count;
 
-/* ERROR_BUSY if the log has no reader, and there can be no more. */
+/* ERROR_UNAVAILABLE if the log has no reader, and there can be no more. */
 int reader_check_room(const LogName *log, Error *error);
 /* @end is where the log was just seen to end. */
 int reader_join(Follower *follower, const LogName *log, Place end, Error *error);

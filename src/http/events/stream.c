@@ -83,9 +83,9 @@ static void fail(Follower *follower, const Json *failure)
 	if (!stream->begun) {
 		exchange_reply_failure(stream->exchange, 0, failure);
 	} else {
-		/* After these a client should just come back. */
+		/* After that a client should just come back. */
 		json_set(data, "error", json_copy(failure));
-		if (code != ERROR_UNAVAILABLE && code != ERROR_BUSY)
+		if (code != ERROR_UNAVAILABLE)
 			send_notice(stream, "end", NULL, data);
 		exchange_end(stream->exchange, true);
 	}
@@ -134,7 +134,6 @@ static void begin(Stream *stream, const LogPage *page)
 	_cleanup_json_ Json *data = json_new(JSON_OBJECT);
 
 	stream->begun = true;
-	exchange_set_header(stream->exchange, "X-Accel-Buffering", "no");
 	exchange_begin(stream->exchange, 200, "text/event-stream; charset=utf-8", EXCHANGE_SIZE_UNKNOWN);
 	exchange_write(stream->exchange, RECONNECT_FIELD, strlen(RECONNECT_FIELD));
 	json_set_string(data, "cursor", place_format(page->start).text);
@@ -234,7 +233,7 @@ static void on_drained(Exchange *exchange)
 static int make_room(const LogName *log, Error *error)
 {
 	if (stream_count >= STREAMS_MAX) {
-		error_set(error, ERROR_BUSY, "%d streams are open, which is the most", STREAMS_MAX);
+		error_set(error, ERROR_UNAVAILABLE, "%d streams are open, which is the most", STREAMS_MAX);
 		return error_hint(error, "try again when some have ended");
 	}
 	if (reader_check_room(log, error) < 0)
@@ -250,7 +249,7 @@ void stream_open(Exchange *exchange, StreamOrder *order)
 	Error error;
 
 	if (make_room(&order->log, &error) < 0) {
-		exchange_reply_error(exchange, error.code == ERROR_BUSY ? 503 : 0, &error);
+		exchange_reply_error(exchange, 0, &error);
 		return;
 	}
 	Stream *stream = xmalloc(sizeof(Stream));

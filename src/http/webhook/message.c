@@ -34,8 +34,8 @@ char *message_body(const Json *event, const char *tenant)
 	char date[64];
 
 	gmtime_r(&seconds, &parts);
-	strftime(date, sizeof(date), "%FT%T", &parts);
-	_cleanup_free_ char *timestamp = xasprintf("%s.%03dZ", date, (int)(time_ms % SECOND_MS));
+	int size = (int)strftime(date, sizeof(date), "%FT%T", &parts);
+	_cleanup_free_ char *timestamp = xasprintf("%.*s.%03dZ", size, date, (int)(time_ms % SECOND_MS));
 	json_set_string(body, "type", json_get_string(event, "name"));
 	json_set_string(body, "timestamp", timestamp);
 	json_set_string(json_set(body, "data", json_copy(event)), "tenant", tenant);
