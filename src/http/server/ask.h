@@ -3,7 +3,7 @@
 
 #include "src/catalog/catalog.h"
 
-/* In flight at once. One more fails as ERROR_BUSY. */
+/* In flight at once, and half of that for one token. One more fails as ERROR_UNAVAILABLE. */
 #define ASKS_MAX 1024
 
 typedef struct Ask Ask;
@@ -27,3 +27,18 @@ Ask *ask_start(const Question *question);
 void ask_cancel(Ask *ask);
 /* Hangs up, which cancels too. `done` is not called. @ask may be NULL. */
 void ask_drop(Ask *ask);
+
+/* The rest is for the server itself. */
+
+/* The asks that one exchange has in flight. */
+typedef struct AskOwner {
+	Ask **items;
+	size_t count;
+	size_t capacity;
+	size_t *share; /* counts them together with those of the same token */
+} AskOwner;
+
+/* With a @refusal, nothing is sent, and that is the failure. */
+Ask *ask_start_for(AskOwner *owner, const Question *question, const Error *refusal);
+void ask_owner_clear(AskOwner *owner);
+size_t asks_mutating(void);

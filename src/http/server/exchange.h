@@ -39,6 +39,8 @@ struct Exchange {
 const char *exchange_header(const Exchange *exchange, const char *name);
 const char *exchange_parameter(const Exchange *exchange, const char *name);
 const char *exchange_query(const Exchange *exchange, const char *name);
+/* All of the query, as NAME=VALUE. */
+const StringList *exchange_query_list(const Exchange *exchange);
 /*
  * The query as an object, typed by the endpoint's `query`. A list is given by repeating its name. ERROR_USAGE for a
  * name that is not declared, or a value of the wrong form.

@@ -1,0 +1,20 @@
+/* The catalog over HTTP. A request's arguments come from its path, its query, its body and its headers. */
+#pragma once
+
+#include "src/catalog/protocol.h"
+#include "src/http/server/service.h"
+
+#define API_PREFIX "/api/v1/"
+#define API_BODY_MAX PROTOCOL_REQUEST_MAX
+
+/* The `data` of an endpoint that stands for one operation. A parameter of its path is the argument of that name. */
+typedef struct Resource {
+	OperationId operation;
+} Resource;
+
+/* False for what only `ephrun` itself does, and for what this build lacks. */
+bool api_has(const Operation *operation);
+/* Whether a caller may give this argument. */
+bool api_takes(const Argument *argument);
+/* The `serve` of an endpoint that has a Resource. */
+void api_serve_resource(Exchange *exchange);
