@@ -81,7 +81,8 @@ static int take_line(const Instance *instance, const SettingLine *line, Json *op
 	if (*line->name)
 		return error_set(error, ERROR_SETTINGS, "[http] takes no name");
 	if (argument->list) {
-		Json *list = json_get(options, argument->name) ?: json_set(options, argument->name, json_new(JSON_ARRAY));
+		Json *list =
+			json_get(options, argument->name) ?: json_set(options, argument->name, json_new(JSON_ARRAY));
 		_cleanup_free_ char *words = xstrdup(line->value);
 
 		for (char *rest = words, *word; (word = strsep(&rest, ", \t"));)
@@ -146,7 +147,8 @@ static int plan_address(ServePlan *plan, const char *given, bool secure, Error *
 	plan->public = !origin_is_loopback(&plan->origin);
 
 	char name[HOST_NAME_LENGTH_MAX + 1] = "";
-	if (everywhere && (gethostname(name, sizeof(name) - 1) < 0 || !origin_parse_authority(name, secure, &plan->origin)))
+	if (everywhere &&
+	    (gethostname(name, sizeof(name) - 1) < 0 || !origin_parse_authority(name, secure, &plan->origin)))
 		origin_parse_authority("localhost", secure, &plan->origin);
 	plan->origin.port = 0;
 	return 0;
@@ -168,7 +170,8 @@ static int plan_url(ServePlan *plan, const Json *options, bool secure, Error *er
 	if (plan->public && !secure && !proxied) {
 		error_set(error, ERROR_USAGE, "%s is beyond loopback, and tokens would cross the network unencrypted",
 			  plan->address_text);
-		return error_hint(error, "give --certificate and --key, or --behind-proxy and --url if a proxy provides TLS");
+		return error_hint(error,
+				  "give --certificate and --key, or --behind-proxy and --url if a proxy provides TLS");
 	}
 	if (url && parse_url(url, &plan->origin, error) < 0)
 		return -1;
@@ -181,7 +184,8 @@ static int plan_url(ServePlan *plan, const Json *options, bool secure, Error *er
 	plan->public = true;
 	if (plan->origin.secure)
 		return 0;
-	error_set(error, ERROR_USAGE, "tokens would cross the network unencrypted on their way to %s", plan->origin.host);
+	error_set(error, ERROR_USAGE, "tokens would cross the network unencrypted on their way to %s",
+		  plan->origin.host);
 	return error_hint(error, "give an https URL");
 }
 
@@ -246,7 +250,8 @@ int serve_plan_make(const Instance *instance, const Json *flags, ServePlan *plan
 	json_set_string(plan->order, "state_directory", instance->state_directory);
 	json_set_string(plan->order, "settings_path", instance->settings_path);
 	json_set_string(plan->order, "socket_path", instance->socket_path);
-	json_set_integer(plan->order, "max_connections", json_get_integer(options, "max_connections") ?: USUAL_CONNECTIONS);
+	json_set_integer(plan->order, "max_connections",
+			 json_get_integer(options, "max_connections") ?: USUAL_CONNECTIONS);
 	json_set_integer(plan->order, "timeout_ms", json_get_integer(options, "timeout_ms") ?: USUAL_TIMEOUT_MS);
 	if (plan_address(plan, json_get_string(options, "address") ?: "127.0.0.1", secure, error) < 0 ||
 	    plan_url(plan, options, secure, error) < 0 || plan_names(plan, options, error) < 0)

@@ -80,7 +80,8 @@ int httpd_listen(Httpd *httpd, const char *directory, const ServePlan *plan, int
 		return -1;
 	if (port == 0 && plan->port == SERVE_PORT_NOT_GIVEN)
 		port = SERVE_USUAL_PORT;
-	if (httpd->listener >= 0 && httpd->port == port && memcmp(&httpd->address, &plan->address, sizeof(SocketAddress)) == 0)
+	if (httpd->listener >= 0 && httpd->port == port &&
+	    memcmp(&httpd->address, &plan->address, sizeof(SocketAddress)) == 0)
 		return 0;
 	close_listener(httpd);
 	httpd->address = plan->address;

@@ -12,7 +12,10 @@ typedef struct Httpd {
 	int control; /* readable once it has ended */
 } Httpd;
 
-#define HTTPD_NONE { .lock = -1, .listener = -1, .control = -1 }
+#define HTTPD_NONE                                        \
+	{                                                 \
+		.lock = -1, .listener = -1, .control = -1 \
+	}
 
 /* Unless the plan names a port, it takes @former_port if that is free. A listener that suits is kept. */
 int httpd_listen(Httpd *httpd, const char *directory, const ServePlan *plan, int former_port, Error *error);

@@ -228,7 +228,8 @@ static bool is_in_force(const ServePlan *plan)
 	json_write(&before, serving.plan.order);
 	json_write(&after, plan->order);
 	return text_equal(before.data, after.data) && text_equal(plan->address_text, serving.plan.address_text) &&
-	       origin_equal(&plan->origin, &serving.plan.origin) && (plan->port <= 0 || plan->port == serving.httpd.port);
+	       origin_equal(&plan->origin, &serving.plan.origin) &&
+	       (plan->port <= 0 || plan->port == serving.httpd.port);
 }
 
 static int change(Supervisor *supervisor, const Json *more, Error *error)
@@ -243,7 +244,8 @@ static int change(Supervisor *supervisor, const Json *more, Error *error)
 	json_set_all(flags, more);
 	if (serve_plan_make(&supervisor->instance, flags, &plan, error) < 0 || hire_keeper(supervisor, error) < 0)
 		return -1;
-	if ((!is_in_force(&plan) && launch(supervisor, &plan, error) < 0) || write_record(supervisor, flags, error) < 0) {
+	if ((!is_in_force(&plan) && launch(supervisor, &plan, error) < 0) ||
+	    write_record(supervisor, flags, error) < 0) {
 		httpd_close(&serving.httpd);
 		if (serving.flags)
 			revive(supervisor, &ignored);

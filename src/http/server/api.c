@@ -91,7 +91,9 @@ static int add_key(const Exchange *exchange, const Operation *operation, Json *p
 		return 0;
 	bool quoted = strlen(given) >= 2 && given[0] == '"' && text_ends_with(given, "\"");
 	_cleanup_free_ char *key = quoted ? xstrndup(given + 1, strlen(given) - 2) : xstrdup(given);
-	return text_equal(key, json_get_string(params, argument->name)) ? 0 : target_set_typed(params, argument, key, error);
+	return text_equal(key, json_get_string(params, argument->name))
+		       ? 0
+		       : target_set_typed(params, argument, key, error);
 }
 
 static void pass_on(void *exchange, Json *result, Json *failure)
@@ -113,9 +115,6 @@ static void perform(Exchange *exchange, const Operation *operation)
 		exchange_reply_error(exchange, 0, &error);
 		return;
 	}
-	/* As for --json: there is no stream for the output to go to. */
-	if (catalog_find_argument(operation, "capture") && !json_get(params, "capture"))
-		json_set_boolean(params, "capture", true);
 	exchange_ask(exchange, &(Question){ operation->id, params, .done = pass_on, .context = exchange });
 }
 
@@ -131,7 +130,8 @@ static void serve_operation(Exchange *exchange)
 	Error error;
 
 	if (!operation || !api_has(operation)) {
-		error_set(&error, ERROR_NOT_FOUND, "there is no operation '%.100s'%s", name, operation ? " over HTTP" : "");
+		error_set(&error, ERROR_NOT_FOUND, "there is no operation '%.100s'%s", name,
+			  operation ? " over HTTP" : "");
 		error_hint(&error, "/api/openapi.json lists them; one of two words has a dot, as in sandbox.ls");
 		exchange_reply_error(exchange, 0, &error);
 	} else if (operation->mutates && !text_equal(exchange->method, "POST")) {

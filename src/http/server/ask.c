@@ -89,8 +89,8 @@ static void fail(Ask *ask, const Error *error)
 static void flush(Ask *ask)
 {
 	while (ask->sent < ask->output.size) {
-		ssize_t sent =
-			socket_send(ask->client.fd, ask->output.data + ask->sent, ask->output.size - ask->sent, &ask->stream);
+		ssize_t sent = socket_send(ask->client.fd, ask->output.data + ask->sent, ask->output.size - ask->sent,
+					   &ask->stream);
 
 		if (sent < 0 && errno == EAGAIN) {
 			sd_event_source_set_io_events(ask->source, EPOLLIN | EPOLLOUT);
@@ -187,7 +187,8 @@ static int send_request(Ask *ask, const Question *question, Error *error)
 	if (question->stream)
 		ask->stream = (FdList){ { fcntl(*question->stream, F_DUPFD_CLOEXEC, 0) }, 1 };
 	ask->client.fd = socket_connect(server_instance()->socket_path, SOCK_STREAM | SOCK_NONBLOCK);
-	if (ask->client.fd < 0 || sd_event_add_io(server_loop(), &ask->source, ask->client.fd, EPOLLIN, on_socket, ask) < 0)
+	if (ask->client.fd < 0 ||
+	    sd_event_add_io(server_loop(), &ask->source, ask->client.fd, EPOLLIN, on_socket, ask) < 0)
 		return error_set(error, ERROR_UNAVAILABLE, "cannot reach the supervisor: %s", strerrordesc_np(errno));
 	flush(ask);
 	return 0;

@@ -6,5 +6,6 @@
 
 int server_confine(_unused_ const char *directory, _unused_ Error *error)
 {
-	return prctl(PR_SET_NO_NEW_PRIVS, 1UL, 0UL, 0UL, 0UL) < 0 ? error_errno(error, "cannot give up its privileges") : 0;
+	return prctl(PR_SET_NO_NEW_PRIVS, 1UL, 0UL, 0UL, 0UL) < 0 ? error_errno(error, "cannot give up its privileges")
+								  : 0;
 }

@@ -221,7 +221,8 @@ void exchange_begin(Exchange *exchange, unsigned status, const char *type, uint6
 	exchange_set_header(exchange, "X-Accel-Buffering", "no");
 	set_response(flow, status, type,
 		     MHD_create_response_from_callback(chunked ? MHD_SIZE_UNKNOWN : size,
-						       chunked ? CHUNKED_BLOCK_SIZE : BLOCK_SIZE, read_output, flow, NULL));
+						       chunked ? CHUNKED_BLOCK_SIZE : BLOCK_SIZE, read_output, flow,
+						       NULL));
 }
 
 bool exchange_write(Exchange *exchange, const char *data, size_t size)

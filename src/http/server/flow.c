@@ -178,8 +178,9 @@ static enum MHD_Result take_end(Flow *flow)
 }
 
 /* It is called for the head, for each part of the body, at the end, and again whenever it has been resumed. */
-enum MHD_Result flow_handle(_unused_ void *context, _unused_ struct MHD_Connection *connection, _unused_ const char *path,
-			    const char *method, _unused_ const char *version, const char *data, size_t *size, void **slot)
+enum MHD_Result flow_handle(_unused_ void *context, _unused_ struct MHD_Connection *connection,
+			    _unused_ const char *path, const char *method, _unused_ const char *version,
+			    const char *data, size_t *size, void **slot)
 {
 	Flow *flow = *slot;
 

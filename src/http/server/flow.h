@@ -1,6 +1,8 @@
 /* An exchange as the server sees it. It lasts for as long as libmicrohttpd has the request. */
 #pragma once
 
+#include <systemd/sd-event.h>
+
 #include "src/http/server/bearer.h"
 #include "src/http/server/exchange.h"
 #include "src/http/server/peer.h"

@@ -6,7 +6,7 @@
 #include "src/http/server/target.h"
 
 #define PREFLIGHT_SECONDS 600
-#define CORS_REQUEST_HEADERS \
+#define CORS_REQUEST_HEADERS                                                                                         \
 	"Authorization, Content-Type, Idempotency-Key, Last-Event-ID, Range, Mcp-Protocol-Version, Mcp-Session-Id, " \
 	"Mcp-Method, Mcp-Name"
 
@@ -30,7 +30,8 @@ static enum MHD_Result count_header(void *context, _unused_ enum MHD_ValueKind k
 /* A proxy in front must not be able to read the request in another way than we do. */
 static unsigned check_form(Flow *flow, Error *error)
 {
-	static const char *const single[] = { "Host", "Origin", "Authorization", "Content-Length", "Transfer-Encoding" };
+	static const char *const single[] = { "Host", "Origin", "Authorization", "Content-Length",
+					      "Transfer-Encoding" };
 	Exchange *exchange = &flow->exchange;
 	const char *length = exchange_header(exchange, "Content-Length");
 	const char *coding = exchange_header(exchange, "Transfer-Encoding");
@@ -38,7 +39,8 @@ static unsigned check_form(Flow *flow, Error *error)
 
 	/* Until we know better, so that a refusal ends the connection. */
 	exchange->body_size = EXCHANGE_SIZE_UNKNOWN;
-	if (MHD_get_connection_info(flow->connection, MHD_CONNECTION_INFO_REQUEST_HEADER_SIZE)->header_size > HEAD_MAX) {
+	if (MHD_get_connection_info(flow->connection, MHD_CONNECTION_INFO_REQUEST_HEADER_SIZE)->header_size >
+	    HEAD_MAX) {
 		error_set(error, ERROR_LIMIT, "the request's head may have %s at most", format_size(HEAD_MAX).text);
 		return MHD_HTTP_REQUEST_HEADER_FIELDS_TOO_LARGE;
 	}
@@ -51,7 +53,8 @@ static unsigned check_form(Flow *flow, Error *error)
 			return MHD_HTTP_BAD_REQUEST;
 		}
 	}
-	if (coding ? length || strcasecmp(coding, "chunked") != 0 : length && (!parse_integer(length, &size) || size < 0)) {
+	if (coding ? length || strcasecmp(coding, "chunked") != 0
+		   : length && (!parse_integer(length, &size) || size < 0)) {
 		error_set(error, ERROR_USAGE, "a body comes either with a Content-Length or in chunks");
 		return MHD_HTTP_BAD_REQUEST;
 	}
@@ -115,7 +118,8 @@ static unsigned check_host_and_origin(Flow *flow, Error *error)
 
 static bool takes_method(const Endpoint *endpoint, const char *method)
 {
-	return text_equal(endpoint->method, method) || (text_equal(endpoint->method, "GET") && text_equal(method, "HEAD"));
+	return text_equal(endpoint->method, method) ||
+	       (text_equal(endpoint->method, "GET") && text_equal(method, "HEAD"));
 }
 
 static void list_methods(const char *path, StringList *methods)
@@ -195,7 +199,8 @@ static unsigned check_input(Flow *flow, Error *error)
 
 	if (!endpoint->streams_body && exchange->body_size != EXCHANGE_SIZE_UNKNOWN &&
 	    exchange->body_size > endpoint->body_max) {
-		error_set(error, ERROR_LIMIT, "the request's body may have %s at most", format_size(endpoint->body_max).text);
+		error_set(error, ERROR_LIMIT, "the request's body may have %s at most",
+			  format_size(endpoint->body_max).text);
 		error_hint(error, "a large file goes by a URL from 'file.url'");
 		return 413;
 	}

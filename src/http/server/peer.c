@@ -124,9 +124,11 @@ static void on_connection(_unused_ void *context, struct MHD_Connection *connect
 static unsigned neighbourhood_of(const struct sockaddr_in6 *address)
 {
 	const struct in6_addr *in6 = &address->sin6_addr;
-	uint64_t hash = address->sin6_family == AF_INET
-				? hash_bytes(HASH_START, &((const struct sockaddr_in *)address)->sin_addr, sizeof(struct in_addr))
-				: hash_bytes(HASH_START, in6, IN6_IS_ADDR_V4MAPPED(in6) ? sizeof(*in6) : sizeof(*in6) / 2);
+	uint64_t hash =
+		address->sin6_family == AF_INET
+			? hash_bytes(HASH_START, &((const struct sockaddr_in *)address)->sin_addr,
+				     sizeof(struct in_addr))
+			: hash_bytes(HASH_START, in6, IN6_IS_ADDR_V4MAPPED(in6) ? sizeof(*in6) : sizeof(*in6) / 2);
 
 	return (unsigned)(hash % NEIGHBOURHOODS);
 }
@@ -147,7 +149,8 @@ static bool make_room(void)
 	if ((size_t)figures.connections < limit)
 		return true;
 	ARRAY_FOREACH(peer, &peers)
-		if (!(*peer)->dropped && (*peer)->standing != STANDING_WORKING && (!victim || goes_before(*peer, victim)))
+		if (!(*peer)->dropped && (*peer)->standing != STANDING_WORKING &&
+		    (!victim || goes_before(*peer, victim)))
 			victim = *peer;
 	if (!victim)
 		return false;

@@ -15,7 +15,7 @@ extern const Service rest_service __attribute__((weak));
 extern const Service openapi_service __attribute__((weak));
 extern const Service metrics_service __attribute__((weak));
 
-#define SERVICES_FOREACH(service)                                               \
+#define SERVICES_FOREACH(service)                                                 \
 	for (const Service *service = server_service(0); service; service = NULL) \
 		for (size_t service##_index = 0; (service = server_service(service##_index)); service##_index++)
 

@@ -11,7 +11,8 @@ static bool decode(Buffer *out, const char *text, size_t length, bool in_query)
 		char byte = text[i];
 
 		if (byte == '%') {
-			if (length - i < 3 || !isxdigit((unsigned char)text[i + 1]) || !isxdigit((unsigned char)text[i + 2]))
+			if (length - i < 3 || !isxdigit((unsigned char)text[i + 1]) ||
+			    !isxdigit((unsigned char)text[i + 2]))
 				return false;
 			byte = (char)strtol((const char[]){ text[i + 1], text[i + 2], '\0' }, NULL, 16);
 			i += 2;
@@ -68,7 +69,8 @@ int target_parse_query(const char *query, StringList *parameters, Error *error)
 			return error_hint(error, "write '%%' as %%25");
 		}
 		if (parameters->count == QUERY_PARAMETERS_MAX)
-			return error_set(error, ERROR_USAGE, "a query may have %d parameters at most", QUERY_PARAMETERS_MAX);
+			return error_set(error, ERROR_USAGE, "a query may have %d parameters at most",
+					 QUERY_PARAMETERS_MAX);
 		strlist_take(parameters, buffer_take(&parameter));
 	}
 	return 0;
