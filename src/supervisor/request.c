@@ -278,6 +278,8 @@ const char *request_directory(const Request *request)
 {
 	const char *checkout = request->sandbox->path;
 
+	if (!request->sandbox->has_checkout)
+		return checkout;
 	return request->directory && path_below(request->directory, checkout) ? request->directory : checkout;
 }
 

@@ -1,10 +1,11 @@
 #include "src/supervisor/access/tenancy.h"
 
 #include "src/base/text.h"
+#include "src/supervisor/registry.h"
 
 bool tenancy_is_foreign(const Sandbox *sandbox)
 {
-	return !text_equal(sandbox->tenant, "default");
+	return !text_equal(sandbox->tenant, DEFAULT_TENANT);
 }
 
 /* The user wrote these lines for their own work. Variables may hold keys, and a bind or a port would join tenants. */
