@@ -115,16 +115,17 @@ static void create(Errand *errand, _unused_ const Json *outcome)
 		return;
 	}
 	Json *params = errand_call(errand, OPERATION_SESSION_CREATE, describe_created, NULL);
-	Json *terms = json_set(params, "granted_terms", json_new(JSON_OBJECT));
 
-	json_set_all(terms, json_get(errand->common, "granted_terms"));
-	json_set_boolean(terms, "home_user", true);
 	if (!text_equal(image, E2B_BASE_TEMPLATE)) {
+		Json *terms = json_set(params, "granted_terms", json_new(JSON_OBJECT));
+
+		json_set_all(terms, json_get(errand->common, "granted_terms"));
 		json_free(json_detach(terms, "rootfs"));
 		json_free(json_detach(terms, "nspawn_file"));
 		json_set_string(terms, "image", image);
 	}
 	json_set_string(params, "name", name);
+	json_set_boolean(params, "home_user", true);
 	json_set_integer(params, "lifetime_ms", timeout_of(errand));
 	json_set(params, "labels", e2b_make_labels(template, json_get(errand->arguments, "metadata")));
 }

@@ -42,6 +42,7 @@ const Operation exec_operations[] = {
 			{ "name", VALUE_NAME, .help = "Its id; made up unless given." },
 			LIFETIME(.help = "Stop it after this long, and then close it, unless session.renew gives it more."),
 			{ "labels", VALUE_OBJECT, .not_in_tool = true, .help = "Up to 16 KiB of JSON, which session.list gives back." },
+			{ "home_user", VALUE_BOOLEAN, .not_in_tool = true, .help = "Put the project at /home/user." },
 			OWN_BRANCH_ARGUMENTS,
 			{ "no_own_branch", VALUE_BOOLEAN, .form = FORM_IMPLIED, .excludes = "from",
 			  .help = "Leave git as it is in the checkout; else own_branch is the default." },

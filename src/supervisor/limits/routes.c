@@ -176,7 +176,7 @@ const Route limits_routes[OPERATION_COUNT] = {
 	[OPERATION_EXTEND] = { op_extend, .leaves_no_trace = true },
 	[OPERATION_PAUSE] = { op_pause, .needs_no_settings = true },
 	[OPERATION_RESUME] = { op_resume, .needs_no_settings = true },
-	[OPERATION_SESSION_LIST] = { op_session_list, .needs_no_settings = true },
-	[OPERATION_SESSION_RENEW] = { op_session_renew },
-	[OPERATION_SESSION_SUSPEND] = { op_session_suspend },
+	[OPERATION_SESSION_LIST] = { op_session_list, .needs_no_settings = true, PERMIT("workspace_session_id") },
+	[OPERATION_SESSION_RENEW] = { op_session_renew, PERMIT("workspace_session_id", "lifetime_ms") },
+	[OPERATION_SESSION_SUSPEND] = { op_session_suspend, PERMIT("workspace_session_id") },
 };
