@@ -77,7 +77,7 @@ static bool stays_outside(const Request *request)
 		[OPERATION_COMPARE] = true,	 [OPERATION_KEEP] = true,    [OPERATION_CHECKPOINT] = true,
 		[OPERATION_ROLLBACK] = true,	 [OPERATION_EXPORT] = true,  [OPERATION_PS] = true,
 		[OPERATION_COMMAND_READ] = true, [OPERATION_EVENTS] = true,  [OPERATION_ALLOW] = true,
-		[OPERATION_PAUSE] = true,	 [OPERATION_RESUME] = true,
+		[OPERATION_PAUSE] = true,	 [OPERATION_RESUME] = true,  [OPERATION_SESSION_LIST] = true,
 	};
 
 	/* A check runs on the session's terms. */
