@@ -253,11 +253,8 @@ void stream_open(Exchange *exchange, StreamOrder *order)
 		return;
 	}
 	Stream *stream = xmalloc(sizeof(Stream));
-	*stream = (Stream){
-		.follower = { .news = advance, .failed = fail },
-		.exchange = exchange,
-		.order = TAKE_STRUCT(*order),
-	};
+	*stream = (Stream){ .follower = { .news = advance, .failed = fail }, .exchange = exchange, .order = *order };
+	*order = (StreamOrder){ .question = NULL };
 	LIST_INSERT_HEAD(&streams, stream, link);
 	stream_count++;
 	exchange->context = stream;
