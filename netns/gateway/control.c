@@ -41,6 +41,7 @@ static CallHandler *const handlers[] = {
 	[GATEWAY_TAKE_UPSTREAM_FAULT] = tunnel_take_fault,
 	[GATEWAY_START_PROXY] = proxy_start,
 	[GATEWAY_RETIRE] = prepare_to_retire,
+	[GATEWAY_OPEN_INLET] = forward_open_inlet,
 };
 
 static void call_clear(Call *call)

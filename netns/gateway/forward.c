@@ -32,12 +32,19 @@ typedef struct Forward {
 	LIST_ENTRY(Forward) link;
 } Forward;
 
+/* The way to one port, for a program that is to reach no other. */
+typedef struct Inlet {
+	uint16_t target;
+	Watch watch;
+} Inlet;
+
 /* A connection that was accepted, while its server is sought. */
 typedef struct Crossing {
 	Direction direction;
 	uint16_t target;
 	size_t tries;
 	int client;
+	bool by_inlet; /* the client is sent the connection itself */
 	Watch server;
 } Crossing;
 
@@ -119,7 +126,9 @@ static void on_server(void *object, uint32_t events)
 		crossing_advance(crossing);
 		return;
 	}
-	if (events && crossing->direction == INWARD)
+	if (events && crossing->by_inlet)
+		socket_send(crossing->client, "", 1, &(FdList){ { crossing->server.fd }, 1 });
+	else if (events && crossing->direction == INWARD)
 		relay_start(watch_release(&crossing->server), TAKE_FD(crossing->client));
 	else if (events)
 		relay_start(TAKE_FD(crossing->client), watch_release(&crossing->server));
@@ -138,25 +147,31 @@ static bool admit_user(int *client)
 	return false;
 }
 
-static void accept_client(const Forward *forward, Watch *listener)
+/* Takes over the client of @wanted. */
+static void crossing_start(Crossing wanted)
 {
-	_cleanup_close_ int client = watch_accept(listener);
-	bool inward = forward->direction == INWARD;
-
-	if (client < 0 || (inward && !forward->any_user && !admit_user(&client)))
-		return;
 	/* In and straight out again could be a circle. */
 	if (!relay_has_room() || crossing_count >= CROSSINGS_MAX ||
-	    (inward && forward_find(OUTWARD, forward->target))) {
-		relay_reset(&client);
+	    (wanted.direction == INWARD && forward_find(OUTWARD, wanted.target))) {
+		relay_reset(&wanted.client);
 		return;
 	}
 	Crossing *crossing = xmalloc(sizeof(*crossing));
 
-	*crossing = (Crossing){ .direction = forward->direction, .target = forward->target, .client = TAKE_FD(client) };
+	*crossing = wanted;
 	watch_init(&crossing->server, -1, on_server, crossing);
 	crossing_count++;
 	crossing_advance(crossing);
+}
+
+static void accept_client(const Forward *forward, Watch *listener)
+{
+	_cleanup_close_ int client = watch_accept(listener);
+
+	if (client < 0 || (forward->direction == INWARD && !forward->any_user && !admit_user(&client)))
+		return;
+	crossing_start(
+		(Crossing){ .direction = forward->direction, .target = forward->target, .client = TAKE_FD(client) });
 }
 
 static void on_ipv4_client(void *object, _unused_ uint32_t events)
@@ -278,5 +293,35 @@ int forward_add_host_ports(Call *call, Error *error)
 		}
 		return -1;
 	}
+	return 0;
+}
+
+static void on_inlet(void *object, _unused_ uint32_t events)
+{
+	_cleanup_(fdlist_close) FdList fds = { 0 };
+	Inlet *inlet = object;
+	char byte;
+	ssize_t size = socket_receive(inlet->watch.fd, &byte, sizeof(byte), &fds);
+
+	if (size == 0 || (size < 0 && errno != EAGAIN)) {
+		watch_close(&inlet->watch);
+		free(inlet);
+	} else if (fds.count == 1 && fcntl(fds.items[0], F_SETFL, O_NONBLOCK) == 0) {
+		crossing_start((Crossing){ .direction = INWARD,
+					   .target = inlet->target,
+					   .client = fds.items[--fds.count],
+					   .by_inlet = true });
+	}
+}
+
+int forward_open_inlet(Call *call, Error *error)
+{
+	if (call->fds.count != 1)
+		return error_set(error, ERROR_LIMIT, "the session's gateway has no room for one more socket");
+	Inlet *inlet = xmalloc(sizeof(*inlet));
+
+	inlet->target = (uint16_t)reader_u32(&call->arguments);
+	watch_init(&inlet->watch, TAKE_FD(call->fds.items[0]), on_inlet, inlet);
+	watch_want(&inlet->watch, EPOLLIN);
 	return 0;
 }

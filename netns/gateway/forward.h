@@ -3,4 +3,4 @@
 
 #include "netns/gateway/control.h"
 
-CallHandler forward_open_port, forward_close_port, forward_list_ports, forward_add_host_ports;
+CallHandler forward_open_port, forward_close_port, forward_list_ports, forward_add_host_ports, forward_open_inlet;

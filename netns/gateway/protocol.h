@@ -65,6 +65,11 @@ typedef enum GatewayRequest {
 	GATEWAY_START_PROXY,
 	/* Answers the questions that wait, and ends. */
 	GATEWAY_RETIRE,
+	/*
+	 * u32 port in the session, and with it an inlet: a SOCK_SEQPACKET socket that is served until it hangs up. Each
+	 * packet on it brings one more socket, on which a connection to that port is sent, or which is closed.
+	 */
+	GATEWAY_OPEN_INLET,
 } GatewayRequest;
 
 /* One comes each second, for at least this long after a refusal, or a request to a gateway with no egress. */
