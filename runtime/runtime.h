@@ -65,12 +65,14 @@ typedef struct RuntimeSpec {
 	const char *state_directory; /* hidden, should it lie within anything that the session sees */
 	const char *settings_directory; /* the same; may be NULL */
 	const char *project_path;
+	const char *usual_path; /* if the project is away from there: it shows there too, where it can. May be NULL */
 	mode_t project_mode; /* of the project's root, for a new upper directory */
 	const char *layer_directory;
 	const StringList *layers; /* the lower directories, relative to layer_directory, topmost first */
 	const RuntimeBind *binds;
 	size_t bind_count;
 	const char *home; /* the user's home, and so the path of the private one */
+	const char *home_place; /* another path for that; may be NULL */
 	const char *kept_home; /* a directory that outlives the session, to be the private home; may be NULL */
 	const char *search_path; /* the caller's PATH, for finding toolchains under home */
 	const char *git_settings; /* content for ~/.gitconfig */

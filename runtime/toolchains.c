@@ -190,7 +190,7 @@ void toolchains_find(const RuntimeSpec *spec, const StringList *hidden, StringLi
 	if (!real_home)
 		return;
 	strlist_add_all(&search.off_limits, hidden);
-	strlist_add(&search.off_limits, spec->project_path);
+	strlist_add(&search.off_limits, spec->usual_path ?: spec->project_path);
 	for (size_t i = 0; i < ARRAY_SIZE(known); i++)
 		if (may_show(&search, known[i]))
 			strlist_add(&candidates, known[i]);

@@ -197,6 +197,8 @@ void wire_put_session(Buffer *out, const SessionPlan *plan)
 		buffer_put_u32(out, spec->binds[i].granted);
 	}
 	put_text(out, spec->kept_home);
+	put_text(out, spec->usual_path ?: spec->project_path);
+	put_text(out, spec->home_place ?: spec->home);
 }
 
 int wire_get_session(Reader *reader, SessionPlan *plan, Error *error)
@@ -228,6 +230,8 @@ int wire_get_session(Reader *reader, SessionPlan *plan, Error *error)
 		bind->granted = reader_u32(reader);
 	}
 	spec->kept_home = reader->size > 0 ? reader_string(reader) : "";
+	spec->usual_path = reader->size > 0 ? reader_string(reader) : spec->project_path;
+	spec->home_place = reader->size > 0 ? reader_string(reader) : spec->home;
 	spec->layers = &plan->layers;
 	spec->binds = plan->binds;
 	return reader->failed ? error_set(error, ERROR_USAGE, "the description of the session is malformed") : 0;

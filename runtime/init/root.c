@@ -209,6 +209,18 @@ static int compare_placements(const void *left, const void *right)
 	return order ? order : (a->rank > b->rank) - (a->rank < b->rank);
 }
 
+/* It comes last, so that it brings along what is mounted within the project. */
+static int show_at_usual_path(Stage *stage, int project)
+{
+	const RuntimeSpec *spec = &stage->plan->spec;
+
+	if (path_below(spec->usual_path, spec->project_path) || path_below(spec->project_path, spec->usual_path))
+		return 0;
+	return image_clear_place(stage, spec->usual_path, true) < 0
+		       ? -1
+		       : stage_bind(stage, project, spec->usual_path, BIND_WRITABLE | BIND_DEVICES);
+}
+
 /* Gives the project's root. */
 static int add_own_places(Stage *stage, int *bare_project, Error *error)
 {
@@ -218,7 +230,7 @@ static int add_own_places(Stage *stage, int *bare_project, Error *error)
 	_cleanup_(strlist_clear) StringList paths = { 0 };
 	_cleanup_close_ int project = -1;
 
-	order[0] = (Placement){ spec->home, 0, .add = home_mount };
+	order[0] = (Placement){ spec->home_place, 0, .add = home_mount };
 	order[1] = (Placement){ spec->project_path, 1, .add = add_project };
 	for (size_t i = 2; i < count; i++)
 		order[i] = (Placement){ spec->binds[i - 2].target, i, .bind = &spec->binds[i - 2] };
@@ -245,7 +257,11 @@ static int add_own_places(Stage *stage, int *bare_project, Error *error)
 		if (next->add == add_project)
 			project = binds_open_project(stage, bare_project);
 	}
-	return project < 0 ? error_errno(error, "cannot open %s", spec->project_path) : TAKE_FD(project);
+	if (project < 0)
+		return error_errno(error, "cannot open %s", spec->project_path);
+	if (show_at_usual_path(stage, project) < 0)
+		return error_errno(error, "cannot mount the project at %s", spec->usual_path);
+	return TAKE_FD(project);
 }
 
 static void hide(Stage *stage, const char *path)
@@ -291,7 +307,7 @@ static int finish_view(Stage *stage, int *view, int project, Error *error)
 	const RuntimeSpec *spec = &stage->plan->spec;
 
 	swap_roots(stage, view);
-	if (stage_bind(stage, project, spec->project_path, BIND_WRITABLE) < 0)
+	if (stage_bind(stage, project, spec->project_path, BIND_WRITABLE) < 0 || show_at_usual_path(stage, project) < 0)
 		return error_errno(error, "cannot mount the project in init's root");
 	for (const RuntimeBind *bind = spec->binds; bind && bind < spec->binds + spec->bind_count; bind++)
 		if (bind->read_only && !bind->granted && path_below(bind->target, "/run") &&

@@ -164,7 +164,7 @@ static int refuse_root(const Stage *stage, int found)
 int stage_make(const Stage *stage, const char *target, bool is_directory)
 {
 	int flags = O_PATH | (is_directory ? O_DIRECTORY : 0);
-	bool in_home = stage->home_mount && path_below(target, stage->plan->spec.home);
+	bool in_home = stage->home_mount && path_below(target, stage->plan->spec.home_place);
 	const char *name = path_name(target);
 
 	if (!in_home || !*name) {

@@ -109,6 +109,7 @@ int tool_settings_copy(Stage *stage, Error *error)
 		else if (!may_hold_login(text) && !strstr(text, "env"))
 			buffer_append_text(&copy, text);
 		/* A file that is there already stays: the session may have changed it. */
+		replace_string(&path, path_join(stage->plan->spec.home_place, files[i].name));
 		if (copy.size > 0 && stage_write(stage, path, copy.data, copy.size) < 0)
 			return error_errno(error, "cannot write %s in the session", path);
 	}

@@ -106,7 +106,7 @@ static const char *file_of(const Json *conflict, const char *side)
 static int write_back(Merging *merging, const ToolFiles *files, Error *error)
 {
 	_cleanup_json_ Json *params = own_params(merging->cli);
-	_cleanup_free_ char *path = path_join(merging->tool.checkout, files->shown);
+	_cleanup_free_ char *path = path_join(merging->tool.checkout ?: "", files->shown);
 
 	json_append(json_set(params, "paths", json_new(JSON_ARRAY)), json_new_string(path));
 	json_set_string(params, "with", files->merged);

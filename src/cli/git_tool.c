@@ -13,7 +13,7 @@
  */
 static const char script[] =
 	"TOOL_MODE=$1 merge_tool=$2 shown=$4 BASE=$5 LOCAL=$6 REMOTE=$7 MERGED=$8 BACKUP=$8.started premerge=$9\n"
-	"cd \"$3\" && library=$(git --exec-path) || exit 127\n"
+	"cd \"${3:-.}\" && library=$(git --exec-path) || exit 127\n"
 	"PATH=$library:$PATH\n"
 	"test -f \"$library/git-mergetool--lib\" || exit 127\n"
 	". \"$library/git-mergetool--lib\"\n"

@@ -81,6 +81,27 @@ static int resolve(_unused_ Request *request, Terms *terms, Error *error)
 	return 0;
 }
 
+void home_user_plan(const Site *site, Blueprint *blueprint)
+{
+	RuntimeSpec *spec = &blueprint->spec;
+
+	if (!site->launch->terms.home_user)
+		return;
+	spec->usual_path = spec->project_path;
+	spec->project_path = HOME_USER;
+	if (is_in_the_way(spec->root.home ?: spec->home)) {
+		spec->root.home = NULL;
+		spec->home_place = HOME_ASIDE;
+	}
+	/* What ephrun itself binds is meant for home, and must leave nothing in the project. */
+	ARRAY_FOREACH(bind, &blueprint->binds) {
+		char *moved = bind->granted ? move(bind->target, spec->usual_path, HOME_USER)
+					    : move(bind->target, HOME_USER, HOME_ASIDE);
+
+		if (moved)
+			bind->target = blueprint_keep(blueprint, moved);
+	}
+}
 
 /* @variable is NAME=VALUE, with colons between any paths. Those in the checkout or in @home follow it. */
 static char *move_paths(const Session *session, const char *variable, const char *home)

@@ -17,3 +17,5 @@ char *session_place(const Session *session, const char *path);
 /* And back. */
 char *session_usual_place(const Session *session, const char *path);
 
+/* For after all facilities have planned, since it moves their binds. */
+void home_user_plan(const Site *site, Blueprint *blueprint);

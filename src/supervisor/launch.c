@@ -4,6 +4,7 @@
 #include "src/base/file.h"
 #include "src/base/path.h"
 #include "src/supervisor/facility.h"
+#include "src/supervisor/home_user.h"
 
 #define FALLBACK_HOME "/home/user"
 
@@ -125,6 +126,7 @@ Runtime *launch_runtime(const Sandbox *sandbox, const Workspace *workspace, cons
 		blueprint_bind(&blueprint, sandbox->stack->pool, GIT_POOL_MOUNT, true);
 	if (sandbox_check_alive(sandbox, error) < 0 || facilities_plan(&site, &blueprint, error) < 0)
 		return NULL;
+	home_user_plan(&site, &blueprint);
 	blueprint.spec.binds = blueprint.binds.items;
 	blueprint.spec.bind_count = blueprint.binds.count;
 	Runtime *runtime = runtime_start(&blueprint.spec, error);

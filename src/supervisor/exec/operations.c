@@ -9,6 +9,7 @@
 #include "src/base/text.h"
 #include "src/supervisor/exec/answer.h"
 #include "src/supervisor/exec/shell.h"
+#include "src/supervisor/home_user.h"
 #include "src/supervisor/image/root.h"
 #include "src/supervisor/limits/lifetime.h"
 #include "src/supervisor/retry.h"
@@ -57,7 +58,7 @@ int op_session_create(Request *request, Error *error)
 	json_set_string(request->result, "network_profile", profile ? profile : "shared");
 	_cleanup_free_ char *network = network_summary(&session->terms);
 	json_set_string(request->result, "network", network);
-	json_set_string(request->result, "workspace_root", session->sandbox->path);
+	json_set_string(request->result, "workspace_root", session_root(session));
 	return 0;
 }
 
@@ -170,12 +171,27 @@ static Session *session_for(Start *start, Error *error)
 	return session && session_start(start->request, session, error) == 0 ? TAKE_POINTER(session) : NULL;
 }
 
+static int start_in_cwd(const Start *start, Session *session, CommandSpec *spec, const StringList *granted,
+			Error *error)
+{
+	_cleanup_(strlist_clear) StringList variables = { 0 };
+	_cleanup_free_ char *directory =
+		path_absolute(session_root(session), json_get_string(start->request->params, "cwd") ?: ".");
+	unsigned afterwards = start->name ? AFTER_KEEP_RECORD : AFTER_ONE_OFF | AFTER_PUBLISH_WORK;
+
+	strlist_take(&variables, xasprintf("PWD=%s", directory));
+	strlist_add_all(&variables, granted);
+	spec->directory = directory;
+	int result = start_command(start, session, spec, &variables, afterwards, error);
+	spec->directory = NULL;
+	return result;
+}
+
 static int execute(Request *request, CommandSpec *spec, const StringList *granted, Error *error)
 {
 	Start start = { .request = request,
 			.name = json_get_string(request->params, "workspace_session_id"),
 			.prefix = "exec" };
-	unsigned afterwards = start.name ? AFTER_KEEP_RECORD : AFTER_ONE_OFF | AFTER_PUBLISH_WORK;
 	const Json *input = given_input(request);
 	_cleanup_session_ Session *session = session_for(&start, error);
 
@@ -183,7 +199,7 @@ static int execute(Request *request, CommandSpec *spec, const StringList *grante
 	if (session && terms_have_root(&session->terms) && json_get(request->params, "cmd") &&
 	    *spec->argv->items[0] == '/')
 		replace_string(&spec->argv->items[0], xstrdup(root_find_shell(session)));
-	if (!session || start_command(&start, session, spec, granted, afterwards, error) < 0)
+	if (!session || start_in_cwd(&start, session, spec, granted, error) < 0)
 		return -1;
 	if (input && spec->input && send_input(session, spec->number, input, true, spec->terminal, error) < 0 &&
 	    error->code != ERROR_NOT_FOUND)
@@ -212,13 +228,10 @@ int op_exec(Request *request, Error *error)
 	_cleanup_(strlist_clear) StringList argv = { 0 };
 	_cleanup_(strlist_clear) StringList granted = { 0 };
 	_cleanup_free_ char *earlier = NULL;
-	const char *cwd = json_get_string(request->params, "cwd");
-	_cleanup_free_ char *directory = path_absolute(request->sandbox->path, cwd ? cwd : ".");
 	const Json *input = given_input(request);
 	bool terminal = json_get_boolean(request->params, "tty");
 	CommandSpec spec = {
 		.argv = &argv,
-		.directory = directory,
 		.umask = 022,
 		.timeout_ms = json_get_integer(request->params, "timeout_ms"),
 		.stream = -1,
@@ -230,7 +243,6 @@ int op_exec(Request *request, Error *error)
 		.merge_output = !json_get_boolean(request->params, "split_output"),
 	};
 
-	strlist_take(&granted, xasprintf("PWD=%s", directory));
 	if (check_input(request, error) < 0 || read_variables(request, &granted, error) < 0 ||
 	    read_program(request, &granted, &argv, error) < 0 || retry_find_command(request, &earlier, error) < 0)
 		return -1;

@@ -15,6 +15,7 @@ typedef struct Cause {
 	ErrorCode code;
 	const char *message; /* NULL to quote git */
 	const char *hint;
+	bool unless_blocked; /* which would look the same */
 } Cause;
 
 /* The first that has a sign in the output. A name or a hook can mimic one, which costs only a wrong hint. */
@@ -22,74 +23,67 @@ static const Cause causes[] = {
 	{ { "Please tell me who you are", "empty ident name" },
 	  ERROR_SETTINGS,
 	  "git does not know who you are",
-	  "pass --author-name and --author-email, or set user.name and user.email in git's settings" },
-	{ { "cannot change to '" }, ERROR_NOT_FOUND, NULL, "give the path of a repository in the session" },
+	  .hint = "pass --author-name and --author-email, or set user.name and user.email in git's settings" },
+	{ { "cannot change to '" }, ERROR_NOT_FOUND, .hint = "give the path of a repository in the session" },
 	{ { "fatal: not a git repository" },
 	  ERROR_NOT_FOUND,
 	  "that is not in a git repository",
-	  "give a repository's path, or make one with 'ephrun git clone' or 'ephrun git init'" },
+	  .hint = "give a repository's path, or make one with 'ephrun git clone' or 'ephrun git init'" },
 	{ { "already exists and is not an empty directory" },
 	  ERROR_EXISTS,
-	  NULL,
-	  "choose another directory, or update that one with 'ephrun git pull'" },
-	{ { "a branch named '", "A branch named '" }, ERROR_EXISTS, NULL, "check it out, or choose another name" },
+	  .hint = "choose another directory, or update that one with 'ephrun git pull'" },
+	{ { "a branch named '", "A branch named '" }, ERROR_EXISTS, .hint = "check it out, or choose another name" },
 	{ { "[rejected]" },
 	  ERROR_CONFLICT,
 	  "the push was rejected, since the remote's branch has commits that this one lacks",
-	  "merge them with 'ephrun git pull', and push again" },
-	{ { "[remote rejected]" }, ERROR_FORBIDDEN, NULL, "do as the server says, or push a branch of another name" },
-	{ { "would be overwritten by" }, ERROR_CONFLICT, NULL, "commit those files first, or move them away" },
+	  .hint = "merge them with 'ephrun git pull', and push again" },
+	{ { "[remote rejected]" }, ERROR_FORBIDDEN, .hint = "do as the server says, or push a branch of another name" },
+	{ { "would be overwritten by" }, ERROR_CONFLICT, .hint = "commit those files first, or move them away" },
 	{ { "unmerged files", "MERGE_HEAD exists", "resolve your current index" },
 	  ERROR_CONFLICT,
 	  "a merge is not concluded",
-	  "fix the marked lines and commit, or run 'git merge --abort' in the session" },
+	  .hint = "fix the marked lines and commit, or run 'git merge --abort' in the session" },
 	{ { "nothing to commit", "nothing added to commit", "no changes added to commit" },
 	  ERROR_FAILED,
 	  "there is nothing to commit",
-	  "'ephrun git status' shows what has changed" },
+	  .hint = "'ephrun git status' shows what has changed" },
 	{ { "are ignored by one of your .gitignore files" },
 	  ERROR_USAGE,
-	  NULL,
-	  "leave them out, or change .gitignore" },
+	  .hint = "leave them out, or change .gitignore" },
 	{ { "not found in upstream", "couldn't find remote ref", "no such ref was fetched" },
 	  ERROR_NOT_FOUND,
-	  NULL,
-	  "name a branch that the remote has" },
+	  .hint = "name a branch that the remote has" },
 	{ { "invalid reference", "src refspec" },
 	  ERROR_NOT_FOUND,
-	  NULL,
-	  "'ephrun git branch' lists the branches; a clone with a depth has only one of the remote's" },
+	  .hint = "'ephrun git branch' lists the branches; a clone with a depth has only one of the remote's" },
 	{ { "not a valid object name", "Not a valid object name" },
 	  ERROR_NOT_FOUND,
 	  "the current branch has no commit yet",
-	  "commit first" },
+	  .hint = "commit first" },
 	{ { "did not match any file" },
 	  ERROR_NOT_FOUND,
-	  NULL,
-	  "name files from the repository's path, without patterns" },
+	  .hint = "name files from the repository's path, without patterns" },
 	{ { "terminal prompts disabled", "Authentication failed", "returned error: 401", "returned error: 403" },
 	  ERROR_FORBIDDEN,
-	  NULL,
-	  LOGIN_CURE },
+	  .hint = LOGIN_CURE,
+	  .unless_blocked = true },
 	{ { "Permission denied (", "Host key verification failed" },
 	  ERROR_FORBIDDEN,
-	  NULL,
-	  "give the session --ssh-agent, which brings your known hosts too, or use an https URL" },
+	  .hint = "give the session --ssh-agent, which brings your known hosts too, or use an https URL" },
 	{ { "does not appear to be a git repository", "' does not exist" },
 	  ERROR_NOT_FOUND,
-	  NULL,
-	  "give a URL, or add the remote with 'git remote add' in the session" },
-	{ { "fatal: repository '" }, ERROR_NOT_FOUND, NULL, LOGIN_CURE },
+	  .hint = "give a URL, or add the remote with 'git remote add' in the session" },
+	{ { "fatal: repository '" }, ERROR_NOT_FOUND, .hint = LOGIN_CURE },
 	{ { "Could not resolve", "Failed to connect", "unable to connect", "connect to host" },
 	  ERROR_FAILED,
-	  NULL,
-	  "check the URL, and that the session may reach it: --allow HOST, or for your own localhost --host-port "
-	  "PORT" },
+	  .hint = "check the URL, and that the session may reach it: --allow HOST, or for your own localhost "
+		  "--host-port "
+		  "PORT",
+	  .unless_blocked = true },
 	{ { ".lock': File exists" },
 	  ERROR_BUSY,
-	  NULL,
-	  "wait for the other git in the session, or if there is none, remove that file" },
-	{ { "No space left on device" }, ERROR_NO_SPACE, NULL, "free some space, or clone with a depth" },
+	  .hint = "wait for the other git in the session, or if there is none, remove that file" },
+	{ { "No space left on device" }, ERROR_NO_SPACE, .hint = "free some space, or clone with a depth" },
 };
 
 static const Cause *find_cause(const Buffer *output)
@@ -156,6 +150,7 @@ int git_explain(const Git *git, Error *error)
 {
 	const Json *blocked = json_get(git->outcome, "blocked");
 	const Json *limit = json_at(json_get(git->outcome, "limits_hit"), 0);
+	const Cause *cause = find_cause(&git->log.output);
 
 	if (json_get_boolean(git->outcome, "timed_out")) {
 		error_set(error, ERROR_LIMIT, "git did not finish within %s", format_duration(git->timeout_ms).text);
@@ -166,13 +161,13 @@ int git_explain(const Git *git, Error *error)
 		error_set(error, ERROR_LIMIT, "the session ran into its limit on %s while git ran", limit->string);
 		return error_hint(error, "raise it with 'ephrun limit %s'", git->session->name);
 	}
-	if (json_count(blocked) > 0)
+	/* It may be another of the session's processes that was blocked. */
+	if (json_count(blocked) > 0 && (!cause || cause->unless_blocked))
 		return explain_blocked(git, blocked, error);
 	if (json_get_integer(git->outcome, "exit_code") == NOT_FOUND_BY_SHELL) {
 		error_set(error, ERROR_UNSUPPORTED, "the session has no git on its PATH");
 		return error_hint(error, "install git on the host, or if the session runs on an image, in that");
 	}
-	const Cause *cause = find_cause(&git->log.output);
 	_cleanup_free_ char *words = quote(git);
 	if (!cause) {
 		error_set(error, ERROR_FAILED, "%s", words);
