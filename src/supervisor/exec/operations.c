@@ -35,6 +35,7 @@ int op_session_create(Request *request, Error *error)
 			.only_new_terms = true };
 
 	terms_from_json(json_get(request->params, "granted_terms"), &terms);
+	terms.home_user |= json_get_boolean(request->params, "home_user");
 	branching_read(&start, BRANCH_PREFERRED);
 	if (text_equal(profile, "isolated"))
 		terms_overlay(&terms, &(Terms){ .network = NETWORK_DENY });
