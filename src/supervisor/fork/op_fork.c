@@ -11,6 +11,7 @@
 #include "src/supervisor/fork/handlers.h"
 #include "src/supervisor/fork/still.h"
 #include "src/supervisor/image/root.h"
+#include "src/supervisor/limits/lifetime.h"
 #include "src/supervisor/render.h"
 #include "src/supervisor/session_terms.h"
 #include "src/supervisor/start.h"
@@ -65,6 +66,7 @@ static int add_forks(Request *request, Session *source, const Workspace *still, 
 	Workspace next = source->workspace;
 
 	terms_drop_mission(&terms);
+	lifetime_drop(&terms);
 	if (check_names(request->sandbox, names, error) < 0 ||
 	    transaction_begin(&transaction, stack->db, COMMIT_ATOMIC, error) < 0 ||
 	    lineage_add_point(stack, still, &next.fork_point, error) < 0 ||
