@@ -54,7 +54,7 @@ class Receiver(BaseHTTPRequestHandler):
             self.end_headers()
 
     def do_POST(self) -> None:
-        name = self.path.lstrip("/").partition("?")[0]
+        name = self.path.rpartition("/")[2]
         body = self.rfile.read(int(self.headers["Content-Length"]))
         message = json.loads(body)
         mode, _, argument = read(f"{name}.mode", "204").partition(" ")

@@ -34,7 +34,7 @@ static struct {
 	/* Taken under any other, for these. */
 	pthread_mutex_t lock;
 	SandboxList behind;
-	bool has_job;
+	bool has_job; /* that has yet to take them */
 } feed = { .copy_lock = PTHREAD_MUTEX_INITIALIZER, .lock = PTHREAD_MUTEX_INITIALIZER };
 
 /* How far a sandbox's log has been copied. */
@@ -59,11 +59,11 @@ static void catch_up(_unused_ void *argument)
 {
 	Error error;
 
-	pthread_mutex_lock(&feed.lock);
+	if (feed_use(&error))
+		return;
+	supervisor_log("cannot add to the feed of events: %s", error.message);
+	HOLD(&feed.lock);
 	feed.has_job = false;
-	pthread_mutex_unlock(&feed.lock);
-	if (!feed_use(&error))
-		supervisor_log("cannot add to the feed of events: %s", error.message);
 }
 
 static void hear_of(Sandbox *sandbox)
@@ -194,6 +194,7 @@ static void copy_all(void)
 {
 	pthread_mutex_lock(&feed.lock);
 	_cleanup_(sandbox_list_clear) SandboxList sandboxes = TAKE_STRUCT(feed.behind);
+	feed.has_job = false;
 	pthread_mutex_unlock(&feed.lock);
 
 	ARRAY_FOREACH(sandbox, &sandboxes) {

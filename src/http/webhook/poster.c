@@ -16,7 +16,7 @@
 
 /* Beyond the order's own limit, for the program to start and answer. */
 #define GRACE_MS (30 * SECOND_MS)
-#define LOOPBACK_HOSTS "localhost,127.0.0.1,::1"
+#define LOOPBACK_HOSTS "localhost,127.0.0.1,127.0.0.0/8,::1"
 
 static const char *find_in_either_case(const StringList *variables, const char *name)
 {
