@@ -59,6 +59,7 @@ ephrun_init_SOURCES = \
 	runtime/init/names.c \
 	runtime/init/ownership.c runtime/init/ownership.h \
 	runtime/init/place.c runtime/init/place.h \
+	runtime/init/porter.c runtime/init/porter.h \
 	runtime/init/processes.c runtime/init/processes.h \
 	runtime/init/rebuild.c runtime/init/rebuild.h \
 	runtime/init/relay.c \

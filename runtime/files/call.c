@@ -6,8 +6,9 @@
 #include "src/base/clock.h"
 
 static const char *const verbs[FILE_ACTION_COUNT] = {
-	[FILE_READ] = "read", [FILE_LIST] = "list",  [FILE_STAT] = "look at",  [FILE_WRITE] = "write",
-	[FILE_EDIT] = "edit", [FILE_MKDIR] = "make", [FILE_REMOVE] = "remove", [FILE_RENAME] = "rename",
+	[FILE_READ] = "read",	  [FILE_LIST] = "list",	   [FILE_STAT] = "look at",  [FILE_WRITE] = "write",
+	[FILE_EDIT] = "edit",	  [FILE_MKDIR] = "make",   [FILE_REMOVE] = "remove", [FILE_RENAME] = "rename",
+	[FILE_DOWNLOAD] = "read", [FILE_UPLOAD] = "write",
 };
 
 static const struct {

@@ -27,6 +27,8 @@ typedef enum FileAction {
 	FILE_MKDIR,
 	FILE_REMOVE,
 	FILE_RENAME,
+	FILE_DOWNLOAD,
+	FILE_UPLOAD,
 	FILE_ACTION_COUNT,
 } FileAction;
 
@@ -71,6 +73,7 @@ typedef struct FileCall {
 	uint32_t byte_limit; /* of the content that is read, counting binary as base64 */
 	Bytes content;
 	FileEditList edits;
+	int stream; /* see file_call_has_stream() */
 } FileCall;
 
 typedef struct FileEntry {
@@ -102,6 +105,12 @@ typedef struct FileAnswer {
 static inline bool file_call_counts_holes(const FileCall *call)
 {
 	return call->flags & FILE_AS_BINARY && call->first_line <= 1;
+}
+
+/* Whether the content goes over `stream`, after the answer; see src/base/file_stream.h. */
+static inline bool file_call_has_stream(const FileCall *call)
+{
+	return call->action == FILE_DOWNLOAD || call->action == FILE_UPLOAD;
 }
 
 void file_call_clear(FileCall *call);

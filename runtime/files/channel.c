@@ -21,9 +21,12 @@ static int replace_agent(Runtime *runtime, Error *error)
 
 static int send_call(Runtime *runtime, const FileCall *call, Error *error)
 {
-	_cleanup_(message_clear) Message request = { .type = REQUEST_FILE };
+	_cleanup_(buffer_clear) Buffer body = { 0 };
 
-	wire_put_file_call(&request.body, call);
+	wire_put_file_call(&body, call);
+	const Message request = { .type = REQUEST_FILE,
+				  .body = body,
+				  .fds = { .items = { call->stream }, .count = file_call_has_stream(call) } };
 	/* An agent that has left, or is leaving, refuses the message; so no call is carried out twice. */
 	if (runtime->files >= 0 && message_send(runtime->files, &request) == 0)
 		return 0;

@@ -6,6 +6,7 @@
 
 #include "runtime/files/edit.h"
 #include "runtime/files/window.h"
+#include "runtime/init/porter.h"
 #include "src/base/file.h"
 #include "src/base/path.h"
 #include "src/base/text.h"
@@ -58,8 +59,7 @@ static int make_parents(const char *path, StringList *made)
 	return 0;
 }
 
-/* One that a command has put something into meanwhile stays. */
-static void unmake_parents(const StringList *made)
+void file_unmake_parents(const StringList *made)
 {
 	for (size_t i = made->count; i > 0; i--)
 		rmdir(made->items[i - 1]);
@@ -198,7 +198,7 @@ static int write_content(const FileCall *call, FileAnswer *answer, Error *error)
 							 : write_within_parent(call, answer, error);
 
 	if (result < 0)
-		unmake_parents(&made);
+		file_unmake_parents(&made);
 	return result;
 }
 
@@ -278,9 +278,68 @@ static int rename_path(const FileCall *call, _unused_ FileAnswer *answer, Error 
 	    renameat2(AT_FDCWD, call->path, AT_FDCWD, call->other, flags) == 0)
 		return 0;
 	file_call_failure(call, errno, error);
-	unmake_parents(&made);
+	file_unmake_parents(&made);
 	if (error->errnum == EEXIST && flags)
 		error_format_hint(error, "give the whole new path, or set overwrite to replace what is there");
+	return -1;
+}
+
+static int porter_failure(const FileCall *call, Error *error)
+{
+	file_call_failure(call, errno, error);
+	if (error->errnum != EAGAIN)
+		return -1;
+	error_set(error, ERROR_LIMIT, "the session is at its limit of processes, and moving a file takes one more");
+	return error_hint(error, "end one with 'ephrun kill', or raise the limit with 'ephrun limit NAME --pids N'");
+}
+
+static int download(const FileCall *call, FileAnswer *answer, Error *error)
+{
+	struct stat status = { 0 };
+	_cleanup_close_ int fd = open_regular(call, O_RDONLY, &status, error);
+
+	if (fd < 0)
+		return -1;
+	answer->file = file_entry_from_stat(&status);
+	return porter_send(call->stream, fd) < 0 ? porter_failure(call, error) : 0;
+}
+
+/* The path that an upload replaces: as for a write, a link leads on, and a read-only file is refused. */
+static char *find_replaced(const FileCall *call, int *mode, Error *error)
+{
+	_cleanup_close_ int fd = open_path(call->path, O_PATH);
+	struct stat status;
+	char *real = NULL;
+
+	if (fd < 0 && errno == ENOENT && !text_ends_with(call->path, "/") && lstat(call->path, &status) < 0)
+		return xstrdup(call->path);
+	bool found = fd >= 0 && fstat(fd, &status) == 0;
+	if (found && !S_ISREG(status.st_mode))
+		file_call_wrong_type(call, status.st_mode, error);
+	else if (!found || access(call->path, W_OK) < 0 || !(real = path_real(call->path)))
+		file_call_failure(call, errno, error);
+	else
+		*mode = (int)(status.st_mode & ACCESSPERMS);
+	return real;
+}
+
+static int upload(const FileCall *call, _unused_ FileAnswer *answer, Error *error)
+{
+	_cleanup_(strlist_clear) StringList made = { 0 };
+	Landing landing = { .mode = -1, .made = &made };
+	_cleanup_free_ char *path = find_replaced(call, &landing.mode, error);
+
+	if (!path)
+		return -1;
+	_cleanup_free_ char *parent = path_parent(path);
+	_cleanup_close_ int directory =
+		make_parents(path, &made) < 0 ? -1 : open_path(*parent ? parent : ".", O_PATH | O_DIRECTORY);
+	landing.directory = directory;
+	landing.name = path_name(path);
+	if (directory >= 0 && porter_receive(call->stream, &landing) == 0)
+		return 0;
+	porter_failure(call, error);
+	file_unmake_parents(&made);
 	return -1;
 }
 
@@ -333,13 +392,15 @@ int file_perform(const FileCall *call, FileAnswer *answer, Error *error)
 		[FILE_STAT] = { describe, false },	[FILE_WRITE] = { write_content, true },
 		[FILE_EDIT] = { edit, true },		[FILE_MKDIR] = { make_directory, true },
 		[FILE_REMOVE] = { remove_path, false }, [FILE_RENAME] = { rename_path, false },
+		[FILE_DOWNLOAD] = { download, true },	[FILE_UPLOAD] = { upload, true },
 	};
 	bool follows = actions[call->action].follows && !(call->flags & FILE_AS_LINK);
 
 	if (actions[call->action].perform(call, answer, error) < 0) {
 		if (error->errnum == ENOENT && follows)
 			hint_at_dangling_link(call->path, error);
-		if (error->errnum == EACCES && (call->action == FILE_WRITE || call->action == FILE_EDIT))
+		if (error->errnum == EACCES &&
+		    (call->action == FILE_WRITE || call->action == FILE_EDIT || call->action == FILE_UPLOAD))
 			hint_at_read_only_file(call->path, error);
 		return -1;
 	}

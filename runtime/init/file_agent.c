@@ -14,7 +14,6 @@
 #include "src/base/file.h"
 
 #define IDLE_MS 5000
-#define AGENT_SOCKET 0
 
 /* False if there is no call to serve, or nobody to hear the answer. */
 static bool serve_call(void)
@@ -25,9 +24,11 @@ static bool serve_call(void)
 	_cleanup_(file_answer_clear) FileAnswer answer = { 0 };
 	Error error;
 
-	if (message_receive(AGENT_SOCKET, &request) <= 0)
+	if (message_receive(FILE_AGENT_SOCKET, &request) <= 0)
 		return false;
+	_cleanup_close_ int stream = message_take_fd(&request, 0);
 	Reader reader = message_reader(&request);
+	call.stream = stream;
 	int result = request.type == REQUEST_FILE && wire_get_file_call(&reader, &call)
 			     ? file_perform(&call, &answer, &error)
 			     : error_set(&error, ERROR_UNSUPPORTED, "the session does not know this file operation");
@@ -37,24 +38,24 @@ static bool serve_call(void)
 	} else {
 		wire_put_file_answer(&reply.body, &answer);
 	}
-	return message_send(AGENT_SOCKET, &reply) == 0;
+	return message_send(FILE_AGENT_SOCKET, &reply) == 0;
 }
 
 _Noreturn static void serve(int socket, int project)
 {
-	struct pollfd watch = { .fd = AGENT_SOCKET, .events = POLLIN };
+	struct pollfd watch = { .fd = FILE_AGENT_SOCKET, .events = POLLIN };
 	sigset_t all;
 
 	sigfillset(&all);
 	sigprocmask(SIG_SETMASK, &all, NULL);
 	umask(022);
-	if (image_enter() < 0 || fchdir(project) < 0 || dup2(socket, AGENT_SOCKET) < 0 ||
-	    syscall(SYS_close_range, AGENT_SOCKET + 1, UINT_MAX, 0) < 0 || confine_drop_capabilities() < 0)
+	if (image_enter() < 0 || fchdir(project) < 0 || dup2(socket, FILE_AGENT_SOCKET) < 0 ||
+	    syscall(SYS_close_range, FILE_AGENT_SOCKET + 1, UINT_MAX, 0) < 0 || confine_drop_capabilities() < 0)
 		_exit(EXIT_FAILURE);
 	while (poll(&watch, 1, IDLE_MS) > 0 && serve_call())
 		continue;
 	/* From here on a call is refused, and goes to a new agent. One may have come just before. */
-	shutdown(AGENT_SOCKET, SHUT_RD);
+	shutdown(FILE_AGENT_SOCKET, SHUT_RD);
 	serve_call();
 	_exit(EXIT_SUCCESS);
 }

@@ -11,6 +11,9 @@
 
 #include "src/base/macro.h"
 
+/* Its line to the supervisor, within the agent. */
+#define FILE_AGENT_SOCKET 0
+
 /* Kills *@agent unless that is 0, and starts another in @project. Gives the socket to it, or -1 and errno. */
 int file_agent_replace(pid_t *agent, int project, int cgroup);
 /* Whether what waitpid() said is about the agent, and so is dealt with. */

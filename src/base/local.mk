@@ -8,6 +8,7 @@ libbase_a_SOURCES = \
 	src/base/error.c src/base/error.h \
 	src/base/fault.c src/base/fault.h \
 	src/base/file.c src/base/file.h \
+	src/base/file_stream.h \
 	src/base/format/format.c src/base/format/format.h \
 	src/base/format/jsonc.c \
 	src/base/format/toml.c src/base/format/toml_parse.c src/base/format/toml_parse.h \

@@ -1,3 +1,161 @@
+/* The supervisor's part of signed URLs: it signs them, and has the session open the file when one is used. */
 #include "src/supervisor/extension.h"
 
-const Extension transfer_extension = { 0 };
+#include <inttypes.h>
+#include <limits.h>
+
+#include "src/base/path.h"
+#include "src/catalog/access.h"
+#include "src/http/serve.h"
+#include "src/http/transfer/voucher.h"
+#include "src/supervisor/files/perform.h"
+#include "src/supervisor/session.h"
+
+#define LIFE_DEFAULT_MS HOUR_MS
+#define LIFE_MAX_MS (7 * DAY_MS)
+#define UPLOAD_MAX_DEFAULT ((int64_t)(10 * GIB))
+
+/* A session's number may be used again once it is deleted, but not within the same millisecond. */
+static char *incarnation_of(const Session *session)
+{
+	return xasprintf("%" PRIx64 "-%" PRIx64, session->id, session->workspace.created_ms);
+}
+
+static int check_path(const char *path, bool takes_directory, Error *error)
+{
+	const char *name = path_name(path);
+
+	if (strlen(path) >= PATH_MAX)
+		return error_set(error, ERROR_LIMIT, "a path has at most %d bytes", PATH_MAX - 1);
+	if (*name ? !text_equal(name, ".") && !text_equal(name, "..") : *path && takes_directory)
+		return 0;
+	error_set(error, ERROR_USAGE, "a URL is for one file, and '%.600s' does not end in the name of one", path);
+	return error_hint(error, "for a directory, use 'ephrun cp', or pack it with tar in the session");
+}
+
+static char *find_incarnation(Request *request, Error *error)
+{
+	_cleanup_session_ Session *session =
+		session_acquire(request->sandbox, json_get_string(request->params, "session"), error);
+
+	return session ? incarnation_of(session) : NULL;
+}
+
+static void tell_exposure(Request *request, const char *base, bool upload)
+{
+	bool encrypted = text_after(base, "https:");
+	bool public = serve_is_public();
+
+	json_set_boolean(request->result, "encrypted", encrypted);
+	json_set_boolean(request->result, "public", public);
+	if (public)
+		caller_warn(&request->caller, "this URL is public: anyone who has it and can reach %s can %s the file",
+			    base, upload ? "replace" : "read");
+	if (public && !encrypted)
+		caller_warn(&request->caller, "it is not encrypted: the network can see both the URL and the file");
+}
+
+static int make_url(Request *request, const char *directory, Error *error)
+{
+	const Json *params = request->params;
+	int64_t life_ms = json_get_integer(params, "expires_ms") ?: LIFE_DEFAULT_MS;
+	bool upload = json_get_boolean(params, "upload");
+	const char *path = json_get_string(params, "path");
+
+	if (!path || !json_get_string(params, "session"))
+		return error_set(error, ERROR_USAGE, "file.url needs 'session' and 'path'");
+	if (life_ms > LIFE_MAX_MS)
+		return error_set(error, ERROR_LIMIT, "a URL lasts %s at most", format_duration(LIFE_MAX_MS).text);
+	_cleanup_free_ char *incarnation =
+		check_path(path, upload, error) < 0 ? NULL : find_incarnation(request, error);
+	_cleanup_free_ char *base = incarnation ? serve_ensure(request->supervisor, error) : NULL;
+	if (!base)
+		return -1;
+	const Voucher voucher = {
+		.sandbox = request->sandbox->id,
+		.session = json_get_string(params, "session"),
+		.incarnation = incarnation,
+		.path = path,
+		.upload_max = upload ? json_get_integer(params, "max_bytes") ?: UPLOAD_MAX_DEFAULT : 0,
+		.expires_ms = wall_ms() + life_ms,
+		.token = access_token(request_access(request)) ?: "",
+	};
+	_cleanup_free_ char *url_path = voucher_sign(directory, &voucher, error);
+	if (!url_path)
+		return -1;
+	_cleanup_free_ char *url = xasprintf("%s%s", base, url_path);
+	request_tell_once(request, "url", url);
+	json_set_string(request->result, "method", upload ? "PUT" : "GET");
+	json_set_integer(request->result, "expires_at_ms", voucher.expires_ms);
+	if (upload)
+		json_set_integer(request->result, "max_bytes", voucher.upload_max);
+	tell_exposure(request, base, upload);
+	return 0;
+}
+
+static int op_file_url(Request *request, Error *error)
+{
+	_cleanup_free_ char *directory = path_join(request->supervisor->instance.state_directory, HTTP_DIRECTORY);
+
+	if (!json_get_boolean(request->params, "revoke"))
+		return make_url(request, directory, error);
+	json_set_boolean(request->result, "revoked", true);
+	return vouchers_revoke(directory, error);
+}
+
+static int open_stream(Request *request, FileAction action, FileAnswer *answer, Error *error)
+{
+	_cleanup_close_ int stream = TAKE_FD(request->stream);
+	const char *wanted = json_get_string(request->params, "incarnation");
+	const FileCall call = { .action = action,
+				.path = json_get_string(request->params, "path"),
+				.other = "",
+				.content = { "", 0 },
+				.stream = stream };
+
+	if (stream < 0) {
+		error_set(error, ERROR_USAGE, "%s needs a stream, which only the supervisor's socket can carry",
+			  request->operation->name);
+		return error_hint(error, "ask file.url for a URL");
+	}
+	if (check_path(call.path, false, error) < 0)
+		return -1;
+	_cleanup_session_ Session *session =
+		session_acquire(request->sandbox, json_get_string(request->params, "session"), error);
+	if (!session)
+		return -1;
+	_cleanup_free_ char *incarnation = incarnation_of(session);
+	if (wanted && !text_equal(wanted, incarnation)) {
+		error_set(error, ERROR_NOT_FOUND, "the session '%s' that this URL was made for is gone", session->name);
+		return error_hint(error, "another has its name now: ask for a new URL");
+	}
+	return session_start(request, session, error) < 0 ? -1
+							  : runtime_file_call(session->runtime, &call, answer, error);
+}
+
+static int op_file_download(Request *request, Error *error)
+{
+	_cleanup_(file_answer_clear) FileAnswer answer = { 0 };
+
+	if (open_stream(request, FILE_DOWNLOAD, &answer, error) < 0)
+		return -1;
+	json_set_integer(request->result, "size", (int64_t)MIN(answer.file.size, INT64_MAX));
+	json_set_integer(request->result, "modified_ms", answer.file.modified_ms);
+	return 0;
+}
+
+static int op_file_upload(Request *request, Error *error)
+{
+	_cleanup_(file_answer_clear) FileAnswer answer = { 0 };
+
+	return open_stream(request, FILE_UPLOAD, &answer, error);
+}
+
+/* `revoke` ends everybody's URLs, and so is for an admin. */
+static const Route routes[OPERATION_COUNT] = {
+	[OPERATION_FILE_URL] = { op_file_url, PERMIT("session", "path", "upload", "expires_ms", "max_bytes") },
+	[OPERATION_FILE_DOWNLOAD] = { op_file_download, PERMIT("session", "path", "incarnation") },
+	[OPERATION_FILE_UPLOAD] = { op_file_upload, PERMIT("session", "path", "incarnation") },
+};
+
+const Extension transfer_extension = { .routes = (const Route *const[]){ routes, NULL } };
