@@ -41,7 +41,7 @@ static const char *const allowed_calls[] = {
 	/* Waiting. */
 	"poll", "ppoll", "ppoll_time64", "select", "pselect6", "epoll_create1", "epoll_ctl", "epoll_wait", "epoll_pwait",
 	"futex", "futex_time64", "sched_yield", "nanosleep", "clock_nanosleep", "clock_nanosleep_time64", "clock_gettime",
-	"clock_gettime64", "gettimeofday", "time", "restart_syscall",
+	"clock_gettime64", "gettimeofday", "time", "restart_syscall", "timerfd_create", "timerfd_settime", "timerfd_settime64",
 	/* Memory and threads. */
 	"brk", "mmap", "mmap2", "munmap", "mremap", "mprotect", "madvise", "clone", "set_robust_list", "rseq",
 	"sched_getaffinity", "sigaltstack", "rt_sigaction", "rt_sigprocmask", "rt_sigreturn", "exit", "exit_group",
@@ -55,10 +55,12 @@ static const struct {
 	int call;
 	unsigned argument;
 	scmp_datum_t value;
+	bool reaches_out;
 } narrow_calls[] = {
-	{ SCMP_SYS(socket), 0, AF_UNIX }, { SCMP_SYS(socket), 0, AF_INET }, { SCMP_SYS(socket), 0, AF_INET6 },
-	{ SCMP_SYS(socket), 0, AF_NETLINK }, { SCMP_SYS(ioctl), 1, FIONREAD }, { SCMP_SYS(ioctl), 1, FIONBIO },
-	{ SCMP_SYS(prlimit64), 0, 0 },
+	{ SCMP_SYS(socket), 0, AF_INET, true }, { SCMP_SYS(socket), 0, AF_INET6, true },
+	{ SCMP_SYS(socket), 0, AF_NETLINK, true }, { SCMP_SYS(socket), 0, AF_UNIX, false },
+	{ SCMP_SYS(ioctl), 1, FIONREAD, false }, { SCMP_SYS(ioctl), 1, FIONBIO, false },
+	{ SCMP_SYS(prlimit64), 0, 0, false },
 };
 
 /* clang-format on */
@@ -81,7 +83,7 @@ static void allow(int ruleset, const char *path, uint64_t rights)
 		syscall(SYS_landlock_add_rule, ruleset, LANDLOCK_RULE_PATH_BENEATH, &rule, 0);
 }
 
-static int hide_files(const char *directory)
+static int hide_files(const char *directory, uint64_t rights)
 {
 	const struct landlock_ruleset_attr handled = { .handled_access_fs = FILE_RIGHTS };
 	_cleanup_close_ int ruleset = (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof(handled), 0);
@@ -93,11 +95,11 @@ static int hide_files(const char *directory)
 	allow(ruleset, getenv("SSL_CERT_FILE"), LANDLOCK_ACCESS_FS_READ_FILE);
 	allow(ruleset, getenv("SSL_CERT_DIR"), LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_READ_DIR);
 	allow(ruleset, "/etc/ssl", LANDLOCK_ACCESS_FS_READ_DIR);
-	allow(ruleset, directory, DATABASE_RIGHTS);
+	allow(ruleset, directory, rights);
 	return (int)syscall(SYS_landlock_restrict_self, ruleset, 0);
 }
 
-static int filter_calls(void)
+static int filter_calls(bool calls_out)
 {
 	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(ENOSYS));
 	int result = filter ? 0 : -ENOMEM;
@@ -109,8 +111,10 @@ static int filter_calls(void)
 			result = seccomp_rule_add(filter, SCMP_ACT_ALLOW, call, 0);
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(narrow_calls) && result == 0; i++)
-		result = seccomp_rule_add(filter, SCMP_ACT_ALLOW, narrow_calls[i].call, 1,
-					  SCMP_CMP(narrow_calls[i].argument, SCMP_CMP_EQ, narrow_calls[i].value, 0));
+		if (calls_out || !narrow_calls[i].reaches_out)
+			result = seccomp_rule_add(
+				filter, SCMP_ACT_ALLOW, narrow_calls[i].call, 1,
+				SCMP_CMP(narrow_calls[i].argument, SCMP_CMP_EQ, narrow_calls[i].value, 0));
 	if (result == 0)
 		result = seccomp_load(filter);
 	seccomp_release(filter);
@@ -118,11 +122,22 @@ static int filter_calls(void)
 	return result < 0 ? -1 : 0;
 }
 
-int confine_caller(const char *directory, Error *error)
+static int confine(const char *directory, uint64_t rights, bool calls_out, Error *error)
 {
 	/* A core dump would hold every key. */
 	if (prctl(PR_SET_DUMPABLE, 0UL, 0UL, 0UL, 0UL) < 0 || drop_capabilities() < 0 ||
-	    prctl(PR_SET_NO_NEW_PRIVS, 1UL, 0UL, 0UL, 0UL) < 0 || hide_files(directory) < 0 || filter_calls() < 0)
+	    prctl(PR_SET_NO_NEW_PRIVS, 1UL, 0UL, 0UL, 0UL) < 0 || hide_files(directory, rights) < 0 ||
+	    filter_calls(calls_out) < 0)
 		return error_errno(error, "cannot give up its privileges");
 	return 0;
+}
+
+int confine_caller(const char *directory, Error *error)
+{
+	return confine(directory, DATABASE_RIGHTS, true, error);
+}
+
+int confine_listener(const char *directory, Error *error)
+{
+	return confine(directory, LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_READ_DIR, false, error);
 }

@@ -5,3 +5,5 @@
 
 /* It can then run no program, signal or trace no process, and with Landlock write only in @directory, if any. */
 int confine_caller(const char *directory, Error *error);
+/* The same for one that only answers: it can open no socket but a Unix one, and only read in @directory. */
+int confine_listener(const char *directory, Error *error);
