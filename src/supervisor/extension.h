@@ -5,6 +5,7 @@
 #pragma once
 
 #include "overlay/verify/findings.h"
+#include "runtime/probe.h"
 #include "src/supervisor/facility.h"
 #include "src/supervisor/operations.h"
 
@@ -16,6 +17,8 @@ typedef struct Extension {
 	void (*open)(Supervisor *supervisor);
 	/* In a job, once the sandboxes are loaded: takes over what an earlier supervisor left. */
 	void (*recover)(Supervisor *supervisor);
+	/* For `doctor`: adds checks of its own. */
+	void (*probe)(Supervisor *supervisor, ProbeList *probes);
 	/* For `doctor --store`: looks at its own part of the state directory, and clears the debris there. */
 	void (*examine)(Supervisor *supervisor, Findings *findings);
 	/* As inside_confine(), and before it: 1 if it lets the call through, and 0 if that is not its business. */

@@ -249,6 +249,7 @@ int op_doctor(Request *request, Error *error)
 	remove_tree(AT_FDCWD, scratch);
 	*ARRAY_PUSH(&probes) = ceilings_probe(&request->supervisor->cgroups);
 	skopeo_probe(&request->supervisor->environment, ARRAY_PUSH(&probes));
+	EXTENSIONS_CALL(probe, request->supervisor, &probes);
 	ARRAY_FOREACH(probe, &probes)
 		add_check(request, probe);
 	return 0;
