@@ -13,6 +13,11 @@ static const char *const type_names[] = {
 	[VALUE_THOUSANDTHS] = "integer",
 };
 
+const char *schema_type_name(ValueType type)
+{
+	return type_names[type];
+}
+
 static Json *new_schema(const char *type)
 {
 	Json *schema = json_new(JSON_OBJECT);

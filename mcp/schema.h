@@ -3,4 +3,6 @@
 
 #include "mcp/tools.h"
 
+/* JSON Schema's name for it. */
+const char *schema_type_name(ValueType type);
 Json *schema_describe_tool(const ToolSet *tools, const Tool *tool);

@@ -152,7 +152,7 @@ bool mcp_revision_is_known(const char *name, bool *stateless)
 	return revision != NULL;
 }
 
-static Json *list_revisions(void)
+Json *mcp_list_revisions(void)
 {
 	Json *names = json_new(JSON_ARRAY);
 
@@ -205,7 +205,7 @@ static void serve_discover(McpServer *server, McpRequest *request)
 {
 	Json *result = introduce(server);
 
-	json_set(result, "supportedVersions", list_revisions());
+	json_set(result, "supportedVersions", mcp_list_revisions());
 	allow_caching(result);
 	request->stateless = true;
 	reply(server, request, result);
@@ -337,7 +337,7 @@ static bool read_revision(McpServer *server, McpRequest *request)
 	if (name && !revision) {
 		Json *data = json_new(JSON_OBJECT);
 
-		json_set(data, "supported", list_revisions());
+		json_set(data, "supported", mcp_list_revisions());
 		json_set_string(data, "requested", name);
 		refuse_with(server, request, RPC_UNSUPPORTED_REVISION, "Unsupported protocol version", data);
 		return false;
@@ -413,7 +413,7 @@ size_t mcp_server_watch(const McpServer *server, struct pollfd *fds, int *timeou
 	int64_t due_ms = INT64_MAX;
 
 	for (size_t i = 0; i < server->task_count; i++) {
-		fds[i] = (struct pollfd){ .fd = server->tasks[i]->call.client.fd, .events = POLLIN };
+		fds[i] = call_watch(&server->tasks[i]->call);
 		due_ms = MIN(due_ms, server->tasks[i]->progress_due_ms);
 	}
 	int64_t left_ms = due_ms - monotonic_ms();

@@ -26,6 +26,8 @@ typedef struct McpServer McpServer;
 
 /* Whether that revision is served, and if so, whether it does without `initialize`. */
 bool mcp_revision_is_known(const char *name, bool *stateless);
+/* Their names, newest first. */
+Json *mcp_list_revisions(void);
 
 McpServer *mcp_server_new(const McpOptions *options, McpSend *send, void *context, Error *error);
 /* Calls in flight are left to the supervisor, which finishes them. */

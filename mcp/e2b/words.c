@@ -61,8 +61,11 @@ static void warn_of_block(Errand *errand, const Json *blocked)
 void e2b_review(Errand *errand, Json *outcome)
 {
 	_cleanup_json_ Json *blocked = json_detach(outcome, "blocked");
-	const Json *warnings = json_get(outcome, "warnings");
 
+	/* These are for someone who would use that project by its id. */
+	if (errand->operation == OPERATION_SANDBOX_CREATE)
+		json_free(json_detach(outcome, "warnings"));
+	const Json *warnings = json_get(outcome, "warnings");
 	JSON_FOREACH(item, blocked)
 		warn_of_block(errand, item);
 	add_place(errand, json_get(outcome, "hint"));

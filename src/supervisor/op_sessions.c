@@ -121,6 +121,8 @@ static int restore(Request *request, const char *name, const char *new_name, Err
 		return -1;
 	_cleanup_session_ Session *session = session_add(sandbox, &workspace, &terms);
 	session->last_command = last_command;
+	/* A crash may have come between its closing and this. */
+	facilities_closed(session);
 	return 1;
 }
 
