@@ -88,6 +88,9 @@ int arguments_check(Request *request, const Permit *permit, Error *error)
 	JSON_FOREACH(value, request->params) {
 		bool permitted = is_among(common, value->key) || is_among(permit->arguments, value->key);
 
+		/* Else one could be checked, and the other used. */
+		if (json_get(request->params, value->key) != value)
+			return error_set(error, ERROR_USAGE, "'%s' is given twice", value->key);
 		if (!asks_for_nothing(value) && check_argument(request, permitted, value, error) < 0)
 			return -1;
 		if (!permitted)
