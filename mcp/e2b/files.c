@@ -14,7 +14,7 @@
 static void read_file(Errand *errand, _unused_ const Json *outcome)
 {
 	/* It counts base64. One byte more shows whether the cut falls within a character. */
-	json_set_integer(errand_call_as_mapped(errand), "max_bytes", (READ_MAX / 3 + 2) * 4);
+	json_set_integer(errand_call_as_mapped(errand), "max_bytes", (READ_MAX / 3 + 2) * INT64_C(4));
 }
 
 static void tell_content(Errand *errand, const Json *result)
@@ -139,7 +139,10 @@ static void tell_info(Errand *errand, const Json *result)
 	char permissions[] = "-rwxrwxrwx";
 	Json *answer = json_new(JSON_OBJECT);
 
-	permissions[0] = text_equal(type, "directory") ? 'd' : text_equal(type, "link") ? 'L' : '-';
+	if (text_equal(type, "directory"))
+		permissions[0] = 'd';
+	else if (text_equal(type, "link"))
+		permissions[0] = 'L';
 	for (size_t i = 1; permissions[i]; i++)
 		if (!(mode & 01000 >> i))
 			permissions[i] = '-';

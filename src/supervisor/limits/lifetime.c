@@ -43,11 +43,10 @@ int lifetime_prepare(Request *request, Error *error)
 		return 0;
 	session_list(request->sandbox, &sessions);
 	ARRAY_FOREACH(session, &sessions) {
-		/* One that is in use has its turn the next time. */
-		if (session_is_hidden(*session) || pthread_mutex_trylock(&(*session)->lock) != 0)
+		if (session_is_hidden(*session)) /* whose lock may be held for long */
 			continue;
+		HOLD(&(*session)->lock);
 		close_if_over(request, *session);
-		pthread_mutex_unlock(&(*session)->lock);
 	}
 	return 0;
 }
