@@ -34,8 +34,9 @@ class Handler(BaseHTTPRequestHandler):
         elif path == "/socket":
             self.wfile.write(b"HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n"
                              + json.dumps(told).encode() + b"\n")
-            for line in self.rfile:
+            while not query and (line := self.rfile.readline()):
                 self.wfile.write(line.upper())
+            self.close_connection = True
         elif path == "/hold":
             self.wfile.write(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n5\r\nheld\n\r\n")
             self.rfile.read(1)

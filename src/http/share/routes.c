@@ -5,6 +5,7 @@
 
 #include "src/base/path.h"
 #include "src/catalog/share_name.h"
+#include "src/http/serve.h"
 #include "src/http/share/serving.h"
 #include "src/supervisor/journal/journal.h"
 #include "src/supervisor/manage/confine.h"
@@ -108,6 +109,15 @@ static void warn_of_exposure(Request *request, const Share *share)
 			    share->listen);
 }
 
+/* It may have been given its URL by a flag, before the settings had this domain. */
+static int check_running_console(Supervisor *supervisor, const ShareConfig *config, Error *error)
+{
+	_cleanup_json_ Json *server = json_new(JSON_OBJECT);
+
+	serve_describe(supervisor, server);
+	return share_config_check_console(config, json_get_string(server, "url") ?: "", error);
+}
+
 static int op_share_create(Request *request, Error *error)
 {
 	_cleanup_(share_config_clear) ShareConfig config = { 0 };
@@ -117,7 +127,8 @@ static int op_share_create(Request *request, Error *error)
 	Share share;
 	Error ignored;
 
-	if (share_config_require(instance, &config, error) < 0)
+	if (share_config_require(instance, &config, error) < 0 ||
+	    check_running_console(request->supervisor, &config, error) < 0)
 		return -1;
 	_cleanup_session_ Session *session =
 		session_acquire(request->sandbox, json_get_string(params, "session"), error);
