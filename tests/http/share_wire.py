@@ -6,17 +6,20 @@ import hashlib
 import http.client
 import json
 import resource
+import select
 import socket
 import subprocess
 import sys
 import urllib.parse
+
+PATIENCE_SECONDS = 200
 
 
 class Wire:
     """One connection. It is also the socket and the file of http.client, which would close the real ones."""
 
     def __init__(self) -> None:
-        self.socket = socket.create_connection(("127.0.0.1", 7412), timeout=60)
+        self.socket = socket.create_connection(("127.0.0.1", 7412), timeout=PATIENCE_SECONDS)
         self.file = self.socket.makefile("rb")
 
     def makefile(self, _mode: str) -> "Wire":
@@ -171,24 +174,32 @@ def lasts() -> None:
     assert wire.send(b"on\n").file.readline() == b"ON\n"
 
 
+def stalls() -> None:
+    """A client that stops in its head, one that stops in its body, and one that stops reading."""
+    deaf = Wire().send(head("a", "/endless"))
+    for wire in [Wire().send(head("a")[:-2]), Wire().send(head("a", "/", "Content-Length: 9", method="POST") + b"x")]:
+        assert Wire().send(head("a")).text() == "first"
+        assert wire.answer().status == 408
+    poller = select.poll()
+    poller.register(deaf.socket, select.POLLERR)
+    assert poller.poll(PATIENCE_SECONDS * 1000)
+
+
 def limits() -> None:
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
-    slow = Wire().send(head("a")[:-2])
-    crowd = [Wire().send(head("a", "/endless"))]
-    assert crowd[0].answer().status == 200
-    crowd += [held("a") for _ in range(511)]
+    crowd = [held("a") for _ in range(512)]
     refused(503, head("a"))
     assert Wire().send(head("b")).text() == "second"
 
     # The router has room for 600, so silent connections push out one another, and then those of the largest share.
     bystander = tunnel("b")[0]
-    assert slow.answer().status == 408
     silent = [Wire() for _ in range(300)]
     assert Wire().send(head("b")).text() == "second"
-    assert silent[0].has_ended() and crowd[1].has_ended()
+    assert silent[0].has_ended() and crowd[0].has_ended()
     assert bystander.send(b"on\n").file.readline() == b"ON\n"
     for wire in crowd + silent:
         wire.hang_up()
 
 
-{"routing": routing, "fields": fields, "streams": streams, "ends": ends, "lasts": lasts, "limits": limits}[sys.argv[1]]()
+SCENARIOS = (routing, fields, streams, ends, lasts, stalls, limits)
+next(scenario for scenario in SCENARIOS if scenario.__name__ == sys.argv[1])()
