@@ -98,7 +98,7 @@ static char *take_rules(Config *config, const char *key, const char *fallback, c
 	if (!path)
 		return xstrdup("");
 	note_file(scope->context, path, false);
-	if (config_path_is_in_project(path, scope->checkout)) {
+	if (scope->checkout && config_path_is_in_project(path, scope->checkout)) {
 		/* A session may have made it a link to some other file of the user's. */
 		_cleanup_close_ int root = open(scope->checkout, O_PATH | O_DIRECTORY | O_CLOEXEC);
 		fd = root < 0 ? -1 : open_regular_beneath(root, path_below(path, scope->checkout), &status);

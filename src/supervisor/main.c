@@ -129,6 +129,7 @@ static void wind_down(Supervisor *supervisor)
 
 	if (!supervisor->registry)
 		return;
+	supervisor->finished = true;
 	EXTENSIONS_CALL(stop, supervisor);
 	own_calls_abandon();
 	jobs_wait(supervisor->jobs);

@@ -118,10 +118,10 @@ static char *quote(const Git *git)
 
 	split_lines(&git->log.output, REMOTE_WORDS_MAX, &lines);
 	ARRAY_FOREACH(line, &lines) {
-		if (text_after(*line, "hint:") || text_equal(*line, "Done") || text_equal(*line, "remote:"))
-			continue;
 		for (char *tab = *line; (tab = strchr(tab, '\t'));)
 			*tab = ' ';
+		if (text_after(*line, "hint:") || text_equal(*line, "Done") || text_equal(*line, "remote:"))
+			continue;
 		buffer_append_text(&text, text.size > 0 ? "; " : "");
 		text_append_escaped(&text, text_after(*line, "fatal: ") ?: text_after(*line, "error: ") ?: *line);
 	}

@@ -157,6 +157,11 @@ static int await(const Git *git, uint32_t number, Error *error)
 	while (!command_await_settled(session, number, LOOK_UP_MS)) {
 		if (sandbox_check_alive(session->sandbox, error) < 0)
 			return -1;
+		/* Its loop has ended, so it would never hear of git's end. */
+		if (git->request->supervisor->finished) {
+			error_set(error, ERROR_UNAVAILABLE, "the supervisor is exiting, and git goes on");
+			return error_hint(error, "'ephrun wait %s:%u' tells how it ends", session->name, number);
+		}
 		if (waiting_is_abandoned(git->request)) {
 			interrupt(session, number);
 			return error_set(error, ERROR_CANCELLED, "the call was cancelled");
