@@ -1,6 +1,8 @@
 /* Joins the HTTP server to the supervisor, with the operations `serve` and `console`. */
 #include "src/supervisor/extension.h"
 
+#include <stdio.h>
+
 #include "src/base/path.h"
 #include "src/base/text.h"
 #include "src/http/access/tokens.h"
@@ -94,6 +96,26 @@ static int op_console(Request *request, Error *error)
 	return 0;
 }
 
+static void probe(Supervisor *supervisor, ProbeList *probes)
+{
+	_cleanup_json_ Json *state = json_new(JSON_OBJECT);
+
+	serve_describe(supervisor, state);
+	const char *problem = json_get_string(state, "problem");
+	if (!problem && !json_get_boolean(state, "serving"))
+		return;
+	Probe *check = ARRAY_PUSH(probes);
+	*check = (Probe){ .name = "http", .ok = !problem };
+	if (problem) {
+		snprintf(check->detail, sizeof(check->detail), "not serving: %s", problem);
+		snprintf(check->hint, sizeof(check->hint),
+			 "mend that and run 'ephrun serve', or 'ephrun serve --stop'");
+	} else {
+		snprintf(check->detail, sizeof(check->detail), "serving at %s, for %s", json_get_string(state, "url"),
+			 json_get_boolean(state, "public") ? "other machines too" : "this machine alone");
+	}
+}
+
 static void shut_down(Supervisor *supervisor)
 {
 	Error error;
@@ -110,6 +132,7 @@ static const Route routes[OPERATION_COUNT] = {
 const Extension serve_extension = {
 	.routes = (const Route *const[]){ routes, NULL },
 	.recover = serve_recover,
+	.probe = probe,
 	.shut_down = shut_down,
 	.close = serve_close,
 };

@@ -19,7 +19,7 @@
 #define RECORD_VERSION 1
 #define RECORD_MAX (256 * KIB)
 #define PAUSE_MIN_MS 100
-#define PAUSE_MAX_MS (30 * SECOND_MS)
+#define PAUSE_MAX_MS (10 * SECOND_MS)
 
 static struct {
 	pthread_mutex_t lock;

@@ -64,12 +64,25 @@ static int add_query(const Exchange *exchange, const Operation *operation, Json 
 	return 0;
 }
 
+const char *api_path_parameter(const Endpoint *endpoint, const Argument *argument)
+{
+	const Resource *resource = endpoint->data;
+	_cleanup_free_ char *placeholder = xasprintf("{%s}", argument->name);
+
+	if (!resource || text_equal(argument->name, resource->parameter))
+		return NULL;
+	if (text_equal(argument->name, resource->argument))
+		return resource->parameter;
+	return strstr(endpoint->path, placeholder) ? argument->name : NULL;
+}
+
 static int add_path(const Exchange *exchange, const Operation *operation, Json *params, Error *error)
 {
 	const Argument *argument;
 
 	for (size_t i = 0; (argument = catalog_argument(operation, i)); i++) {
-		const char *text = exchange_parameter(exchange, argument->name);
+		const char *parameter = api_path_parameter(exchange->endpoint, argument);
+		const char *text = parameter ? exchange_parameter(exchange, parameter) : NULL;
 
 		if (!text || text_equal(text, json_get_string(params, argument->name)))
 			continue;
@@ -125,7 +138,7 @@ void api_serve_resource(Exchange *exchange)
 
 static void serve_operation(Exchange *exchange)
 {
-	const char *name = exchange_parameter(exchange, "operation-name");
+	const char *name = exchange_parameter(exchange, "operation");
 	const Operation *operation = catalog_find(name);
 	Error error;
 
@@ -142,13 +155,12 @@ static void serve_operation(Exchange *exchange)
 	}
 }
 
-/* The parameter has a name that no argument has. */
 const Service api_service = {
 	.name = "the operations",
 	.endpoints =
 		(const Endpoint[]){
-			{ "POST", API_PREFIX "{operation-name...}", serve_operation, .body_max = API_BODY_MAX },
-			{ "GET", API_PREFIX "{operation-name...}", .serve = serve_operation },
+			{ "POST", API_PREFIX "{operation...}", serve_operation, .body_max = API_BODY_MAX },
+			{ "GET", API_PREFIX "{operation...}", .serve = serve_operation },
 			{ 0 },
 		},
 };

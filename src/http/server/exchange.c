@@ -13,6 +13,7 @@
 /* An answer in chunks goes through the connection's own buffer instead. */
 #define BLOCK_SIZE (64 * KIB)
 #define CHUNKED_BLOCK_SIZE KIB
+#define RESTING_CAPACITY (4 * KIB)
 
 static const unsigned statuses[ERROR_CODE_COUNT] = {
 	[ERROR_FAILED] = 500,	      [ERROR_USAGE] = 400,     [ERROR_NOT_FOUND] = 404, [ERROR_EXISTS] = 409,
@@ -198,7 +199,7 @@ static ssize_t read_output(void *context, _unused_ uint64_t position, char *data
 		return MHD_CONTENT_READER_END_OF_STREAM;
 	if (size == 0) {
 		/* A thousand streams may be at rest. */
-		if (flow->output.capacity > 4 * EXCHANGE_OUTPUT_HIGH)
+		if (flow->output.capacity > RESTING_CAPACITY)
 			buffer_clear(&flow->output);
 		flow_suspend(flow);
 		return 0;

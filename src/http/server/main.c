@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "netns/confine_caller.h"
 #include "src/base/clock.h"
 #include "src/base/file.h"
 #include "src/base/path.h"
@@ -134,7 +135,7 @@ static int prepare(FdList *fds, Error *error)
 		return error_errno(error, "cannot start");
 	figures.started_seconds = wall_ms() / SECOND_MS;
 	if (take_order(fds, error) < 0 || open_loop(error) < 0 || peers_open(fds->items[0], error) < 0 ||
-	    server_confine(directory, error) < 0)
+	    confine_listener(directory, error) < 0)
 		return -1;
 	bearers_open();
 	SERVICES_FOREACH(service) {

@@ -14,8 +14,8 @@
 
 /* What libmicrohttpd may use for one connection: its head, and its buffers. */
 #define CONNECTION_MEMORY (2 * HEAD_MAX)
-/* Those that were accepted are heard before more come, so that a flood cannot push them out unheard. */
 #define ACCEPTS_AT_ONCE 16
+#define STRANGERS_SHARE 8
 #define NEIGHBOURHOODS 1024
 #define SWEEP_MS 500
 #define KEEPALIVE_SECONDS 60
@@ -135,23 +135,35 @@ static unsigned neighbourhood_of(const struct sockaddr_in6 *address)
 
 static bool goes_before(const Peer *a, const Peer *b)
 {
-	if (a->standing != b->standing)
-		return a->standing < b->standing;
 	if (a->standing == STANDING_STRANGER && strangers[a->neighbourhood] != strangers[b->neighbourhood])
 		return strangers[a->neighbourhood] > strangers[b->neighbourhood];
 	return a->since_ms < b->since_ms;
 }
 
+static bool is_full(void)
+{
+	return (size_t)figures.connections >= limit;
+}
+
 static bool make_room(void)
 {
-	Peer *victim = NULL;
+	Peer *first[STANDING_WORKING + 1] = { 0 };
+	size_t stranger_count = 0;
 
-	if ((size_t)figures.connections < limit)
+	if (!is_full())
 		return true;
-	ARRAY_FOREACH(peer, &peers)
-		if (!(*peer)->dropped && (*peer)->standing != STANDING_WORKING &&
-		    (!victim || goes_before(*peer, victim)))
-			victim = *peer;
+	ARRAY_FOREACH(entry, &peers) {
+		Peer *peer = *entry;
+
+		if (peer->dropped)
+			continue;
+		stranger_count += peer->standing == STANDING_STRANGER;
+		if (!first[peer->standing] || goes_before(peer, first[peer->standing]))
+			first[peer->standing] = peer;
+	}
+	/* Every client is a stranger at first, so idle connections must leave strangers some room. */
+	bool spares_strangers = stranger_count <= limit / STRANGERS_SHARE && first[STANDING_KNOWN];
+	Peer *victim = first[spares_strangers ? STANDING_KNOWN : STANDING_STRANGER];
 	if (!victim)
 		return false;
 	figures.evicted++;
@@ -186,7 +198,8 @@ static void admit(int fd, const struct sockaddr_in6 *address, socklen_t size)
 
 static int on_client(sd_event_source *source, int listener, _unused_ uint32_t events, _unused_ void *context)
 {
-	for (size_t i = 0; i < MIN(ACCEPTS_AT_ONCE, limit / 4 + 1); i++) {
+	/* Those that were accepted are heard before any is dropped for another. */
+	for (size_t i = 0; i == 0 || (i < ACCEPTS_AT_ONCE && !is_full()); i++) {
 		struct sockaddr_in6 address = { 0 };
 		socklen_t size = sizeof(address);
 		int fd = accept4(listener, (struct sockaddr *)&address, &size, SOCK_NONBLOCK | SOCK_CLOEXEC);

@@ -7,13 +7,11 @@
 const Json *server_order(void);
 /* In turn; NULL past the end. */
 const Service *server_service(size_t index);
-/* Gives up capabilities, files outside of @directory, and most system calls. */
-int server_confine(const char *directory, Error *error);
 
 extern const Service api_service;
-extern const Service rest_service __attribute__((weak));
-extern const Service openapi_service __attribute__((weak));
-extern const Service metrics_service __attribute__((weak));
+extern const Service rest_service;
+extern const Service openapi_service;
+extern const Service metrics_service;
 
 #define SERVICES_FOREACH(service)                                                 \
 	for (const Service *service = server_service(0); service; service = NULL) \
