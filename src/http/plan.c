@@ -8,6 +8,7 @@
 #include "src/base/text.h"
 #include "src/catalog/catalog.h"
 #include "src/http/protocol.h"
+#include "src/http/share/config.h"
 #include "src/supervisor/settings.h"
 
 #define PEM_FILE_MAX (64 * KIB)
@@ -213,6 +214,18 @@ static int plan_names(ServePlan *plan, const Json *options, Error *error)
 	return 0;
 }
 
+/* A session's pages must never have the console's origin, or one that it trusts. */
+static int check_apart_from_shares(const Instance *instance, const ServePlan *plan, Error *error)
+{
+	static const char *const lists[] = { "hosts", "origins" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
+		JSON_FOREACH(place, json_get(plan->order, lists[i]))
+			if (share_check_console(instance, place->string, error) < 0)
+				return -1;
+	return share_check_console(instance, plan->origin.host, error);
+}
+
 static int plan_pem(ServePlan *plan, const Json *options, const char *name, Error *error)
 {
 	_cleanup_(buffer_clear) Buffer content = { 0 };
@@ -254,7 +267,8 @@ int serve_plan_make(const Instance *instance, const Json *flags, ServePlan *plan
 			 json_get_integer(options, "max_connections") ?: USUAL_CONNECTIONS);
 	json_set_integer(plan->order, "timeout_ms", json_get_integer(options, "timeout_ms") ?: USUAL_TIMEOUT_MS);
 	if (plan_address(plan, json_get_string(options, "address") ?: "127.0.0.1", secure, error) < 0 ||
-	    plan_url(plan, options, secure, error) < 0 || plan_names(plan, options, error) < 0)
+	    plan_url(plan, options, secure, error) < 0 || plan_names(plan, options, error) < 0 ||
+	    check_apart_from_shares(instance, plan, error) < 0)
 		return -1;
 	if (secure && (plan_pem(plan, options, "certificate", error) < 0 || plan_pem(plan, options, "key", error) < 0))
 		return -1;

@@ -28,7 +28,7 @@ struct Exchange {
 	void *context;
 	/*
 	 * The client has left or stalled, its token was revoked or has expired, or the server is exiting. The exchange
-	 * must not be used after this returns, and its asks are dropped.
+	 * must not be used after this returns, and its asks are then dropped.
 	 */
 	void (*gone)(Exchange *exchange);
 	/* All that was written has been sent, after exchange_write() gave false. It may write, or end the exchange. */

@@ -46,21 +46,26 @@ void flow_end(Flow *flow)
 	flow_resume(flow);
 }
 
+/* The service may still drop its asks, but can no longer answer. */
+static void tell_gone(Flow *flow)
+{
+	void (*gone)(Exchange *) = TAKE_POINTER(flow->exchange.gone);
+	bool had_ended = TAKE(flow->ended, true);
+
+	if (gone)
+		gone(&flow->exchange);
+	flow->ended = had_ended;
+}
+
 void flow_abandon(Flow *flow, unsigned status, const Error *error)
 {
-	Exchange *exchange = &flow->exchange;
-	void (*gone)(Exchange *) = exchange->gone;
-
 	if (flow->ended)
 		return;
-	if (error && !flow->status) {
-		exchange_reply_error(exchange, status, error);
-	} else {
-		flow_end(flow);
-		peer_drop(flow->peer);
-	}
-	if (gone)
-		gone(exchange);
+	tell_gone(flow);
+	if (error && !flow->status)
+		exchange_reply_error(&flow->exchange, status, error);
+	else
+		exchange_end(&flow->exchange, false);
 }
 
 bool flow_check_token(Flow *flow)
@@ -213,12 +218,10 @@ void *flow_new(_unused_ void *context, const char *target, struct MHD_Connection
 void flow_free(Flow *flow)
 {
 	Exchange *exchange = &flow->exchange;
-	void (*gone)(Exchange *) = exchange->gone;
 
 	flow->suspended = false;
+	tell_gone(flow);
 	flow_end(flow);
-	if (gone)
-		gone(exchange);
 	if (flow->bearer) {
 		bearer_release_bytes(flow->bearer, flow->held_bytes);
 		bearer_leave(flow->bearer);

@@ -128,6 +128,16 @@ static int open_loop(Error *error)
 	return 0;
 }
 
+static int give_up_privileges(_unused_ Error *error)
+{
+#ifdef __SANITIZE_ADDRESS__
+	/* The search for leaks has to trace this process. */
+	return 0;
+#else
+	return confine_listener(directory, error);
+#endif
+}
+
 static int prepare(FdList *fds, Error *error)
 {
 	/* Ctrl-C in the terminal of a supervisor is for that to act on. */
@@ -135,7 +145,7 @@ static int prepare(FdList *fds, Error *error)
 		return error_errno(error, "cannot start");
 	figures.started_seconds = wall_ms() / SECOND_MS;
 	if (take_order(fds, error) < 0 || open_loop(error) < 0 || peers_open(fds->items[0], error) < 0 ||
-	    confine_listener(directory, error) < 0)
+	    give_up_privileges(error) < 0)
 		return -1;
 	bearers_open();
 	SERVICES_FOREACH(service) {

@@ -83,7 +83,6 @@ void peer_drop(Peer *peer)
 	if (peer->dropped)
 		return;
 	uncount(peer);
-	peer->may_be_sending = false;
 	shutdown(peer->fd, SHUT_RDWR);
 	if (peer->flow)
 		flow_abandon(peer->flow, 0, NULL);
@@ -111,7 +110,7 @@ static void on_connection(_unused_ void *context, struct MHD_Connection *connect
 	}
 	if (peer->flow)
 		flow_free(peer->flow);
-	if (peer->may_be_sending && accepting)
+	if (accepting && !peer->dropped && (peer->may_be_sending || recv(peer->fd, &(char){ 0 }, 1, MSG_PEEK) > 0))
 		linger_on(peer->fd);
 	uncount(peer);
 	peers.items[peer->index] = peers.items[--peers.count];
