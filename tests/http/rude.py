@@ -131,6 +131,8 @@ def crowd() -> None:
         assert is_served()
         eventually(lambda: sum(map(has_ended, strangers)) >= 97, "strangers have made way")
         assert not any(map(has_ended, [known, *waiting]))
+    for client in strangers:
+        client.close()
 
     # With no stranger left to drop, one more is refused.
     for count in range(3):
