@@ -129,8 +129,14 @@ static int open_stream(Request *request, FileAction action, FileAnswer *answer, 
 		error_set(error, ERROR_NOT_FOUND, "the session '%s' that this URL was made for is gone", session->name);
 		return error_hint(error, "another has its name now: ask for a new URL");
 	}
-	return session_start(request, session, error) < 0 ? -1
-							  : runtime_file_call(session->runtime, &call, answer, error);
+	if (session_start(request, session, error) < 0)
+		return -1;
+	if (runtime_file_call(session->runtime, &call, answer, error) == 0)
+		return 0;
+	/* Over HTTP a plain failure is a 500, which clients try again. */
+	if (error->errnum == EACCES || error->errnum == EPERM || error->errnum == EROFS || error->errnum == ELOOP)
+		error->code = ERROR_FORBIDDEN;
+	return -1;
 }
 
 static int op_file_download(Request *request, Error *error)
