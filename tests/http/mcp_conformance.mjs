@@ -1,0 +1,82 @@
+// Runs every server scenario of the official conformance suite against $MCP_URL. Each passes, or is listed here.
+import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import fs from "node:fs";
+import http from "node:http";
+import { fileURLToPath } from "node:url";
+
+const { MCP_URL, TOKEN, NODE_MODULES, T } = process.env;
+
+const PASSING = ["server-initialize", "ping", "tools-list", "server-sse-multiple-streams", "dns-rebinding-protection"];
+// By the capability that the server does not declare.
+const UNDECLARED = {
+	logging: ["logging-set-level"],
+	completions: ["completion-complete"],
+	resources: ["list", "read-text", "read-binary", "templates-read", "subscribe", "unsubscribe"].map((s) => `resources-${s}`),
+	prompts: ["list", "get-simple", "get-with-args", "get-embedded-resource", "get-with-image"].map((s) => `prompts-${s}`),
+};
+// By the tool, made for the suite alone, that each calls.
+const FIXTURES = {
+	"tools-call-simple-text": "test_simple_text",
+	"tools-call-image": "test_image_content",
+	"tools-call-audio": "test_audio_content",
+	"tools-call-embedded-resource": "test_embedded_resource",
+	"tools-call-mixed-content": "test_multiple_content_types",
+	"tools-call-error": "test_error_handling",
+	"tools-call-with-progress": "test_tool_with_progress",
+	"tools-call-sampling": "test_sampling",
+	"tools-call-elicitation": "test_elicitation",
+	"elicitation-sep1034-defaults": "test_elicitation_sep1034_defaults",
+	"elicitation-sep1330-enums": "test_elicitation_sep1330_enums",
+	"json-schema-2020-12": "json_schema_2020_12_tool",
+	"server-sse-polling": "test_reconnection",
+};
+UNDECLARED.logging.push("tools-call-with-logging");
+
+// The suite cannot send a token. This adds one, and puts the server's own port in Host and Origin in place of its own.
+async function startProxy(target) {
+	const proxy = http.createServer((request, response) => {
+		const own = `127.0.0.1:${proxy.address().port}`;
+		const headers = { ...request.headers, authorization: `Bearer ${TOKEN}` };
+		for (const name of ["host", "origin"]) if (headers[name]) headers[name] = headers[name].replace(own, target.host);
+		const onward = http.request(target, { method: request.method, headers }, (answer) =>
+			answer.pipe(response.writeHead(answer.statusCode, answer.headers)),
+		);
+		request.pipe(onward.on("error", () => response.destroy()));
+	});
+	await once(proxy.listen(0, "127.0.0.1").unref(), "listening");
+	return `http://127.0.0.1:${proxy.address().port}/mcp`;
+}
+
+async function runSuite(url, directory) {
+	const shim = fileURLToPath(new URL("glob_sync.mjs", import.meta.url));
+	const suite = `${NODE_MODULES}/@modelcontextprotocol/conformance/dist/index.js`;
+	const words = ["--import", shim, suite, "server", "--url", url, "--suite", "all", "--output-dir", directory];
+	await once(spawn(process.execPath, words, { stdio: ["ignore", "ignore", "inherit"] }), "exit");
+	const read = (name) => JSON.parse(fs.readFileSync(`${directory}/${name}/checks.json`, "utf8"));
+	return new Map(fs.readdirSync(directory).map((name) => [name.match(/^server-(.*)-\d{4}-\d\d-\d\dT/)[1], read(name)]));
+}
+
+const url = await startProxy(new URL(MCP_URL));
+const results = await runSuite(url, `${T}/conformance`);
+const listed = [...PASSING, ...Object.values(UNDECLARED).flat(), ...Object.keys(FIXTURES)];
+assert.deepEqual([...results.keys()].sort(), listed.sort());
+
+const told = (name) => `${name}: ${JSON.stringify(results.get(name))}`;
+for (const name of PASSING) {
+	const statuses = results.get(name).map((check) => check.status);
+	assert(statuses.includes("SUCCESS") && statuses.every((status) => ["SUCCESS", "INFO"].includes(status)), told(name));
+}
+
+const body = JSON.stringify({ jsonrpc: "2.0", id: 1, method: "initialize", params: { protocolVersion: "2025-11-25" } });
+const greeting = await fetch(url, { method: "POST", headers: { "content-type": "application/json" }, body });
+assert.deepEqual(Object.keys((await greeting.json()).result.capabilities), ["tools"]);
+
+// The rest fail for the reason that is given, and for no other.
+const failures = (name) => results.get(name).filter((check) => check.status === "FAILURE");
+for (const name of Object.values(UNDECLARED).flat())
+	assert(failures(name).every((check) => check.errorMessage.includes("-32601")), told(name));
+for (const [name, tool] of Object.entries(FIXTURES))
+	assert(failures(name).every((check) => check.errorMessage.includes(`'${tool}'`)), told(name));
+process.exit(0);
