@@ -77,8 +77,8 @@ static Json *describe_arguments(const Argument *arguments)
  */
 static bool is_common(const Field *field)
 {
-	static const char *const names[] = { "warnings", "operation_id", "session", "overlaps", "note",
-					     "stdout",	 "stderr",	 "dropped", "pid" };
+	static const char *const names[] = { "warnings",    "operation_id", "session", "overlaps", "note",
+					     "no_checkout", "stdout",	    "stderr",  "dropped",  "pid" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
 		if (text_equal(field->name, names[i]))

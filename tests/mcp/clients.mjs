@@ -37,7 +37,7 @@ class Connection {
 		const { content, structuredContent: result, isError } = await this.client.callTool({ name, arguments: args });
 
 		this.#validate(tool.outputSchema, result);
-		const common = ["error", "hint", "operation_id", "warnings", "session", "overlaps", "note"];
+		const common = ["error", "hint", "operation_id", "warnings", "session", "overlaps", "note", "no_checkout"];
 		const known = [...Object.keys(tool.outputSchema.properties), ...common];
 		assert.deepEqual(Object.keys(result).filter((key) => !known.includes(key)), [], `undeclared in ${name}`);
 		assert.deepEqual(parseText(content[0].text), result);
