@@ -43,7 +43,8 @@ async function clients() {
 		assert.equal(made.structuredContent.workspace_session_id, kind);
 		const content = "x".repeat(1000000);
 		await call("file_write", { workspace_session_id: kind, path: kind, content });
-		const counted = await call("exec_command", { workspace_session_id: kind, cmd: `wc -c <${kind}`, yield_time_ms: 600000 }, { onprogress() {} });
+		const count = { workspace_session_id: kind, cmd: `wc -c <${kind}`, yield_time_ms: 600000 };
+		const counted = await call("exec_command", count, { onprogress() {} });
 		assert.equal(counted.structuredContent.output.trim(), "1000000");
 		assert.equal((await call("file_read", { workspace_session_id: kind, path: "none" })).isError, true);
 
@@ -72,13 +73,15 @@ function send(message, { url = HERE, token = TOKEN, method = "POST", signal, ...
 async function messages(response) {
 	const text = await response.text();
 	const isStream = response.headers.get("content-type") === "text/event-stream";
-	return (isStream ? [...text.matchAll(/^data: (.*)$/gm)].map((match) => match[1]) : text ? [text] : []).map((json) => JSON.parse(json));
+	if (isStream) return [...text.matchAll(/^data: (.*)$/gm)].map((match) => JSON.parse(match[1]));
+	return text ? [JSON.parse(text)] : [];
 }
 
 async function gives(status, code, message, options) {
 	const response = await send(message, options);
 	const answer = (await messages(response)).at(-1);
-	assert.deepEqual([response.status, answer?.error?.code], [status, code], JSON.stringify([message, options, answer]).slice(0, 2000));
+	const story = JSON.stringify([response.status, message, options, answer]).slice(0, 2000);
+	assert.deepEqual([response.status, answer?.error?.code], [status, code], story);
 	return answer;
 }
 
@@ -120,26 +123,30 @@ async function checkHeaders() {
 }
 
 async function checkAuthority() {
-	const tools = async (options) => (await gives(200, undefined, request("tools/list"), options)).result.tools.map((tool) => tool.name);
+	const tools = async (options) =>
+		(await gives(200, undefined, request("tools/list"), options)).result.tools.map((tool) => tool.name);
 	const outcome = async (message, options) => (await gives(200, undefined, message, options)).result.structuredContent;
 	const token = newToken("reader", "--group", "observability");
 	assert.deepEqual(await tools({ token }), await tools({ url: `${MCP_URL}?set=observability` }));
 	assert(!(await tools({ token })).includes("exec_command"));
 	await gives(200, -32602, toolCall("exec_command", { cmd: "true" }), { token });
-	for (const set of ["observability,runtime", "e2b"]) await gives(403, "forbidden", request("ping"), { token, url: `${MCP_URL}?set=${set}` });
+	for (const set of ["observability,runtime", "e2b"])
+		await gives(403, "forbidden", request("ping"), { token, url: `${MCP_URL}?set=${set}` });
 	await gives(400, -32600, request("ping"), { url: `${MCP_URL}?set=nothing` });
 	await gives(400, "usage", request("ping"), { url: `${MCP_URL}?sandbox=x` });
 
 	const stranger = newToken("stranger", "--group", "runtime", "--group", "management", "--tenant", "other");
 	assert.equal((await outcome(toolCall("file_list", {}), { token: stranger })).error.code, "not_found");
-	assert.equal((await outcome(toolCall("file_list", { access: { groups: ["admin"] } }), { token: stranger })).error.code, "usage");
+	const claim = toolCall("file_list", { access: { groups: ["admin"] } });
+	assert.equal((await outcome(claim, { token: stranger })).error.code, "usage");
 	assert.equal((await outcome(toolCall("file_list", {}), { url: MCP_URL })).error.code, "usage");
 	assert((await outcome(toolCall("file_list", { sandbox_id: SANDBOX }), { url: `${MCP_URL}?sandbox_id=none` })).entries);
 	assert.equal((await tools({ url: `${MCP_URL}?set=e2b` })).length, 29);
 }
 
 async function checkCancelling() {
-	const cancel = (session) => gives(202, undefined, { jsonrpc: "2.0", method: "notifications/cancelled", params: { requestId: 1 } }, session);
+	const cancel = (session) =>
+		gives(202, undefined, { jsonrpc: "2.0", method: "notifications/cancelled", params: { requestId: 1 } }, session);
 	const start = (mark, options) => send(toolCall("exec_command", waiting(mark), { progressToken: 1 }), options);
 	const [first, second] = [await openSession(), await openSession()];
 	const abort = new AbortController();

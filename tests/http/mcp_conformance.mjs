@@ -11,9 +11,10 @@ const { MCP_URL, TOKEN, NODE_MODULES, T } = process.env;
 const PASSING = ["server-initialize", "ping", "tools-list", "server-sse-multiple-streams", "dns-rebinding-protection"];
 // By the capability that the server does not declare.
 const UNDECLARED = {
-	logging: ["logging-set-level"],
+	logging: ["logging-set-level", "tools-call-with-logging"],
 	completions: ["completion-complete"],
-	resources: ["list", "read-text", "read-binary", "templates-read", "subscribe", "unsubscribe"].map((s) => `resources-${s}`),
+	resources: ["list", "read-text", "read-binary", "templates-read", "subscribe", "unsubscribe"]
+		.map((s) => `resources-${s}`),
 	prompts: ["list", "get-simple", "get-with-args", "get-embedded-resource", "get-with-image"].map((s) => `prompts-${s}`),
 };
 // By the tool, made for the suite alone, that each calls.
@@ -32,7 +33,6 @@ const FIXTURES = {
 	"json-schema-2020-12": "json_schema_2020_12_tool",
 	"server-sse-polling": "test_reconnection",
 };
-UNDECLARED.logging.push("tools-call-with-logging");
 
 // The suite cannot send a token. This adds one, and puts the server's own port in Host and Origin in place of its own.
 async function startProxy(target) {
