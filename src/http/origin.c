@@ -79,5 +79,5 @@ bool origin_is_loopback(const Origin *origin)
 
 	if (inet_pton(AF_INET, origin->host, &in) == 1)
 		return ntohl(in.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
-	return text_equal(origin->host, "localhost") || (read_ipv6(origin->host, &in6) && IN6_IS_ADDR_LOOPBACK(&in6));
+	return read_ipv6(origin->host, &in6) ? IN6_IS_ADDR_LOOPBACK(&in6) : text_equal(origin->host, "localhost");
 }

@@ -47,9 +47,8 @@ static int take_lock(Httpd *httpd, const char *directory, Error *error)
 	return 0;
 }
 
-static int open_listener(Httpd *httpd, int port)
+static int open_listener(Httpd *httpd, SocketAddress address, int port)
 {
-	SocketAddress address = httpd->address;
 	bool is_ipv4 = address.any.sa_family == AF_INET;
 	socklen_t size = is_ipv4 ? sizeof(address.in) : sizeof(address.in6);
 	in_port_t *slot = is_ipv4 ? &address.in.sin_port : &address.in6.sin6_port;
@@ -80,12 +79,12 @@ int httpd_listen(Httpd *httpd, const char *directory, const ServePlan *plan, int
 		return -1;
 	if (port == 0 && plan->port == SERVE_PORT_NOT_GIVEN)
 		port = SERVE_USUAL_PORT;
-	if (httpd->listener >= 0 && httpd->port == port &&
-	    memcmp(&httpd->address, &plan->address, sizeof(SocketAddress)) == 0)
+	if (httpd->listener >= 0 && httpd->port == port && text_equal(httpd->address, plan->address_text))
 		return 0;
 	close_listener(httpd);
-	httpd->address = plan->address;
-	if (open_listener(httpd, port) == 0 || (errno == EADDRINUSE && plan->port <= 0 && open_listener(httpd, 0) == 0))
+	memcpy(httpd->address, plan->address_text, sizeof(httpd->address));
+	if (open_listener(httpd, plan->address, port) == 0 ||
+	    (errno == EADDRINUSE && plan->port <= 0 && open_listener(httpd, plan->address, 0) == 0))
 		return 0;
 	error_errno(error, "cannot listen on port %d of %s", port, plan->address_text);
 	if (error->errnum == EADDRINUSE)

@@ -6,7 +6,7 @@
 typedef struct Httpd {
 	int lock; /* shared with the process, so that the next supervisor can wait for its end */
 	int listener;
-	SocketAddress address;
+	char address[INET6_ADDRSTRLEN];
 	int port;
 	pid_t pid; /* 0 if none runs */
 	int control; /* readable once it has ended */

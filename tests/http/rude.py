@@ -114,13 +114,23 @@ def stallers() -> dict[str, socket.socket]:
 
 
 def crowd() -> None:
-    """For a server of 8 connections, and two more tokens."""
-    second, third = ARGUMENTS[1:]
+    """For a server of 8 connections, two more tokens, and the URL of an upload."""
+    second, third, upload = ARGUMENTS[1:]
     stalled = stallers()
     assert is_served() and not any(has_ended(client) for client in stalled.values())
     for client in stalled.values():
         client.close()
     eventually(lambda: figure("ephrun_http_connections") == 1, "those that left are forgotten")
+
+    uploads = []
+    for _ in range(10):
+        uploads.append(connect(head(f"PUT {upload.removeprefix(URL)}", "Content-Length: 9", "Expect: 100-continue",
+                                    token=None)))
+        assert uploads[-1].recv(100).startswith(b"HTTP/1.1 100")
+    assert is_served() and not any(map(has_ended, uploads[:2]))
+    for client in uploads:
+        client.close()
+    eventually(lambda: figure("ephrun_http_connections") == 1, "the uploads are forgotten")
 
     waiting = [waiter(second) for _ in range(4)]
     eventually(lambda: figure("ephrun_http_requests") == 5, "four wait")

@@ -6,6 +6,7 @@
 typedef struct Bearer {
 	char *token; /* its id; NULL for nobody */
 	size_t exchanges;
+	size_t trusted; /* those of them that are not dropped for others */
 	size_t asks;
 	size_t body_bytes;
 	uint64_t checked; /* the turn of the loop in which it was last found good */

@@ -10,6 +10,7 @@
 #include "src/http/server/target.h"
 
 #define HEADER_VALUE_MAX (4 * KIB)
+#define SIGNED_SHARE 4
 /* An answer in chunks goes through the connection's own buffer instead. */
 #define BLOCK_SIZE (64 * KIB)
 #define CHUNKED_BLOCK_SIZE KIB
@@ -74,7 +75,14 @@ Json *exchange_typed_query(const Exchange *exchange, Error *error)
 
 void exchange_trust(Exchange *exchange)
 {
-	peer_set_standing(((Flow *)exchange)->peer, STANDING_WORKING);
+	Flow *flow = (Flow *)exchange;
+
+	/* A signed URL may be in many hands, and they must leave room for tokens. */
+	if (flow->trusted || (!exchange->access && flow->bearer->trusted >= peers_max() / SIGNED_SHARE))
+		return;
+	flow->trusted = true;
+	flow->bearer->trusted++;
+	peer_set_standing(flow->peer, STANDING_WORKING);
 }
 
 void exchange_set_header(Exchange *exchange, const char *name, const char *format, ...)

@@ -223,6 +223,7 @@ void flow_free(Flow *flow)
 	tell_gone(flow);
 	flow_end(flow);
 	if (flow->bearer) {
+		flow->bearer->trusted -= flow->trusted;
 		bearer_release_bytes(flow->bearer, flow->held_bytes);
 		bearer_leave(flow->bearer);
 	}

@@ -22,6 +22,7 @@ struct Flow {
 	Peer *peer;
 	Bearer *bearer; /* once it is let in */
 	FlowPhase phase;
+	bool trusted;
 	bool suspended;
 	sd_event_source *hangup;
 	AskOwner asks;

@@ -88,7 +88,9 @@ static unsigned check_host_and_origin(Flow *flow, Error *error)
 {
 	Exchange *exchange = &flow->exchange;
 	const char *given = exchange_header(exchange, "Origin");
-	Origin own, addressed, origin;
+	Origin addressed;
+	Origin origin;
+	Origin own;
 
 	origin_parse(server_url(), &own);
 	if (!read_host(flow, &own, &addressed)) {
