@@ -66,13 +66,11 @@ void server_log(const char *format, ...)
 
 const Service *server_service(size_t index)
 {
-	const Service *const services[] = { &api_service,     &events_service, &rest_service,	  &openapi_service,
-					    &metrics_service, &mcp_service,    &transfer_service, &console_service };
+	static const Service *const services[] = { &api_service,      &events_service,	&rest_service,
+						   &openapi_service,  &metrics_service, &mcp_service,
+						   &transfer_service, &console_service };
 
-	for (size_t i = 0; i < ARRAY_SIZE(services); i++)
-		if (services[i] && index-- == 0)
-			return services[i];
-	return NULL;
+	return index < ARRAY_SIZE(services) ? services[index] : NULL;
 }
 
 static int take_order(FdList *fds, Error *error)

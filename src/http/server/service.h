@@ -52,10 +52,10 @@ typedef struct Service {
 	void (*close)(void);
 } Service;
 
-extern const Service events_service __attribute__((weak));
-extern const Service mcp_service __attribute__((weak));
-extern const Service transfer_service __attribute__((weak));
-extern const Service console_service __attribute__((weak));
+extern const Service events_service;
+extern const Service mcp_service;
+extern const Service transfer_service;
+extern const Service console_service;
 
 /* For descriptors and timers. Give a timer an accuracy: sd-event's own is a quarter of a second. */
 sd_event *server_loop(void);
