@@ -4,11 +4,15 @@
 #include <sys/mman.h>
 
 const FuzzTarget fuzz_targets[] = {
-	{ "dns", fuzz_dns },	     { "forges", fuzz_forges },	    { "formats", fuzz_formats },
-	{ "git", fuzz_git },	     { "http", fuzz_http },	    { "mcp", fuzz_mcp },
-	{ "models", fuzz_models },   { "nspawn", fuzz_nspawn },	    { "rules", fuzz_rules },
-	{ "screen", fuzz_screen },   { "settings", fuzz_settings }, { "socket", fuzz_socket },
-	{ "streams", fuzz_streams }, { "trailer", fuzz_trailer },
+	{ "dns", fuzz_dns },	       { "forges", fuzz_forges },
+	{ "formats", fuzz_formats },   { "git", fuzz_git },
+	{ "http", fuzz_http },	       { "mcp", fuzz_mcp },
+	{ "models", fuzz_models },     { "nspawn", fuzz_nspawn },
+	{ "rules", fuzz_rules },       { "screen", fuzz_screen },
+	{ "settings", fuzz_settings }, { "socket", fuzz_socket },
+	{ "streams", fuzz_streams },   { "porcelain", fuzz_porcelain },
+	{ "share", fuzz_share },       { "transfers", fuzz_transfers },
+	{ "target", fuzz_target },     { "trailer", fuzz_trailer },
 };
 const size_t fuzz_target_count = ARRAY_SIZE(fuzz_targets);
 

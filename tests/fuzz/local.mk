@@ -8,18 +8,26 @@ FUZZ_SOURCES = \
 	tests/fuzz/mcp.c \
 	tests/fuzz/models.c \
 	tests/fuzz/nspawn.c \
+	tests/fuzz/porcelain.c \
 	tests/fuzz/rules.c \
 	tests/fuzz/screen.c \
 	tests/fuzz/settings.c \
+	tests/fuzz/share.c \
 	tests/fuzz/socket.c \
 	tests/fuzz/streams.c \
+	tests/fuzz/target.c \
 	tests/fuzz/trailer.c \
+	tests/fuzz/transfers.c \
 	$(AGENT_STREAM_SOURCES) \
 	src/mission/broker/server/asking.c src/mission/broker/server/censor.c \
 	src/mission/broker/server/tally.c src/mission/broker/server/walk.c \
 	src/mission/broker/forge_kind.c src/mission/broker/forge_name.c \
 	src/mission/broker/server/forge_push.c src/mission/broker/server/forge_rules.c \
 	src/mission/control/trailer.c \
+	src/http/origin.c src/http/server/target.c \
+	src/http/transfer/form.c src/http/transfer/range.c \
+	src/http/share/router/message.c \
+	src/supervisor/git/porcelain.c src/supervisor/git/words.c \
 	src/supervisor/agent/login_text.c \
 	src/supervisor/agent/place.c \
 	src/supervisor/agent/profile.c \
@@ -41,8 +49,3 @@ tests_fuzz_fuzzer_SOURCES = tests/fuzz/fuzzer.c $(FUZZ_SOURCES)
 tests_fuzz_fuzzer_LDADD = $(FUZZ_LIBS)
 tests_fuzz_fuzzer_LDFLAGS = $(AM_LDFLAGS) -fsanitize=fuzzer
 CLEANFILES += $(EXTRA_PROGRAMS)
-
-EXTRA_DIST += tests/fuzz/run tests/fuzz/forges.inputs tests/fuzz/models.inputs \
-	tests/fuzz/dns.inputs tests/fuzz/formats.inputs tests/fuzz/git.inputs tests/fuzz/http.inputs \
-	tests/fuzz/mcp.inputs tests/fuzz/nspawn.inputs tests/fuzz/rules.inputs tests/fuzz/screen.inputs \
-	tests/fuzz/settings.inputs tests/fuzz/socket.inputs tests/fuzz/streams.inputs tests/fuzz/trailer.inputs
