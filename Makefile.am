@@ -80,3 +80,8 @@ include man/local.mk
 
 install-data-local: install-manual install-service
 uninstall-local: uninstall-manual uninstall-service
+
+# Whole directories are distributed, and running the tests may have left these in them.
+dist-hook:
+	chmod -R u+w '$(distdir)/tests'
+	find '$(distdir)/tests' \( -name __pycache__ -o -name .deps -o -name .dirstamp -o -name '*.o' \) -prune -exec rm -rf {} +

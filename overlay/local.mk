@@ -82,7 +82,6 @@ UNIT_TESTS += tests/unit/stack_test
 tests_unit_stack_test_SOURCES = tests/unit/stack_test.c tests/unit/stack_fixture.h
 tests_unit_stack_test_LDADD = libstack.a libgitstate.a libmerge.a libtree.a libbase.a \
 	$(SQLITE_LIBS) $(GIT2_LIBS) $(SODIUM_LIBS) $(CHECK_LIBS)
-EXTRA_DIST += docs/dependencies.md docs/operations.md
 
 UNIT_TESTS += tests/unit/flat_test
 tests_unit_flat_test_SOURCES = tests/unit/flat_test.c tests/unit/stack_fixture.h

@@ -81,4 +81,4 @@ tests_unit_runtime_root_test_LDADD = libruntime.a libnetns.a libbase.a $(NL_LIBS
 EXTRA_tests_unit_runtime_command_test_DEPENDENCIES = ephrun-init$(EXEEXT)
 EXTRA_tests_unit_runtime_root_test_DEPENDENCIES = ephrun-init$(EXEEXT)
 
-EXTRA_DIST += contrib/apparmor/ephrun docs/isolation.md docs/security.md tests/unit/session_fixture.h
+EXTRA_DIST += tests/unit/session_fixture.h

@@ -1,7 +1,7 @@
 # systemd looks here under /usr, /usr/local and ~/.local alike.
 systemduserunitdir = $(datadir)/systemd/user
 dist_systemduserunit_DATA = contrib/systemd/ephrun.socket
-EXTRA_DIST += contrib/systemd/ephrun.service.in docs/systemd.md
+EXTRA_DIST += contrib/systemd/ephrun.service.in
 
 .PHONY: install-service uninstall-service
 

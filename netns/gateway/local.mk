@@ -39,5 +39,3 @@ ephrun_gateway_LDADD = libnetns.a libbase.a $(MNL_LIBS) $(CAP_LIBS)
 
 UNIT_TESTS += tests/unit/gateway_test
 tests_unit_gateway_test_LDADD = libnetns.a $(BASE_TEST_LIBS)
-
-EXTRA_DIST += docs/network.md

@@ -11,5 +11,3 @@ libstack_a_SOURCES += \
 pkglibexec_PROGRAMS += ephrun-pack
 ephrun_pack_SOURCES = overlay/export/pack.c
 ephrun_pack_LDADD = libbase.a $(ARCHIVE_LIBS)
-
-EXTRA_DIST += docs/export.md

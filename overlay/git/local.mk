@@ -40,5 +40,3 @@ tests_unit_git_state_test_LDADD = $(GITSTATE_TEST_LIBS)
 
 UNIT_TESTS += tests/unit/ignore_test
 tests_unit_ignore_test_LDADD = $(GITSTATE_TEST_LIBS)
-
-EXTRA_DIST += docs/git.md

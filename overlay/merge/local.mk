@@ -20,5 +20,3 @@ tests_unit_merge_random_test_SOURCES = tests/unit/merge_random_test.c tests/unit
 tests_unit_merge_random_test_LDADD = $(MERGE_TEST_LIBS)
 tests_unit_patch_test_SOURCES = tests/unit/patch_test.c tests/unit/merge_fixture.h
 tests_unit_patch_test_LDADD = $(MERGE_TEST_LIBS)
-
-EXTRA_DIST += tests/property

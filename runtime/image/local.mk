@@ -24,5 +24,3 @@ ephrun_unpack_SOURCES = \
 	runtime/image/unpack/tree.c runtime/image/unpack/tree.h
 ephrun_unpack_LDADD = libruntime.a libbase.a $(ARCHIVE_LIBS) $(ZLIB_LIBS) $(SODIUM_LIBS) \
 	$(SECCOMP_LIBS) $(CAP_LIBS) $(YAJL_LIBS)
-
-EXTRA_DIST += docs/images.md

@@ -34,4 +34,5 @@ libcatalog_a_SOURCES = \
 	src/catalog/operations_share.c \
 	src/catalog/operations_system.c \
 	src/catalog/operations_usage.c \
-	src/catalog/protocol.h
+	src/catalog/protocol.h \
+	src/catalog/share_name.c src/catalog/share_name.h

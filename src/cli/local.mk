@@ -51,7 +51,8 @@ libcli_a_SOURCES = \
 	src/cli/run.c src/cli/run.h \
 	src/cli/spelling.c src/cli/spelling.h \
 	src/cli/standard.c src/cli/standard.h \
-	src/cli/terminal.c src/cli/terminal.h
+	src/cli/terminal.c src/cli/terminal.h \
+	src/cli/tunnel.c src/cli/tunnel.h src/cli/tunnel_ssh.c src/cli/tunnel_ssh.h
 CLI_LIBS = libcli.a $(MCP_LIBS) libclient.a libcatalog.a libbase.a
 
 bin_PROGRAMS += ephrun
@@ -62,7 +63,6 @@ ephrun_LDADD = $(CLI_LIBS) $(START_YAJL_LIBS)
 noinst_PROGRAMS += src/cli/write-reference
 src_cli_write_reference_SOURCES = src/cli/reference_main.c
 src_cli_write_reference_LDADD = $(CLI_LIBS) $(YAJL_LIBS)
-EXTRA_DIST += docs/commands.md docs/protocol.md
 
 .PHONY: update-docs
 update-docs: src/cli/write-reference$(EXEEXT)

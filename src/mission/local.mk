@@ -16,5 +16,3 @@ ephrund_SOURCES += \
 	src/mission/step_start.c \
 	src/mission/tail.c src/mission/tail.h \
 	src/mission/variables.c src/mission/variables.h
-
-EXTRA_DIST += docs/missions.md

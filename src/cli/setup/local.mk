@@ -10,5 +10,3 @@ CLEANFILES += skill_text.c
 skill_text.c: $(srcdir)/contrib/skill/SKILL.md
 	$(AM_V_GEN){ echo 'const unsigned char skill_text[] = {'; \
 		od -An -v -tu1 $(srcdir)/contrib/skill/SKILL.md | sed 's/[0-9][0-9]*/&,/g'; echo '0 };'; } >$@.new && mv $@.new $@
-
-EXTRA_DIST += contrib/skill/SKILL.md docs/setup.md

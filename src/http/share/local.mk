@@ -20,6 +20,3 @@ sharingdir = $(pkgdatadir)/share
 dist_sharing_DATA = contrib/share/edge.caddy contrib/share/relay.caddy contrib/share/sshd.conf \
 	contrib/share/tmpfiles.conf
 dist_sharing_SCRIPTS = contrib/share/ephrun-relay
-
-libcatalog_a_SOURCES += src/catalog/share_name.c src/catalog/share_name.h
-libcli_a_SOURCES += src/cli/tunnel.c src/cli/tunnel.h src/cli/tunnel_ssh.c src/cli/tunnel_ssh.h

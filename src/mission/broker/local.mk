@@ -47,5 +47,3 @@ tests_unit_forge_test_SOURCES = tests/unit/forge_test.c \
 	src/mission/broker/forge_kind.c src/mission/broker/forge_name.c \
 	src/mission/broker/server/forge_push.c src/mission/broker/server/forge_rules.c
 tests_unit_forge_test_LDADD = libnetns.a $(BASE_TEST_LIBS)
-
-EXTRA_DIST += docs/forges.md docs/models.md

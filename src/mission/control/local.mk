@@ -17,5 +17,3 @@ ephrund_SOURCES += \
 UNIT_TESTS += tests/unit/control_test
 tests_unit_control_test_SOURCES = tests/unit/control_test.c src/mission/control/timing.c src/mission/control/trailer.c
 tests_unit_control_test_LDADD = libbase.a $(YAJL_LIBS) $(CHECK_LIBS)
-
-EXTRA_DIST += docs/controllers.md

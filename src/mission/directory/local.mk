@@ -5,5 +5,3 @@ ephrund_SOURCES += \
 	src/mission/directory/op_export.c \
 	src/mission/directory/op_shell.c \
 	src/mission/directory/stay.c src/mission/directory/stay.h
-
-EXTRA_DIST += docs/mission-directories.md

@@ -15,5 +15,3 @@ ephrund_SOURCES += \
 	src/mission/projects/survey.c \
 	src/mission/projects/track.c src/mission/projects/track.h \
 	src/mission/projects/verifier.c
-
-EXTRA_DIST += docs/projects.md

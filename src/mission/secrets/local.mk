@@ -7,5 +7,3 @@ ephrund_SOURCES += \
 	src/mission/secrets/secrets.c src/mission/secrets/secrets.h \
 	src/mission/secrets/ssh_agent.c src/mission/secrets/ssh_agent.h \
 	src/mission/secrets/store.c src/mission/secrets/store.h
-
-EXTRA_DIST += docs/secrets.md

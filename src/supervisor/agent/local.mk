@@ -18,4 +18,4 @@ built_in_profiles.c: $(srcdir)/src/supervisor/agent/profiles.conf
 	$(AM_V_GEN){ echo 'const unsigned char built_in_profiles[] = {'; \
 		od -An -v -tu1 $(srcdir)/src/supervisor/agent/profiles.conf | sed 's/[0-9][0-9]*/&,/g'; echo '0 };'; } >$@.new && mv $@.new $@
 
-EXTRA_DIST += docs/agents.md src/supervisor/agent/profiles.conf
+EXTRA_DIST += src/supervisor/agent/profiles.conf

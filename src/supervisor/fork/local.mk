@@ -4,4 +4,3 @@ ephrund_SOURCES += \
 	src/supervisor/fork/op_fork.c \
 	src/supervisor/fork/routes.c \
 	src/supervisor/fork/still.c src/supervisor/fork/still.h
-EXTRA_DIST += docs/forks.md tests/bench/fork

@@ -6,5 +6,3 @@ ephrund_SOURCES += \
 	src/supervisor/image/root.h \
 	src/supervisor/image/routes.c \
 	src/supervisor/image/tree.c src/supervisor/image/tree.h
-
-EXTRA_DIST += docs/rootfs.md

@@ -5,5 +5,3 @@ ephrund_SOURCES += \
 	src/supervisor/journal/op_health.c \
 	src/supervisor/journal/op_operations.c \
 	src/supervisor/journal/routes.c
-
-EXTRA_DIST += docs/observability.md

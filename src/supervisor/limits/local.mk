@@ -7,5 +7,3 @@ ephrund_SOURCES += \
 	src/supervisor/limits/routes.c \
 	src/supervisor/limits/state.h \
 	src/supervisor/limits/tell.c
-
-EXTRA_DIST += docs/resources.md

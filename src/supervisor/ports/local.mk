@@ -3,4 +3,3 @@ ephrund_SOURCES += \
 	src/supervisor/ports/forwards.c src/supervisor/ports/forwards.h \
 	src/supervisor/ports/proxy.c src/supervisor/ports/proxy.h \
 	src/supervisor/ports/routes.c
-EXTRA_DIST += docs/network-rules.md docs/ports.md

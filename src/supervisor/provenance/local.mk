@@ -1,2 +1,1 @@
 ephrund_SOURCES += src/supervisor/provenance/routes.c
-EXTRA_DIST += docs/history.md

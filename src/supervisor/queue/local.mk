@@ -5,4 +5,3 @@ ephrund_SOURCES += \
 	src/supervisor/queue/round.c src/supervisor/queue/round.h \
 	src/supervisor/queue/ticket.h \
 	src/supervisor/queue/trial.c src/supervisor/queue/trial.h
-EXTRA_DIST += docs/checks.md

@@ -4,4 +4,3 @@ ephrund_SOURCES += \
 	src/supervisor/repair/host_paths.c src/supervisor/repair/host_paths.h \
 	src/supervisor/repair/op_conflicts.c \
 	src/supervisor/repair/op_discard.c
-EXTRA_DIST += docs/conflicts.md
