@@ -2,7 +2,7 @@ AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) -I$(top_builddir) \
 	-DBINDIR='"$(bindir)"' -DPKGLIBEXECDIR='"$(pkglibexecdir)"' \
 	$(YAJL_CFLAGS) $(SECCOMP_CFLAGS) $(CAP_CFLAGS) $(NL_CFLAGS) $(SQLITE_CFLAGS) $(GIT2_CFLAGS) \
 	$(MNL_CFLAGS) $(SODIUM_CFLAGS) $(ARCHIVE_CFLAGS) $(ZLIB_CFLAGS) $(SYSTEMD_CFLAGS) $(INIH_CFLAGS) $(CHECK_CFLAGS) \
-	$(CURL_CFLAGS) $(MHD_CFLAGS) $(PART_CPPFLAGS)
+	$(CURL_CFLAGS) $(MHD_CFLAGS) $(NATS_CFLAGS) $(PART_CPPFLAGS)
 AM_CFLAGS = -std=c11 -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes -Wstrict-prototypes -Wvla \
 	-fstack-protector-strong -pthread $(WERROR_CFLAGS) $(SANITIZER_FLAGS)
 AM_LDFLAGS = -Wl,--as-needed
@@ -24,6 +24,7 @@ include src/catalog/local.mk
 include src/client/local.mk
 include mcp/local.mk
 include mcp/e2b/local.mk
+include mcp/sandbox/local.mk
 include src/cli/local.mk
 include src/cli/setup/local.mk
 include runtime/local.mk
@@ -68,9 +69,18 @@ include src/http/access/local.mk
 include src/http/console/local.mk
 include src/http/events/local.mk
 include src/http/mcp/local.mk
+include src/http/reach/local.mk
 include src/http/share/local.mk
 include src/http/transfer/local.mk
 include src/http/webhook/local.mk
+endif
+if WITH_FLEET
+include src/fleet/box/local.mk
+include src/fleet/driver/local.mk
+include src/fleet/link/local.mk
+include src/fleet/mirror/local.mk
+include src/fleet/place/local.mk
+include src/fleet/remote/local.mk
 endif
 include tests/fuzz/local.mk
 include tests/local.mk

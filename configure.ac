@@ -39,11 +39,15 @@ AS_IF([test "$enable_missions" != no || test "$enable_http" != no], [
 	PKG_CHECK_MODULES([CURL], [libcurl >= 7.74])
 	PKG_CHECK_MODULES([MHD], [libmicrohttpd >= 0.9.72])
 ])
+AC_ARG_ENABLE([fleet], [AS_HELP_STRING([--disable-fleet], [build without risk policy, drivers and the fleet])])
+AS_IF([test "$enable_fleet" != no], [PKG_CHECK_MODULES([NATS], [libnats >= 3.4])])
 PART_CPPFLAGS=
+AS_IF([test "$enable_fleet" != no], [PART_CPPFLAGS="$PART_CPPFLAGS -DWITH_FLEET=1"])
 AS_IF([test "$enable_missions" != no], [PART_CPPFLAGS="$PART_CPPFLAGS -DWITH_MISSIONS=1"])
 AS_IF([test "$enable_http" != no], [PART_CPPFLAGS="$PART_CPPFLAGS -DWITH_HTTP=1"])
 AC_SUBST([PART_CPPFLAGS])
 AM_CONDITIONAL([WITH_MISSIONS], [test "$enable_missions" != no])
+AM_CONDITIONAL([WITH_FLEET], [test "$enable_fleet" != no])
 AM_CONDITIONAL([WITH_HTTP], [test "$enable_http" != no])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])

@@ -28,7 +28,7 @@ endif
 EXTRA_DIST += \
 	.ci/run .clang-format .clang-tidy quickstart \
 	tests/README.md tests/agents tests/bare.py tests/bench tests/console tests/debian tests/e2e tests/faults tests/guest.py tests/harness.py \
-	tests/fuzz tests/http tests/lint tests/machine.py tests/mcp tests/property tests/replay tests/vm \
+	tests/fleet tests/fuzz tests/http tests/lint tests/machine.py tests/mcp tests/property tests/replay tests/vm \
 	tests/package.json tests/package-lock.json tests/run tests/unit/unit.h
 
 .PHONY: test-programs list-unit-tests check-faults

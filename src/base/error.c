@@ -23,6 +23,7 @@ static const char *const code_names[ERROR_CODE_COUNT] = {
 	[ERROR_FORBIDDEN] = "forbidden",
 	[ERROR_CANCELLED] = "cancelled",
 	[ERROR_CHECK_FAILED] = "check_failed",
+	[ERROR_NO_CAPACITY] = "no_capacity",
 };
 
 /* For failures that are the machine's, whatever was being done. */

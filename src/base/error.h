@@ -25,6 +25,7 @@ typedef enum ErrorCode {
 	ERROR_FORBIDDEN, /* beyond what the caller was given */
 	ERROR_CANCELLED, /* the caller no longer waits */
 	ERROR_CHECK_FAILED,
+	ERROR_NO_CAPACITY, /* there is nowhere to run it */
 	ERROR_CODE_COUNT,
 } ErrorCode;
 

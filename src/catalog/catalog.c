@@ -68,7 +68,8 @@ const Operation *catalog_at(size_t index)
 		export_operations,   mission_operations,  directory_operations,	 project_operations,
 		control_operations,  secret_operations,	  model_operations,	 library_operations,
 		git_operations,	     serve_operations,	  token_operations,	 webhook_operations,
-		transfer_operations, share_operations,	  hosts_operations
+		transfer_operations, share_operations,	  node_operations,	 place_operations,
+		mirror_operations,   driver_operations,	  box_operations,	 hosts_operations
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)

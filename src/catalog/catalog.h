@@ -207,6 +207,30 @@ typedef enum OperationId {
 	OPERATION_SHARE_RM,
 	OPERATION_HTTP,
 
+	/* operations_node.c */
+	OPERATION_NODE_LS,
+	OPERATION_NODE_DRAIN,
+	OPERATION_NODE_RM,
+
+	/* operations_place.c */
+	OPERATION_PLACE,
+	OPERATION_QUOTA,
+
+	/* operations_mirror.c */
+	OPERATION_NODE_RECOVER,
+
+	/* operations_driver.c */
+	OPERATION_DRIVER_LS,
+
+	/* operations_box.c */
+	OPERATION_BOX_CREATE,
+	OPERATION_BOX_EXEC,
+	OPERATION_BOX_LS,
+	OPERATION_BOX_INSPECT,
+	OPERATION_BOX_RM,
+	OPERATION_BOX_OPERATION,
+	OPERATION_BOX_AGENT,
+
 	/* operations_hosts.c */
 	OPERATION_MCP,
 	OPERATION_SETUP,

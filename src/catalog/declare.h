@@ -98,6 +98,24 @@
 	{ "ttl_ms", VALUE_DURATION, .flag = "ttl", .placeholder = "TIME", .positive = true, .not_in_tool = true, \
 	  .help = "Stop the session after this long. Its files are kept." }
 
+/* What chooses a session's isolation and its node, besides its other terms. */
+#define SITE_ARGUMENTS \
+	{ "sensitivity", VALUE_STRING, .flag = "sensitivity", .not_in_tool = true, \
+	  .choices = CHOICES("public", "internal", "confidential", "restricted"), \
+	  .help = "How secret its data is. This and the next four can raise its isolation." }, \
+	{ "untrusted_repo", VALUE_BOOLEAN, .flag = "untrusted-repo", .not_in_tool = true, .help = "The project's code is a stranger's." }, \
+	{ "generated_code", VALUE_BOOLEAN, .flag = "generated-code", .not_in_tool = true, .help = "It runs code that nobody has read." }, \
+	{ "needs_secrets", VALUE_BOOLEAN, .flag = "needs-secrets", .not_in_tool = true, .help = "It will hold secrets." }, \
+	{ "exposed", VALUE_BOOLEAN, .flag = "exposed", .not_in_tool = true, .help = "A port of it will be public." }, \
+	{ "node", VALUE_STRING, .flag = "node", .placeholder = "NAME", .not_in_tool = true, \
+	  .help = "Run on this node of the fleet; with auto, on the best one." }, \
+	{ "required_labels", VALUE_STRING, .list = true, .flag = "require", .placeholder = "KEY=VALUE", .not_in_tool = true, \
+	  .help = "Run on a node that has this label." }, \
+	{ "preferred_region", VALUE_STRING, .flag = "region", .placeholder = "NAME", .not_in_tool = true, \
+	  .help = "Prefer a node in this region." }, \
+	{ "anti_affinity_keys", VALUE_STRING, .list = true, .flag = "apart", .placeholder = "KEY", .not_in_tool = true, \
+	  .help = "Run on a node where no other session of the tenant has this key." }
+
 /* What a session is given and held to. Given to a session that exists, they change its terms. */
 #define TERMS_ARGUMENTS \
 	{ "network", VALUE_STRING, .flag = "net", .choices = CHOICES("deny", "restricted", "open", "host"), .not_in_tool = true, \
@@ -109,6 +127,7 @@
 	LIMIT_ARGUMENTS, \
 	{ "isolation", VALUE_STRING, .flag = "isolation", .choices = CHOICES("auto", "standard", "strict", "microvm"), .not_in_tool = true, \
 	  .help = "strict also refuses nested namespaces, ptrace and io_uring, and shares nothing from home." }, \
+	SITE_ARGUMENTS, \
 	{ "binds", VALUE_STRING, .list = true, .flag = "bind", .placeholder = "PATH[:TARGET]", .not_in_tool = true, \
 	  .help = "Let it read and write this path of the host." }, \
 	{ "read_only_binds", VALUE_STRING, .list = true, .flag = "bind-ro", .placeholder = "PATH[:TARGET]", .not_in_tool = true, \
@@ -197,4 +216,9 @@ extern const Operation token_operations[];
 extern const Operation webhook_operations[];
 extern const Operation transfer_operations[];
 extern const Operation share_operations[];
+extern const Operation node_operations[];
+extern const Operation place_operations[];
+extern const Operation mirror_operations[];
+extern const Operation driver_operations[];
+extern const Operation box_operations[];
 extern const Operation hosts_operations[];

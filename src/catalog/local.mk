@@ -32,6 +32,11 @@ libcatalog_a_SOURCES = \
 	src/catalog/operations_webhook.c \
 	src/catalog/operations_transfer.c \
 	src/catalog/operations_share.c \
+	src/catalog/operations_node.c \
+	src/catalog/operations_place.c \
+	src/catalog/operations_mirror.c \
+	src/catalog/operations_driver.c \
+	src/catalog/operations_box.c \
 	src/catalog/operations_system.c \
 	src/catalog/operations_usage.c \
 	src/catalog/protocol.h \

@@ -28,6 +28,11 @@ libcli_a_SOURCES = \
 	src/cli/command_webhook.c \
 	src/cli/command_transfer.c \
 	src/cli/command_share.c \
+	src/cli/command_node.c \
+	src/cli/command_place.c \
+	src/cli/command_mirror.c \
+	src/cli/command_driver.c \
+	src/cli/command_box.c \
 	src/cli/library_files.c src/cli/library_files.h \
 	src/cli/library_git.c src/cli/library_git.h \
 	src/cli/command_usage.c \

@@ -167,7 +167,8 @@ const Reporter *reporter_of(const Operation *operation)
 		provenance_reporters, fork_reporters,	 export_reporters,  mission_reporters, directory_reporters,
 		project_reporters,    control_reporters, secret_reporters,  model_reporters,   library_reporters,
 		git_reporters,	      serve_reporters,	 token_reporters,   webhook_reporters, transfer_reporters,
-		share_reporters,      mcp_reporters,	 setup_reporters
+		share_reporters,      node_reporters,	 place_reporters,   mirror_reporters,  driver_reporters,
+		box_reporters,	      mcp_reporters,	 setup_reporters
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)

@@ -22,4 +22,22 @@ extern const Extension serve_extension, access_extension, webhook_extension, tra
 #define HTTP_EXTENSIONS
 #endif
 
-const Extension *const extensions[] = { &mission_extension, HTTP_EXTENSIONS NULL };
+#if WITH_FLEET
+extern const Extension place_extension, driver_extension, link_extension, mirror_extension, remote_extension,
+	box_extension;
+#define FLEET_EXTENSIONS \
+	&place_extension, &driver_extension, &link_extension, &mirror_extension, &remote_extension, &box_extension,
+#else
+static int refuse_site(_unused_ Request *request, Terms *terms, Error *error)
+{
+	if (terms->isolation != ISOLATION_MICROVM && !terms->node && !terms->sensitivity && !terms->untrusted_repo &&
+	    !terms->generated_code && terms->required_labels.count == 0 && terms->anti_affinity_keys.count == 0)
+		return 0;
+	error_set(error, ERROR_UNSUPPORTED, "this ephrun was built without risk policy, drivers and the fleet");
+	return error_hint(error, "configure it without --disable-fleet");
+}
+
+#define FLEET_EXTENSIONS &(const Extension){ .site = refuse_site },
+#endif
+
+const Extension *const extensions[] = { &mission_extension, HTTP_EXTENSIONS FLEET_EXTENSIONS NULL };

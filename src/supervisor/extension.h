@@ -23,6 +23,9 @@ typedef struct Extension {
 	void (*examine)(Supervisor *supervisor, Findings *findings);
 	/* As inside_confine(), and before it: 1 if it lets the call through, and 0 if that is not its business. */
 	int (*confine)(Request *request, Session *session, Error *error);
+	/* Before any facility resolves @terms: settles their isolation and their node. A second pass changes nothing.
+	 */
+	int (*site)(Request *request, Terms *terms, Error *error);
 	/* `shutdown` is about to stop every session. */
 	void (*shut_down)(Supervisor *supervisor);
 	/* The supervisor is exiting, and will wait for all jobs. */

@@ -2,7 +2,7 @@
 
 #include "src/base/text.h"
 #include "src/supervisor/command.h"
-#include "src/supervisor/facility.h"
+#include "src/supervisor/extension.h"
 
 /* A session with nothing but defaults has no row. */
 const char terms_schema[] = "CREATE TABLE terms (workspace INTEGER PRIMARY KEY REFERENCES workspaces ON DELETE "
@@ -51,10 +51,12 @@ static int resolve(Request *request, Terms *terms, Error *error)
 {
 	if (hold_to_bounds(request, terms, error) < 0)
 		return -1;
-	if (terms->isolation == ISOLATION_MICROVM) {
-		error_set(error, ERROR_UNSUPPORTED, "there is no driver for the isolation level microvm");
-		return error_hint(error, "the highest level here is strict");
-	}
+	for (const Extension *const *extension = extensions; *extension; extension++)
+		if ((*extension)->site && (*extension)->site(request, terms, error) < 0)
+			return -1;
+	/* Its node resolves the rest. */
+	if (terms->node)
+		return 0;
 	return facilities_resolve(request, terms, error) < 0 ? -1 : hold_to_bounds(request, terms, error);
 }
 

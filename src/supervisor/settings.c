@@ -250,8 +250,8 @@ static char *in_lower_case(const char *text, size_t length)
 
 static bool is_extension_section(const char *section)
 {
-	static const char *const words[] = { "forge", "http",	  "library", "missions",
-					     "model", "provider", "secrets", "share" };
+	static const char *const words[] = { "driver",	"fleet",    "forge", "policy",	 "tenant",  "http",
+					     "library", "missions", "model", "provider", "secrets", "share" };
 	_cleanup_free_ char *word = in_lower_case(section, strcspn(section, " \t"));
 
 	for (size_t i = 0; i < ARRAY_SIZE(words); i++)

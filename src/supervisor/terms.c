@@ -56,6 +56,15 @@ static const Term table[] = {
 	{ "repositories", NULL, offsetof(Terms, repositories), TERM_LIST },
 	{ "ssh_agent", NULL, offsetof(Terms, ssh_agent), TERM_SWITCH },
 	{ "mission", NULL, offsetof(Terms, mission), TERM_TEXT },
+	{ "sensitivity", NULL, offsetof(Terms, sensitivity), TERM_TEXT },
+	{ "untrusted_repo", NULL, offsetof(Terms, untrusted_repo), TERM_SWITCH },
+	{ "generated_code", NULL, offsetof(Terms, generated_code), TERM_SWITCH },
+	{ "needs_secrets", NULL, offsetof(Terms, needs_secrets), TERM_SWITCH },
+	{ "exposed", NULL, offsetof(Terms, exposed), TERM_SWITCH },
+	{ "node", NULL, offsetof(Terms, node), TERM_TEXT },
+	{ "required_labels", NULL, offsetof(Terms, required_labels), TERM_LIST },
+	{ "preferred_region", NULL, offsetof(Terms, preferred_region), TERM_TEXT },
+	{ "anti_affinity_keys", NULL, offsetof(Terms, anti_affinity_keys), TERM_LIST },
 };
 
 static const char *const network_names[] = { "", "deny", "restricted", "open", "host" };

@@ -55,6 +55,17 @@ typedef struct Terms {
 	StringList repositories; /* HOST/OWNER/NAME: those for which the gateway adds a token */
 	int64_t ssh_agent; /* 1 if it has the user's */
 	char *mission; /* the id of the one whose session it is; that one's directory holds its home */
+	/* What its maker says of its risk; see src/fleet/place/risk.h. */
+	char *sensitivity;
+	int64_t untrusted_repo;
+	int64_t generated_code;
+	int64_t needs_secrets;
+	int64_t exposed; /* 1 if a port of it is, or is to be, public */
+	/* Where it runs. Once resolved, `node` is another node's name, or NULL for here. */
+	char *node;
+	StringList required_labels; /* KEY=VALUE */
+	char *preferred_region;
+	StringList anti_affinity_keys;
 } Terms;
 
 void terms_clear(Terms *terms);

@@ -21,7 +21,7 @@ MAY_KNOW: dict[str, set[str]] = {
     "mcp": FRONT_END,
     "src/supervisor": CORE,
     "src/mission": CORE | ABOVE_CORE,
-    "src/fleet": ABOVE_CORE,
+    "src/fleet": CORE | ABOVE_CORE | FRONT_END,
     "src/http": CORE | ABOVE_CORE | FRONT_END | {"mcp"},
 }
 MAY_KNOW["tests"] = set(MAY_KNOW)

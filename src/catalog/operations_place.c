@@ -1,0 +1,8 @@
+/* Risk, placement and quotas. */
+#include "src/catalog/declare.h"
+
+/* clang-format off */
+
+const Operation place_operations[] = {
+	END,
+};

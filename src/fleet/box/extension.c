@@ -1,0 +1,3 @@
+#include "src/supervisor/extension.h"
+
+const Extension box_extension = { 0 };

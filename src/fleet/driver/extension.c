@@ -1,0 +1,3 @@
+#include "src/supervisor/extension.h"
+
+const Extension driver_extension = { 0 };

@@ -1,0 +1,1 @@
+ephrund_SOURCES += src/fleet/driver/extension.c

@@ -1,0 +1,3 @@
+#include "src/supervisor/extension.h"
+
+const Extension mirror_extension = { 0 };

@@ -1,0 +1,3 @@
+#include "src/supervisor/extension.h"
+
+const Extension place_extension = { 0 };

@@ -1,0 +1,1 @@
+ephrund_SOURCES += src/fleet/node.c src/fleet/node.h src/fleet/place/extension.c

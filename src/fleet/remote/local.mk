@@ -1,0 +1,1 @@
+ephrund_SOURCES += src/fleet/remote/extension.c
