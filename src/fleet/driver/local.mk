@@ -1,1 +1,1 @@
-ephrund_SOURCES += src/fleet/driver/extension.c
+ephrund_SOURCES += src/fleet/driver/driver.h src/fleet/driver/extension.c
