@@ -1,0 +1,101 @@
+/*
+ * Calls between the nodes of a fleet, for plain blocking jobs. They travel through ephrun-node, in order and once, and
+ * go on across a restart of the server. One fails as ERROR_UNAVAILABLE once its peer has been silent for two leases or
+ * has restarted; the method may then have run or not. All that comes from a peer is hostile, but for its name.
+ */
+#pragma once
+
+#include "src/base/json.h"
+#include "src/supervisor/supervisor.h"
+
+/* Of a call's params, and of its answer or one notification, as JSON text. */
+#define LINK_PARAMS_MAX (16 * MIB)
+#define LINK_ANSWER_MAX (64 * MIB)
+
+/*
+ * A call can bring a stream: a socket on each side, ordered and with back-pressure, which lives until either side
+ * closes it, however long after the answer. shutdown(SHUT_WR) is passed on. If the link fails, it just ends.
+ */
+typedef enum LinkStream {
+	LINK_NO_STREAM,
+	LINK_PACKETS, /* SOCK_SEQPACKET, with packets of 1 byte to 128 KiB */
+	LINK_BYTES, /* SOCK_STREAM */
+	LINK_BULK, /* SOCK_STREAM, by way of JetStream; for parcel.h */
+} LinkStream;
+
+/* Whether the settings have a [fleet], reachable or not. Next to free. */
+bool link_is_member(Supervisor *supervisor);
+/* An allocated copy of our node's name; NULL outside a fleet. */
+char *link_own_name(Supervisor *supervisor);
+
+typedef struct LinkCall {
+	const char *node;
+	const char *method;
+	const Json *params; /* an object, or NULL */
+	int64_t timeout_ms; /* 0: for as long as the peer lives. Past it, ERROR_UNAVAILABLE with errnum ETIMEDOUT */
+	LinkStream stream;
+	/* If set, a copy of this socket is our end of the stream, and there is none to take. Close yours. */
+	const int *socket;
+	/* Both may be NULL, and run in link_finish(). The second is asked a few times a second: ERROR_CANCELLED. */
+	void (*notified)(void *context, const char *name, const Json *params);
+	bool (*is_abandoned)(void *context);
+	void *context;
+} LinkCall;
+
+typedef struct LinkPending LinkPending;
+
+/*
+ * Gives the result, an object; or NULL. If the method itself failed, *@failure (unless that is NULL) gets its whole
+ * failure, as from own_call(); if the link did, it stays NULL. The job steps aside while it waits.
+ */
+Json *link_call(Supervisor *supervisor, const LinkCall *call, Json **failure, Error *error);
+
+/* The same in steps, to use the stream before the answer. @call is copied, and its strings and params too. */
+LinkPending *link_begin(Supervisor *supervisor, const LinkCall *call, Error *error);
+/* Our end of the stream, which blocks. The caller closes it. */
+int link_take_stream(LinkPending *pending);
+Json *link_finish(LinkPending *pending, Json **failure, Error *error);
+/* Before the answer, this abandons the call. */
+void link_pending_free(LinkPending *pending);
+DEFINE_CLEANUP(LinkPending *, link_pending_free)
+
+/* A call that we serve. */
+typedef struct LinkRequest {
+	Supervisor *supervisor;
+	const char *node; /* the caller, as the server's permissions vouch */
+	const Json *params; /* an object */
+	LinkStream stream_kind;
+	int stream; /* blocks; -1 if there is none. It is closed after the answer, unless taken with TAKE_FD() */
+	Json *result; /* an empty object, to fill in or replace */
+	Json *details; /* NULL, or an object whose members join a failure */
+	int socket; /* only to poll: POLLRDHUP once the call is abandoned */
+} LinkRequest;
+
+typedef struct LinkMethod {
+	const char *name; /* such as "mirror.fetch"; at most 64 bytes */
+	/* In a job of its own, which has stepped aside and may block for as long as the caller waits. */
+	int (*serve)(LinkRequest *request, Error *error);
+	/*
+	 * Without this it is an order: only an operator's credentials can send it, and only a node that is a worker
+	 * takes it. With it any node may call any other, so `serve` must check that `node` has business here.
+	 */
+	bool from_anyone;
+} LinkMethod;
+
+/* Any thread may, until `serve` returns. It blocks while the caller is far behind, and does nothing if that is gone. */
+void link_notify(LinkRequest *request, const char *name, const Json *params);
+/* The caller has cancelled, timed out or been lost, or we are exiting. */
+bool link_is_abandoned(const LinkRequest *request);
+
+/* Each ends with { 0 }. */
+extern const LinkMethod mirror_methods[] __attribute__((weak));
+extern const LinkMethod remote_methods[] __attribute__((weak));
+extern const LinkMethod place_methods[] __attribute__((weak));
+
+/* What calls and streams have carried since the supervisor started. Any that has been read here is counted. */
+typedef struct LinkTraffic {
+	uint64_t sent_bytes;
+	uint64_t received_bytes;
+} LinkTraffic;
+
+LinkTraffic link_traffic(Supervisor *supervisor);
