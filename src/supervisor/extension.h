@@ -6,6 +6,7 @@
 
 #include "overlay/verify/findings.h"
 #include "runtime/probe.h"
+#include "src/supervisor/enrolment.h"
 #include "src/supervisor/facility.h"
 #include "src/supervisor/operations.h"
 
@@ -26,6 +27,8 @@ typedef struct Extension {
 	/* Before any facility resolves @terms: settles their isolation and their node. A second pass changes nothing.
 	 */
 	int (*site)(Request *request, Terms *terms, Error *error);
+	/* See enrolment_begin(). */
+	int (*enrol)(Request *request, Enrolment *enrolment, Error *error);
 	/* `shutdown` is about to stop every session. */
 	void (*shut_down)(Supervisor *supervisor);
 	/* The supervisor is exiting, and will wait for all jobs. */

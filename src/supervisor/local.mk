@@ -7,6 +7,7 @@ ephrund_SOURCES = \
 	src/supervisor/command_record.c src/supervisor/command_record.h \
 	src/supervisor/connection.c src/supervisor/connection.h \
 	src/supervisor/dispatch.c src/supervisor/dispatch.h \
+	src/supervisor/enrolment.c src/supervisor/enrolment.h \
 	src/supervisor/extension.c src/supervisor/extension.h \
 	src/supervisor/facility.c src/supervisor/facility.h \
 	src/supervisor/home_user.c src/supervisor/home_user.h \

@@ -3,6 +3,7 @@
 #include "overlay/merge/renames.h"
 #include "src/base/file.h"
 #include "src/supervisor/command.h"
+#include "src/supervisor/enrolment.h"
 #include "src/supervisor/facility.h"
 #include "src/supervisor/limits/lifetime.h"
 #include "src/supervisor/operations.h"
@@ -96,6 +97,7 @@ static int restore(Request *request, const char *name, const char *new_name, Err
 	HOLD(&sandbox->stack_lock);
 	_cleanup_(session_unrefp) Session *rival = session_find(sandbox, new_name);
 	_cleanup_(terms_clear) Terms terms = { 0 };
+	_cleanup_enrolment_ Enrolment enrolment = { .terms = &terms, .count = 1 };
 	Workspace workspace;
 	uint32_t last_command;
 	int found = workspace_load_closed(sandbox->stack, name, &workspace, error);
@@ -116,9 +118,11 @@ static int restore(Request *request, const char *name, const char *new_name, Err
 	if (command_record_last(sandbox->stack->db, workspace.id, &last_command, error) < 0 ||
 	    session_terms_load(sandbox->stack, workspace.id, &terms, error) < 0 ||
 	    (drop_what_ended(&terms) && session_terms_save(sandbox->stack, workspace.id, &terms, error) < 0) ||
+	    enrolment_begin(request, &enrolment, error) < 0 ||
 	    workspace_commit(sandbox->stack, &workspace, "session.restored", request->caller.operation, COMMIT_DURABLE,
 			     error) < 0)
 		return -1;
+	enrolment_end(&enrolment);
 	_cleanup_session_ Session *session = session_add(sandbox, &workspace, &terms);
 	session->last_command = last_command;
 	/* A crash may have come between its closing and this. */

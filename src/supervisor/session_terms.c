@@ -19,6 +19,16 @@ int session_terms_save(const Stack *stack, int64_t workspace, const Terms *terms
 		      DB_VALUES(DB_INT(workspace), DB_TEXT(buffer_text(&text))), error);
 }
 
+static int parse_terms(const char *text, Terms *terms, Error *error)
+{
+	_cleanup_json_ Json *json = json_parse(text, strlen(text), error);
+
+	if (!json)
+		return error_context(error, "cannot read a session's terms");
+	terms_from_json(json, terms);
+	return 0;
+}
+
 int session_terms_load(const Stack *stack, int64_t workspace, Terms *terms, Error *error)
 {
 	_cleanup_(strlist_clear) StringList rows = { 0 };
@@ -26,12 +36,29 @@ int session_terms_load(const Stack *stack, int64_t workspace, Terms *terms, Erro
 	if (db_get_strings(stack->db, "SELECT json FROM terms WHERE workspace = ?", DB_VALUES(DB_INT(workspace)), &rows,
 			   error) < 0)
 		return -1;
-	if (rows.count == 0)
-		return 0;
-	_cleanup_json_ Json *json = json_parse(rows.items[0], strlen(rows.items[0]), error);
-	if (!json)
-		return error_context(error, "cannot read a session's terms");
-	terms_from_json(json, terms);
+	return rows.count == 0 ? 0 : parse_terms(rows.items[0], terms, error);
+}
+
+void terms_list_clear(TermsList *list)
+{
+	ARRAY_FOREACH(terms, list)
+		terms_clear(terms);
+	free(list->items);
+	*list = (TermsList){ 0 };
+}
+
+int session_terms_list_open(const Stack *stack, TermsList *list, Error *error)
+{
+	_cleanup_(strlist_clear) StringList rows = { 0 };
+
+	if (db_get_strings(stack->db,
+			   "SELECT coalesce(json, '{}') FROM workspaces LEFT JOIN terms ON workspace = id"
+			   " WHERE closed_as = 0 AND name NOT GLOB '" SESSION_HIDDEN "*'",
+			   NULL, &rows, error) < 0)
+		return -1;
+	ARRAY_FOREACH(row, &rows)
+		if (parse_terms(*row, ARRAY_PUSH(list), error) < 0)
+			return -1;
 	return 0;
 }
 
@@ -46,18 +73,28 @@ static int hold_to_bounds(const Request *request, Terms *terms, Error *error)
 	return error_hint(error, "ask for less, or change that line");
 }
 
-/* Bounds come first so that facilities see the limits which they bring, and last because facilities add terms. */
-static int resolve(Request *request, Terms *terms, Error *error)
+static int settle_site(Request *request, Terms *terms, Error *error)
 {
-	if (hold_to_bounds(request, terms, error) < 0)
-		return -1;
 	for (const Extension *const *extension = extensions; *extension; extension++)
 		if ((*extension)->site && (*extension)->site(request, terms, error) < 0)
 			return -1;
+	return 0;
+}
+
+/* Bounds come first so that facilities see the limits which they bring, and last because facilities add terms. */
+static int resolve(Request *request, Terms *terms, Error *error)
+{
+	if (hold_to_bounds(request, terms, error) < 0 || settle_site(request, terms, error) < 0)
+		return -1;
 	/* Its node resolves the rest. */
 	if (terms->node)
 		return 0;
-	return facilities_resolve(request, terms, error) < 0 ? -1 : hold_to_bounds(request, terms, error);
+	Isolation level = terms->isolation;
+	/* What a profile or an image adds may call for a higher level. */
+	if (facilities_resolve(request, terms, error) < 0 || hold_to_bounds(request, terms, error) < 0 ||
+	    settle_site(request, terms, error) < 0)
+		return -1;
+	return terms->isolation > level ? resolve(request, terms, error) : 0;
 }
 
 int session_terms_choose(Request *request, const Terms *asked, Terms *terms, Error *error)
@@ -104,6 +141,14 @@ int session_terms_adopt(Session *session, Terms *terms, Error *error)
 	return 0;
 }
 
+/* The enrolment cannot be held through the change, which may wait for the session's processes. */
+static int check_change(Request *request, const Session *session, const Terms *next, Error *error)
+{
+	_cleanup_enrolment_ Enrolment enrolment = { .terms = next, .count = 1, .former = &session->terms };
+
+	return enrolment_begin(request, &enrolment, error);
+}
+
 int session_terms_replace(Request *request, Session *session, const Terms *next, Error *error)
 {
 	_cleanup_(terms_clear) Terms terms = terms_copy(next);
@@ -122,6 +167,8 @@ int session_terms_replace(Request *request, Session *session, const Terms *next,
 		error_set(error, ERROR_USAGE, "the project's place in the session %s cannot change", session->name);
 		return error_hint(error, "leave out --home-user, or choose another session's name");
 	}
+	if (check_change(request, session, &terms, error) < 0)
+		return -1;
 	session_reap(session);
 	int amended = session->runtime ? facilities_amend(session, &terms, error) : 0;
 	if (amended < 0 || (amended == AMEND_NEEDS_RESTART && session_stop_if_idle(session, error) < 0))

@@ -3,7 +3,15 @@
 
 #include "src/supervisor/session.h"
 
+typedef struct TermsList {
+	Terms *items;
+	size_t count;
+	size_t capacity;
+} TermsList;
+
 extern const char terms_schema[];
+
+void terms_list_clear(TermsList *list);
 
 /* The terms of a new session: the settings', the sandbox's image, then @asked; within the project's bounds, and
  * resolved. */
@@ -22,3 +30,5 @@ int session_terms_adopt(Session *session, Terms *terms, Error *error);
 
 int session_terms_save(const Stack *stack, int64_t workspace, const Terms *terms, Error *error);
 int session_terms_load(const Stack *stack, int64_t workspace, Terms *terms, Error *error);
+/* Appends those of each open session but the hidden ones. It takes no lock but the database's. */
+int session_terms_list_open(const Stack *stack, TermsList *list, Error *error);

@@ -5,6 +5,7 @@
 #include "src/base/stream.h"
 #include "src/supervisor/branching.h"
 #include "src/supervisor/command.h"
+#include "src/supervisor/enrolment.h"
 #include "src/supervisor/facility.h"
 #include "src/supervisor/image/root.h"
 #include "src/supervisor/session_terms.h"
@@ -74,6 +75,13 @@ static int record_session(const Request *request, const Workspace *workspace, co
 	return transaction_commit(&transaction, error);
 }
 
+static int enrol_session(Request *request, const Workspace *workspace, const Terms *terms, Error *error)
+{
+	_cleanup_enrolment_ Enrolment enrolment = { .terms = terms, .count = 1 };
+
+	return enrolment_begin(request, &enrolment, error) < 0 ? -1 : record_session(request, workspace, terms, error);
+}
+
 static bool has_rival(const Start *start)
 {
 	_cleanup_(session_unrefp) Session *rival =
@@ -118,7 +126,7 @@ static int create_session(Start *start, const Terms *terms, Session **session, R
 	/* Recovery deletes an ephemeral one that has no command. The command's record makes this one last. */
 	Workspace record = workspace;
 	record.ephemeral |= start->for_one_command;
-	if (record_session(request, &record, terms, error) < 0) {
+	if (enrol_session(request, &record, terms, error) < 0) {
 		launch_retire(sandbox, TAKE_POINTER(*spare), workspace.id);
 		return error_context(error, "cannot start a session");
 	}

@@ -61,9 +61,9 @@ static const Term table[] = {
 	{ "generated_code", NULL, offsetof(Terms, generated_code), TERM_SWITCH },
 	{ "needs_secrets", NULL, offsetof(Terms, needs_secrets), TERM_SWITCH },
 	{ "exposed", NULL, offsetof(Terms, exposed), TERM_SWITCH },
-	{ "node", NULL, offsetof(Terms, node), TERM_TEXT },
-	{ "required_labels", NULL, offsetof(Terms, required_labels), TERM_LIST },
-	{ "preferred_region", NULL, offsetof(Terms, preferred_region), TERM_TEXT },
+	{ "node", "node", offsetof(Terms, node), TERM_TEXT },
+	{ "required_labels", "require", offsetof(Terms, required_labels), TERM_LIST },
+	{ "preferred_region", "region", offsetof(Terms, preferred_region), TERM_TEXT },
 	{ "anti_affinity_keys", NULL, offsetof(Terms, anti_affinity_keys), TERM_LIST },
 };
 
@@ -319,7 +319,7 @@ bool term_parse(const Term *term, const char *text, Terms *terms, const char **e
 {
 	static const char *const examples[] = {
 		[TERM_NETWORK] = "deny, restricted, open or host",
-		[TERM_ISOLATION] = "standard or strict",
+		[TERM_ISOLATION] = "standard, strict or microvm",
 		[TERM_SWITCH] = "yes or no",
 		[TERM_COUNT] = "a number above 0",
 		[TERM_SIZE] = "a size such as 512M or 2G",

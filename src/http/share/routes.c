@@ -9,6 +9,7 @@
 #include "src/http/share/serving.h"
 #include "src/supervisor/journal/journal.h"
 #include "src/supervisor/manage/confine.h"
+#include "src/supervisor/session_terms.h"
 
 #define ID_DIGITS 8
 #define SET_TEXT(array, text) snprintf(array, sizeof(array), "%s", text)
@@ -133,7 +134,9 @@ static int op_share_create(Request *request, Error *error)
 	_cleanup_session_ Session *session =
 		session_acquire(request->sandbox, json_get_string(params, "session"), error);
 	int renewed = session ? choose_share(session, &config, params, &share, error) : -1;
-	if (renewed < 0 || check_port(session, share.port, error) < 0 || session_start(request, session, error) < 0)
+	if (renewed < 0 || check_port(session, share.port, error) < 0 ||
+	    session_terms_add(request, session, &(Terms){ .exposed = 1 }, error) < 0 ||
+	    session_start(request, session, error) < 0)
 		return -1;
 	int64_t ttl_ms = ttl && ttl->type == JSON_INTEGER ? ttl->integer : config.ttl_ms;
 	share.expires_ms = ttl_ms ? wall_ms() + ttl_ms : 0;

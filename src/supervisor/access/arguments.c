@@ -30,7 +30,8 @@ static int sets_values(_unused_ const Request *request, const Json *value, Error
 
 static int only_tightens(_unused_ const Request *request, const Json *value, Error *error)
 {
-	if (text_equal(value->string, "deny") || text_equal(value->string, "strict"))
+	if (text_equal(value->string, "deny") || text_equal(value->string, "strict") ||
+	    text_equal(value->string, "microvm") || text_equal(value->string, "auto"))
 		return 0;
 	return guard_refuse(error, ACCESS_ADMIN, "'%s' as %s", value->key, value->string);
 }

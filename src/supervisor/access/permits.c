@@ -7,6 +7,9 @@
 #define IN_SESSION "workspace_session_id"
 #define BRANCHING "own_branch", "from"
 #define LIMITS "memory_bytes", "cpu_millis", "pids", "disk_limit_bytes", "ttl_ms"
+#define SITE                                                                                                      \
+	"sensitivity", "untrusted_repo", "generated_code", "needs_secrets", "exposed", "node", "required_labels", \
+		"preferred_region", "anti_affinity_keys"
 #define BUDGET "budget_tokens", "budget_usd_millis"
 #define MISSION_LIMITS "timeout_ms", "stall_ms", BUDGET
 #define GRANT "merge_authority", BUDGET, "parallel_missions", "repositories"
@@ -18,8 +21,8 @@
 static const Permit permits[OPERATION_COUNT] = {
 	/* Runtime. */
 	[OPERATION_RUN] = { MAY("session", "publish", "remove", "detach", "timeout_ms", "env", BRANCHING, LIMITS,
-				"network", "isolation", "any_branch", "argv", "umask", "terminal", "rows", "columns",
-				"merge_output", "capture", "home_user") },
+				"network", "isolation", SITE, "any_branch", "argv", "umask", "terminal", "rows",
+				"columns", "merge_output", "capture", "home_user") },
 	[OPERATION_LS] = { MAY("closed") },
 	[OPERATION_STATUS] = { MAY("session", "paths") },
 	[OPERATION_DIFF] = { MAY("session", "paths") },
@@ -98,7 +101,7 @@ static const Permit permits[OPERATION_COUNT] = {
 	/* Missions. */
 	[OPERATION_MISSION_START] = { MAY("agent", "prompt", "slug", "track", "title", "model", "publish", "review",
 					  "check", "skills", "instructions", "mcp_servers", MISSION_LIMITS, "session",
-					  BRANCHING, "no_own_branch", LIMITS, "network", "isolation") },
+					  BRANCHING, "no_own_branch", LIMITS, "network", "isolation", SITE) },
 	[OPERATION_MISSION_LS] = { MAY("slug", "track", "status", "limit", "after"), PER_TENANT },
 	[OPERATION_MISSION_SHOW] = { MAY("mission_id"), PER_TENANT },
 	[OPERATION_MISSION_LOGS] = { MAY("mission_id", "cursor", "last_n", "wait_ms", "for_stream"), PER_TENANT },

@@ -8,6 +8,7 @@
 #include "overlay/overlap.h"
 #include "src/base/clock.h"
 #include "src/catalog/protocol.h"
+#include "src/supervisor/enrolment.h"
 #include "src/supervisor/fork/handlers.h"
 #include "src/supervisor/fork/still.h"
 #include "src/supervisor/image/root.h"
@@ -61,13 +62,14 @@ static int add_forks(Request *request, Session *source, const Workspace *still, 
 	Stack *stack = request->sandbox->stack;
 	HOLD_STACK(request);
 	_cleanup_(workspace_list_clear) WorkspaceList forks = { 0 };
-	_cleanup_transaction_ Transaction transaction = { 0 };
 	_cleanup_(terms_clear) Terms terms = terms_copy(&source->terms);
+	_cleanup_enrolment_ Enrolment enrolment = { .terms = &terms, .count = names->count };
+	_cleanup_transaction_ Transaction transaction = { 0 };
 	Workspace next = source->workspace;
 
 	terms_drop_mission(&terms);
 	lifetime_drop(&terms);
-	if (check_names(request->sandbox, names, error) < 0 ||
+	if (check_names(request->sandbox, names, error) < 0 || enrolment_begin(request, &enrolment, error) < 0 ||
 	    transaction_begin(&transaction, stack->db, COMMIT_ATOMIC, error) < 0 ||
 	    lineage_add_point(stack, still, &next.fork_point, error) < 0 ||
 	    checkpoint_note_fork(stack, still, next.fork_point, error) < 0 || workspace_save(stack, &next, error) < 0)
@@ -88,6 +90,7 @@ static int add_forks(Request *request, Session *source, const Workspace *still, 
 	}
 	if (transaction_commit(&transaction, error) < 0)
 		return -1;
+	enrolment_end(&enrolment);
 	tidy_flush_at_once(request->sandbox);
 	source->workspace = next;
 	ARRAY_FOREACH(fork, &forks)

@@ -1,0 +1,17 @@
+#include "src/supervisor/enrolment.h"
+
+#include "src/supervisor/extension.h"
+
+int enrolment_begin(Request *request, Enrolment *enrolment, Error *error)
+{
+	for (const Extension *const *extension = extensions; *extension; extension++)
+		if ((*extension)->enrol && (*extension)->enrol(request, enrolment, error) < 0)
+			return -1;
+	return 0;
+}
+
+void enrolment_end(Enrolment *enrolment)
+{
+	if (enrolment->held)
+		pthread_mutex_unlock(TAKE_POINTER(enrolment->held));
+}
