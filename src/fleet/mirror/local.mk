@@ -1,1 +1,1 @@
-ephrund_SOURCES += src/fleet/mirror/extension.c
+ephrund_SOURCES += src/fleet/mirror/extension.c src/fleet/mirror/mirror.h
