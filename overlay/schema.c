@@ -120,5 +120,7 @@ const Migration migrations[] = {
 	  " workspace INTEGER NOT NULL)" },
 	/* The supervisor's registry.c. Both are null unless `checkout` is, which an older ephrun would misread. */
 	{ 4, "sandboxes", "ALTER TABLE sandboxes ADD COLUMN name TEXT; ALTER TABLE sandboxes ADD COLUMN maker TEXT" },
+	/* The same. `place` is the project's path in a mirror's sessions. */
+	{ 4, "sandboxes", "ALTER TABLE sandboxes ADD COLUMN origin TEXT; ALTER TABLE sandboxes ADD COLUMN place TEXT" },
 	{ 0 },
 };

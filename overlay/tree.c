@@ -47,6 +47,7 @@ struct Tree {
 	size_t bound; /* 0 for none */
 	const TreeFilter *filter;
 	Listed listed;
+	bool shows_git;
 };
 
 bool is_whiteout(const struct stat *status)
@@ -142,6 +143,17 @@ void tree_filter(Tree *tree, const TreeFilter *filter)
 	tree->filter = filter;
 }
 
+void tree_show_git(Tree *tree)
+{
+	close_down_to(tree, 0);
+	tree->shows_git = true;
+}
+
+static bool is_hidden(const Tree *tree, const char *name)
+{
+	return !tree->shows_git && text_equal(name, ".git");
+}
+
 static bool is_opaque(const Tree *tree, const Part *part)
 {
 	char value;
@@ -158,7 +170,7 @@ static int descend(Tree *tree, const char *name, const char *path, Error *error)
 
 	directory->name = xstrdup(name);
 	directory->cut = SIZE_MAX;
-	if (text_equal(name, ".git"))
+	if (is_hidden(tree, name))
 		return 0;
 	ARRAY_FOREACH(above, parent) {
 		int fd = openat(above->fd, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
@@ -210,7 +222,7 @@ static const Directory *enter(Tree *tree, const char *path, Error *error)
 static int find_name(const Tree *tree, const Directory *directory, const char *name, struct stat *status,
 		     const Root **root)
 {
-	if (text_equal(name, ".git") || text_equal(name, ".."))
+	if (is_hidden(tree, name) || text_equal(name, ".."))
 		return 0;
 	ARRAY_FOREACH(part, directory) {
 		if (fstatat(part->fd, name, status, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH) == 0) {
@@ -320,7 +332,7 @@ static int list_top(Tree *tree, size_t count, const TreeFilter *filter, const ch
 	if (opaque && *path && directory->count > 0 && directory->cut < count)
 		strlist_add(opaque, path);
 	ARRAY_FOREACH(name, &names) {
-		if (text_equal(*name, ".git"))
+		if (is_hidden(tree, *name))
 			continue;
 		_cleanup_free_ char *child = path_join(path, *name);
 		if (is_skipped(tree, filter, child))

@@ -37,6 +37,8 @@ int tree_add(Tree *tree, int directory, const char *path, TreeSource source, Err
 void tree_bound(Tree *tree, size_t count);
 /* Until it is set to NULL, listings of paths leave out the directories that @filter skips. */
 void tree_filter(Tree *tree, const TreeFilter *filter);
+/* From now on `.git` is a name like any other. For copying a view, never for merging one. */
+void tree_show_git(Tree *tree);
 /* The refusal of tree_bound(), for paths that were counted elsewhere. */
 int tree_check_count(const Tree *tree, size_t count, Error *error);
 

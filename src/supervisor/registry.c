@@ -36,18 +36,20 @@ void sandbox_list_clear(SandboxList *sandboxes)
 
 static int insert(Registry *registry, const Sandbox *sandbox, Error *error)
 {
-	return db_run(registry->db, "INSERT INTO sandboxes VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+	return db_run(registry->db, "INSERT INTO sandboxes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
 		      DB_VALUES(DB_TEXT(sandbox->id), DB_TEXT(sandbox_checkout(sandbox)), DB_TEXT(sandbox->tenant),
 				DB_INT(sandbox->created_ms), DB_INT(sandbox->ready), DB_TEXT(sandbox->image ?: ""),
-				DB_TEXT(sandbox->name), DB_TEXT(sandbox->maker)),
+				DB_TEXT(sandbox->name), DB_TEXT(sandbox->maker), DB_TEXT(sandbox->origin),
+				DB_TEXT(sandbox->origin ? sandbox->path : NULL)),
 		      error);
 }
 
 static int load(Registry *registry, Error *error)
 {
-	_cleanup_query_ Query query = db_query(
-		registry->db,
-		"SELECT id, checkout, tenant, created, ready, image, name, maker FROM sandboxes ORDER BY rowid", NULL);
+	_cleanup_query_ Query query = db_query(registry->db,
+					       "SELECT id, checkout, tenant, created, ready, image, name, maker, "
+					       "origin, place FROM sandboxes ORDER BY rowid",
+					       NULL);
 
 	while (query_next(&query)) {
 		Sandbox *sandbox = sandbox_new(registry->supervisor, query_text(&query, 0), query_text(&query, 1),
@@ -56,6 +58,7 @@ static int load(Registry *registry, Error *error)
 		sandbox->image = *query_text(&query, 5) ? xstrdup(query_text(&query, 5)) : NULL;
 		sandbox->name = xstrdup_or_null(query_text(&query, 6));
 		sandbox->maker = xstrdup_or_null(query_text(&query, 7));
+		sandbox_set_origin(sandbox, query_text(&query, 8), query_text(&query, 9));
 		*ARRAY_PUSH(&registry->sandboxes) = sandbox;
 	}
 	return query_check(&query, error);
@@ -182,7 +185,7 @@ static Sandbox *find_oldest(const Registry *registry, const SandboxOrder *order)
 	ARRAY_FOREACH(sandbox, &registry->sandboxes)
 		if (text_equal(sandbox_checkout(*sandbox), order->checkout) &&
 		    text_equal((*sandbox)->tenant, order->tenant) && text_equal((*sandbox)->name, order->name) &&
-		    text_equal((*sandbox)->maker, order->maker))
+		    text_equal((*sandbox)->maker, order->maker) && text_equal((*sandbox)->origin, order->origin))
 			return *sandbox;
 	return NULL;
 }
@@ -267,6 +270,7 @@ static Sandbox *add(Registry *registry, const SandboxOrder *order, Error *error)
 
 	sandbox->name = xstrdup_or_null(order->name);
 	sandbox->maker = xstrdup_or_null(order->maker);
+	sandbox_set_origin(sandbox, order->origin, order->place);
 	if (transaction_begin(&transaction, registry->db, COMMIT_ATOMIC, error) < 0 ||
 	    insert(registry, sandbox, error) < 0 || transaction_commit(&transaction, error) < 0)
 		return NULL;

@@ -28,6 +28,8 @@ typedef struct SandboxOrder {
 	const char *tenant;
 	const char *name;
 	const char *maker;
+	const char *origin;
+	const char *place; /* with an origin: its path */
 } SandboxOrder;
 
 void sandbox_list_clear(SandboxList *sandboxes);

@@ -30,6 +30,14 @@ Sandbox *sandbox_new(Supervisor *supervisor, const char *id, const char *path, c
 	return sandbox;
 }
 
+void sandbox_set_origin(Sandbox *sandbox, const char *origin, const char *place)
+{
+	if (!origin || !*origin || !place || !*place)
+		return;
+	sandbox->origin = xstrdup(origin);
+	replace_string(&sandbox->path, xstrdup(place));
+}
+
 Sandbox *sandbox_ref(Sandbox *sandbox)
 {
 	sandbox->references++;
@@ -55,6 +63,7 @@ void sandbox_unref(Sandbox *sandbox)
 	free(sandbox->tenant);
 	free(sandbox->name);
 	free(sandbox->maker);
+	free(sandbox->origin);
 	free(sandbox->image);
 	free(sandbox);
 }

@@ -75,6 +75,7 @@ typedef struct Sandbox {
 	/* These two are NULL if it has a checkout, and may be otherwise. */
 	char *name;
 	char *maker; /* the directory of the MCP server that made it, and so the only one that reaches it */
+	char *origin; /* NODE/ID of the sandbox that it mirrors for another node; else NULL */
 	int64_t created_ms;
 	atomic_bool ready; /* it has a snapshot, and so encloses the directories beneath it */
 	atomic_bool loaded; /* the stack is open and the sessions are listed */
@@ -114,6 +115,8 @@ typedef struct Sandbox {
 
 /* @path is the checkout's, or NULL for none. */
 Sandbox *sandbox_new(Supervisor *supervisor, const char *id, const char *path, const char *tenant, int64_t created_ms);
+/* Makes a new one with no checkout a mirror, whose project is at @place. Does nothing if either is NULL or empty. */
+void sandbox_set_origin(Sandbox *sandbox, const char *origin, const char *place);
 Sandbox *sandbox_ref(Sandbox *sandbox);
 void sandbox_unref(Sandbox *sandbox);
 DEFINE_CLEANUP(Sandbox *, sandbox_unref)

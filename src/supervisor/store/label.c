@@ -18,6 +18,9 @@ enum {
 	/* Only those of a sandbox with no checkout go on. */
 	FIELD_NAME,
 	FIELD_MAKER,
+	/* And only a mirror's. */
+	FIELD_ORIGIN,
+	FIELD_PLACE,
 	FIELD_COUNT,
 };
 
@@ -32,6 +35,8 @@ int label_write(Sandbox *sandbox, Error *error)
 		      (long long)sandbox->created_ms, 0, (int)sandbox->ready, 0, image ? image : "", 0);
 	if (!sandbox->has_checkout)
 		buffer_printf(&label, "%s%c%s%c", sandbox->name ?: "", 0, sandbox->maker ?: "", 0);
+	if (sandbox->origin)
+		buffer_printf(&label, "%s%c%s%c", sandbox->origin, 0, sandbox->path, 0);
 	if (read_file(stack->fd, LABEL_FILE, LABEL_MAX, &former) == 0 && former.size == label.size &&
 	    memcmp(former.data, label.data, label.size) == 0)
 		return 0;
@@ -57,6 +62,8 @@ Sandbox *label_read(Supervisor *supervisor, const char *id)
 	if (read_file(AT_FDCWD, path, LABEL_MAX, &label) < 0)
 		return NULL;
 	for (size_t i = 0; i < FIELD_COUNT && (i < FIELD_NAME || !*fields[FIELD_CHECKOUT]); i++) {
+		if (i == FIELD_ORIGIN && offset == label.size)
+			break;
 		if (offset >= label.size || !memchr(label.data + offset, 0, label.size - offset))
 			return NULL;
 		fields[i] = label.data + offset;
@@ -70,5 +77,6 @@ Sandbox *label_read(Supervisor *supervisor, const char *id)
 	sandbox->image = copy_field(fields[FIELD_IMAGE]);
 	sandbox->name = copy_field(fields[FIELD_NAME]);
 	sandbox->maker = copy_field(fields[FIELD_MAKER]);
+	sandbox_set_origin(sandbox, fields[FIELD_ORIGIN], fields[FIELD_PLACE]);
 	return sandbox;
 }
