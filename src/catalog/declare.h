@@ -180,6 +180,7 @@ extern const Field apply_fields[];
 extern const Field check_fields[];
 extern const Field publish_fields[];
 extern const Field run_fields[];
+extern const Field placement_fields[];
 extern const Field port_fields[];
 extern const Field mission_fields[];
 extern const Field spend_fields[];

@@ -68,6 +68,8 @@ const Field catalog_failure_fields[] = {
 	BLOCKED,
 	{ "paths", VALUE_STRING, .list = true, .optional = true,
 	  .help = "With the code would_revert: each path that went back to git's version." },
+	{ "placement", VALUE_OBJECT, .optional = true, .fields = placement_fields,
+	  .help = "With the code no_capacity: the risk, and why no node would do." },
 	WARNINGS,
 	END,
 };

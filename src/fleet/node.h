@@ -13,6 +13,14 @@ typedef struct Amounts {
 	int64_t sessions;
 } Amounts;
 
+typedef enum Resource {
+	RESOURCE_CPU,
+	RESOURCE_MEMORY,
+	RESOURCE_DISK,
+	RESOURCE_SESSIONS,
+	RESOURCE_COUNT,
+} Resource;
+
 typedef struct Node {
 	char *name;
 	char *region; /* may be NULL */
@@ -41,3 +49,11 @@ void node_clear(Node *node);
 void node_list_clear(NodeList *nodes);
 /* What a session on @terms reserves: its limits, or a small default for each that it lacks. */
 Amounts demand_of(const Terms *terms);
+
+/* As the key in the settings: cpus, memory, disk or sessions. */
+const char *resource_name(Resource resource);
+int64_t *amount_at(Amounts *amounts, Resource resource);
+/* These hold their answers between 0 and a bound that leaves room for arithmetic, whatever a node has claimed. */
+int64_t amount_of(const Amounts *amounts, Resource resource);
+int64_t amount_sum(int64_t a, int64_t b);
+void amounts_add(Amounts *sum, const Amounts *more);

@@ -28,7 +28,7 @@ extern const Extension place_extension, driver_extension, link_extension, mirror
 #define FLEET_EXTENSIONS \
 	&place_extension, &driver_extension, &link_extension, &mirror_extension, &remote_extension, &box_extension,
 #else
-static int refuse_site(_unused_ Request *request, Terms *terms, Error *error)
+static int refuse_site(_unused_ Request *request, Terms *terms, _unused_ bool may_move, Error *error)
 {
 	if (terms->isolation != ISOLATION_MICROVM && !terms->node && !terms->sensitivity && !terms->untrusted_repo &&
 	    !terms->generated_code && terms->required_labels.count == 0 && terms->anti_affinity_keys.count == 0)

@@ -24,9 +24,8 @@ typedef struct Extension {
 	void (*examine)(Supervisor *supervisor, Findings *findings);
 	/* As inside_confine(), and before it: 1 if it lets the call through, and 0 if that is not its business. */
 	int (*confine)(Request *request, Session *session, Error *error);
-	/* Before any facility resolves @terms: settles their isolation and their node. A second pass changes nothing.
-	 */
-	int (*site)(Request *request, Terms *terms, Error *error);
+	/* Before any facility resolves @terms: settles their isolation and, if they @may_move, their node. */
+	int (*site)(Request *request, Terms *terms, bool may_move, Error *error);
 	/* See enrolment_begin(). */
 	int (*enrol)(Request *request, Enrolment *enrolment, Error *error);
 	/* `shutdown` is about to stop every session. */

@@ -73,10 +73,10 @@ static int hold_to_bounds(const Request *request, Terms *terms, Error *error)
 	return error_hint(error, "ask for less, or change that line");
 }
 
-static int settle_site(Request *request, Terms *terms, Error *error)
+static int settle_site(Request *request, Terms *terms, bool may_move, Error *error)
 {
 	for (const Extension *const *extension = extensions; *extension; extension++)
-		if ((*extension)->site && (*extension)->site(request, terms, error) < 0)
+		if ((*extension)->site && (*extension)->site(request, terms, may_move, error) < 0)
 			return -1;
 	return 0;
 }
@@ -84,22 +84,24 @@ static int settle_site(Request *request, Terms *terms, Error *error)
 /* Bounds come first so that facilities see the limits which they bring, and last because facilities add terms. */
 static int resolve(Request *request, Terms *terms, Error *error)
 {
-	if (hold_to_bounds(request, terms, error) < 0 || settle_site(request, terms, error) < 0)
+	if (hold_to_bounds(request, terms, error) < 0 || settle_site(request, terms, request->asked, error) < 0)
 		return -1;
 	/* Its node resolves the rest. */
 	if (terms->node)
 		return 0;
-	Isolation level = terms->isolation;
 	/* What a profile or an image adds may call for a higher level. */
-	if (facilities_resolve(request, terms, error) < 0 || hold_to_bounds(request, terms, error) < 0 ||
-	    settle_site(request, terms, error) < 0)
-		return -1;
-	return terms->isolation > level ? resolve(request, terms, error) : 0;
+	for (Isolation level = terms->isolation;; level = terms->isolation) {
+		if (facilities_resolve(request, terms, error) < 0 || hold_to_bounds(request, terms, error) < 0 ||
+		    settle_site(request, terms, false, error) < 0)
+			return -1;
+		if (terms->isolation == level)
+			return 0;
+	}
 }
 
-int session_terms_choose(Request *request, const Terms *asked, Terms *terms, Error *error)
+int session_terms_gather(const Request *request, const Terms *asked, Terms *terms, Error *error)
 {
-	_cleanup_free_ char *image = sandbox_image(request->sandbox);
+	_cleanup_free_ char *image = request->sandbox ? sandbox_image(request->sandbox) : NULL;
 	const char *ignored;
 
 	terms_overlay(terms, &request->settings->terms);
@@ -107,6 +109,13 @@ int session_terms_choose(Request *request, const Terms *asked, Terms *terms, Err
 		terms_overlay(terms, &(Terms){ .image = image });
 	terms_tighten(terms, &request->settings->bounds, &ignored);
 	terms_overlay(terms, asked);
+	return hold_to_bounds(request, terms, error);
+}
+
+int session_terms_choose(Request *request, const Terms *asked, Terms *terms, Error *error)
+{
+	if (session_terms_gather(request, asked, terms, error) < 0)
+		return -1;
 	request->asked = asked;
 	int result = resolve(request, terms, error);
 	request->asked = NULL;

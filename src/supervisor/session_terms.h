@@ -13,8 +13,9 @@ extern const char terms_schema[];
 
 void terms_list_clear(TermsList *list);
 
-/* The terms of a new session: the settings', the sandbox's image, then @asked; within the project's bounds, and
- * resolved. */
+/* The terms of a new session: the settings', the sandbox's image, then @asked; within the project's bounds. */
+int session_terms_gather(const Request *request, const Terms *asked, Terms *terms, Error *error);
+/* The same, resolved. */
 int session_terms_choose(Request *request, const Terms *asked, Terms *terms, Error *error);
 /*
  * Lays @asked on the terms of a session, which is locked, and stores them. What cannot change in a live session takes

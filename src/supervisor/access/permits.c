@@ -6,10 +6,6 @@
 
 #define IN_SESSION "workspace_session_id"
 #define BRANCHING "own_branch", "from"
-#define LIMITS "memory_bytes", "cpu_millis", "pids", "disk_limit_bytes", "ttl_ms"
-#define SITE                                                                                                      \
-	"sensitivity", "untrusted_repo", "generated_code", "needs_secrets", "exposed", "node", "required_labels", \
-		"preferred_region", "anti_affinity_keys"
 #define BUDGET "budget_tokens", "budget_usd_millis"
 #define MISSION_LIMITS "timeout_ms", "stall_ms", BUDGET
 #define GRANT "merge_authority", BUDGET, "parallel_missions", "repositories"
@@ -20,8 +16,8 @@
  */
 static const Permit permits[OPERATION_COUNT] = {
 	/* Runtime. */
-	[OPERATION_RUN] = { MAY("session", "publish", "remove", "detach", "timeout_ms", "env", BRANCHING, LIMITS,
-				"network", "isolation", SITE, "any_branch", "argv", "umask", "terminal", "rows",
+	[OPERATION_RUN] = { MAY("session", "publish", "remove", "detach", "timeout_ms", "env", BRANCHING, PERMIT_LIMITS,
+				"network", "isolation", PERMIT_SITE, "any_branch", "argv", "umask", "terminal", "rows",
 				"columns", "merge_output", "capture", "home_user") },
 	[OPERATION_LS] = { MAY("closed") },
 	[OPERATION_STATUS] = { MAY("session", "paths") },
@@ -74,7 +70,7 @@ static const Permit permits[OPERATION_COUNT] = {
 	[OPERATION_DIRECTORIES] = { MAY("path") },
 	[OPERATION_SQUASH] = { MAY_CALL },
 	[OPERATION_PRESETS] = { MAY("preset"), PER_TENANT },
-	[OPERATION_LIMIT] = { MAY("session", LIMITS) },
+	[OPERATION_LIMIT] = { MAY("session", PERMIT_LIMITS) },
 	[OPERATION_EXTEND] = { MAY("session", "time_ms") },
 	[OPERATION_PAUSE] = { MAY("session") },
 	[OPERATION_RESUME] = { MAY("session") },
@@ -101,7 +97,8 @@ static const Permit permits[OPERATION_COUNT] = {
 	/* Missions. */
 	[OPERATION_MISSION_START] = { MAY("agent", "prompt", "slug", "track", "title", "model", "publish", "review",
 					  "check", "skills", "instructions", "mcp_servers", MISSION_LIMITS, "session",
-					  BRANCHING, "no_own_branch", LIMITS, "network", "isolation", SITE) },
+					  BRANCHING, "no_own_branch", PERMIT_LIMITS, "network", "isolation",
+					  PERMIT_SITE) },
 	[OPERATION_MISSION_LS] = { MAY("slug", "track", "status", "limit", "after"), PER_TENANT },
 	[OPERATION_MISSION_SHOW] = { MAY("mission_id"), PER_TENANT },
 	[OPERATION_MISSION_LOGS] = { MAY("mission_id", "cursor", "last_n", "wait_ms", "for_stream"), PER_TENANT },

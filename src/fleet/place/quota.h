@@ -1,0 +1,11 @@
+/* Holds a tenant to its quota, and its sessions to their anti-affinity, at the moment that a session is recorded. */
+#pragma once
+
+#include "src/supervisor/enrolment.h"
+#include "src/supervisor/operations.h"
+
+/* Before any lock is held, so that quota_enrol() can count every session. */
+int quota_prepare(Request *request, const Terms *terms, Error *error);
+int quota_enrol(Request *request, Enrolment *enrolment, Error *error);
+
+Handler op_quota;
