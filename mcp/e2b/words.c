@@ -23,8 +23,8 @@ static bool needs_place(const char *words)
 	return operation && !operation->global;
 }
 
-/* The user's shell is not in the project, which may have no directory at all. */
-static void add_place(const Errand *errand, Json *text)
+/* A git command is a tool. Any other is the user's, whose shell is not in the project: that may have no directory. */
+static void reword(const Errand *errand, Json *text)
 {
 	_cleanup_(buffer_clear) Buffer out = { 0 };
 	_cleanup_free_ char *place = e2b_place_flag(errand);
@@ -33,8 +33,17 @@ static void add_place(const Errand *errand, Json *text)
 		return;
 	const char *rest = text->string;
 	for (const char *found; (found = strstr(rest, "'" PROGRAM)); rest = found) {
-		found += strlen("'" PROGRAM);
+		const char *git = text_after(found, "'" PROGRAM "git ");
+		int length = git ? (int)strspn(git, WORD_LETTERS) : 0;
+
 		buffer_append(&out, rest, (size_t)(found - rest));
+		if (git && git[length] == '\'') {
+			buffer_printf(&out, "sandbox_git_%.*s", length, git);
+			found = git + length + 1;
+			continue;
+		}
+		found += strlen("'" PROGRAM);
+		buffer_append_text(&out, "'" PROGRAM);
 		if (needs_place(found))
 			buffer_printf(&out, "%s ", place);
 	}
@@ -68,9 +77,9 @@ void e2b_review(Errand *errand, Json *outcome)
 	const Json *warnings = json_get(outcome, "warnings");
 	JSON_FOREACH(item, blocked)
 		warn_of_block(errand, item);
-	add_place(errand, json_get(outcome, "hint"));
+	reword(errand, json_get(outcome, "hint"));
 	for (size_t i = 0; i < json_count(warnings); i++)
-		add_place(errand, json_at(warnings, i));
+		reword(errand, json_at(warnings, i));
 }
 
 void e2b_set_time(Json *object, const char *key, int64_t time_ms)

@@ -41,6 +41,12 @@ static void survey_clear(Survey *survey)
 	session_list_clear(&survey->sessions);
 }
 
+/* A home with no project in it is a machine of its own. Comparing such would walk every clone in each, for nothing. */
+static bool stands_apart(const Session *session)
+{
+	return session->ephemeral || (session->home_user && !session->sandbox->has_checkout);
+}
+
 static Survey survey_begin(Sandbox *sandbox, OverlapDetail detail)
 {
 	Survey survey = { .sandbox = sandbox, .detail = detail };
@@ -48,7 +54,7 @@ static Survey survey_begin(Sandbox *sandbox, OverlapDetail detail)
 
 	session_list(sandbox, &survey.sessions);
 	for (size_t i = survey.sessions.count; i-- > 0;) {
-		if (survey.sessions.items[i]->ephemeral) {
+		if (stands_apart(survey.sessions.items[i])) {
 			session_unref(survey.sessions.items[i]);
 			memmove(survey.sessions.items + i, survey.sessions.items + i + 1,
 				(--survey.sessions.count - i) * sizeof(Session *));
@@ -204,7 +210,7 @@ static Json *find_overlaps(const Survey *survey, Session *session)
 	_cleanup_json_ Json *found = json_new(JSON_ARRAY);
 	Json *items = json_new(JSON_ARRAY);
 
-	if (session->ephemeral || is_alone_on_head(survey, session) || !take_footprint(survey, session, &own) ||
+	if (stands_apart(session) || is_alone_on_head(survey, session) || !take_footprint(survey, session, &own) ||
 	    own.paths.count == 0)
 		return items;
 	compare_with_head(survey, &own, found);

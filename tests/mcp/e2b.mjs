@@ -1,7 +1,7 @@
 // `ephrun mcp --set e2b`, through the official clients. Usage: e2b.mjs SCENARIO
 import assert from "node:assert/strict";
 import { execFileSync, execSync } from "node:child_process";
-import { existsSync, mkdirSync, readFileSync } from "node:fs";
+import { appendFileSync, existsSync, mkdirSync, readFileSync } from "node:fs";
 import { connect, eventually } from "./clients.mjs";
 import { serveGit } from "./git_server.mjs";
 
@@ -167,6 +167,8 @@ async function work() {
 	await background(box);
 	await files(box);
 	assert.deepEqual((await other.ok("file_list")).entries, []);
+	await other.ok("file_write", { path: "empty", content: "unlike the first" });
+	assert.deepEqual(ephrun(...emptyProject(), "status", other.id).overlaps, []);
 	await server.client.close();
 }
 
@@ -361,6 +363,8 @@ async function repositories() {
 	await box.fails("git_clone", { repoUrl: "--upload-pack=touch pwned", path: "other" }, /^Error: /);
 	assert.equal(await box.sh("find . -name pwned"), "");
 
+	await box.fails("git_status", { repoPath: "/tmp" }, /make one with sandbox_git_clone or sandbox_git_init$/);
+
 	// Where git knows of no author, a commit still works.
 	await box.ok("git_init", { path: "/home/user/fresh" });
 	await box.sh("touch file; git config user.name ''; git config user.email ''", { cwd: "/home/user/fresh" });
@@ -405,7 +409,45 @@ async function urls() {
 	}
 	await box.fails("download_url", { path: "/home/user/in" }, /is a directory/);
 	await box.fails("download_url", { path: "missing" }, /No such file/);
-	await server.client.close();
+
+	// With sharing set up, only a server that was given --share makes a public URL.
+	const socket = `${process.env.EPHRUN_HOME}/edge`;
+	appendFileSync(`${process.env.EPHRUN_HOME}/ephrun.conf`, `[share]\ndomain = share.test\nlisten = ${socket}\n`);
+	const modest = await Server.start("sdk");
+	assert.equal((await modest.ok("get_url", { sandboxId: box.id, port: 8000, share: true })).url, local.url);
+	assert.deepEqual(ephrun("share", "ls").shares, []);
+	const shared = await box.ok("get_url", { port: 8000 });
+	assert.deepEqual([shared.url, shared.public], [`https://${shared.host}`, true]);
+	assert.equal(run("curl", "-qsf", "--unix-socket", socket, `http://${shared.host}/page`), "served");
+	await box.ok("kill");
+	assert.deepEqual(ephrun("share", "ls").shares, []);
+	await Promise.all([server, modest].map(({ client }) => client.close()));
 }
 
-await { schemas, work, lifecycle, grants, cancel, repositories, urls }[process.argv[2]]();
+async function tenants() {
+	const { Client } = await import("@modelcontextprotocol/sdk/client/index.js");
+	const { StreamableHTTPClientTransport } = await import("@modelcontextprotocol/sdk/client/streamableHttp.js");
+	const url = new URL(`${ephrun("serve", "--port", "0").url}/mcp?set=e2b`);
+	const [first, second] = await Promise.all(["first", "second"].map(async (tenant) => {
+		const { token } = ephrun("token", "create", tenant, "-g", "runtime", "-g", "management", "--tenant", tenant);
+		const client = new Client({ name: "test", version: "1" });
+		await client.connect(new StreamableHTTPClientTransport(url, { requestInit: { headers: { authorization: `Bearer ${token}` } } }));
+		return Object.assign(new Server(), { client });
+	}));
+	const box = await first.create();
+
+	await box.ok("file_write", { path: "/home/user/repo/a", content: "a" });
+	assert.equal(await box.sh("cat ~/repo/a"), "a");
+	await box.ok("git_init", { path: "repo" });
+	await box.ok("git_commit", { repoPath: "repo", message: "first" });
+	await box.ok("process_kill", { pid: (await box.ok("exec_background", { command: "sleep 999" })).pid });
+	await box.ok("pause");
+	await box.ok("resume");
+	assert.equal(await (await fetch((await box.ok("download_url", { path: "repo/a" })).downloadUrl)).text(), "a");
+	assert.deepEqual([await first.ids(), await second.ids()], [[box.id], []]);
+	await second.fails("kill", { sandboxId: box.id }, /not found/);
+	await box.ok("kill");
+	await Promise.all([first, second].map(({ client }) => client.close()));
+}
+
+await { schemas, work, lifecycle, grants, cancel, repositories, urls, tenants }[process.argv[2]]();
