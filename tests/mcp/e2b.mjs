@@ -172,8 +172,11 @@ async function work() {
 	await server.client.close();
 }
 
+// On a slow machine the second can be over before it is recorded, which is refused.
+const cutShort = (box) => eventually(async () => !(await box.call("keep_alive", { timeoutMs: 1 })).isError);
+
 async function expire(box) {
-	await box.call("keep_alive", { timeoutMs: 1 });
+	await cutShort(box);
 	await eventually(async () => (await box.call("info")).isError);
 	await box.fails("exec", { command: "true" }, /has expired/);
 }
@@ -226,7 +229,7 @@ async function lifecycle() {
 	// Expiry ends a command that is under way, and keeps the files.
 	const cut = box.fails("exec", { command: "touch /tmp/begun; sleep 999", timeoutMs: 0 }, /the sandbox expired meanwhile/);
 	await eventually(async () => (await box.ok("file_exists", { path: "/tmp/begun" })).exists);
-	await box.call("keep_alive", { timeoutMs: 1 });
+	await cutShort(box);
 	await cut;
 	await box.fails("info", {}, /has expired/);
 	assert.deepEqual([await twin.ids(), ephrun(...place, "ls").sessions], [[], []]);
@@ -237,7 +240,7 @@ async function lifecycle() {
 
 	// One that nobody asks about is closed when the next is made.
 	const forgotten = await server.create();
-	await forgotten.call("keep_alive", { timeoutMs: 1 });
+	await cutShort(forgotten);
 	const isStopped = (item) => item.name === forgotten.id && item.state === "stopped";
 	await eventually(() => ephrun(...place, "ls").sessions.some(isStopped));
 	const next = await server.create();
