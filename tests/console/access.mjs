@@ -69,7 +69,8 @@ async function copesWithTokens(page, { base, origin, tokenId }) {
 	await sees(page, "The token has expired, was revoked");
 	await page.getByLabel("Or paste").fill(ephrun("token", "create", "watcher", "--group", "observability"));
 	await press(page, "Sign in");
-	await heading(page, "Board");
+	await sees(page, "Left out: project");
+	await seesNo(page, "Nothing needs you");
 	await follow(page, "Layers");
 	await press(page, "Squash");
 	await sees(page.getByRole("alert"), "management");

@@ -63,7 +63,7 @@ demo_sources() {
 }
 
 work() { ephrun run -s "$1" -- sh -ec "$2"; }
-start() { ephrun mission start --agent helper --project checkout "$@"; }
+start() { ephrun mission start --agent helper --project payments "$@"; }
 
 demo_sessions() {
 	work quantities "sed -i 's/priceOf(item), 0/priceOf(item) * item.quantity, 0/' src/cart.js"
@@ -98,14 +98,14 @@ demo_sessions() {
 }
 
 demo_projects() {
-	ephrun project create checkout --objective 'Customers can pay in three steps, with coupons and saved cards' \
+	ephrun project create payments --objective 'Customers can pay in three steps, and with coupons' \
 		--next 'Settle how coupons work' --parallel 3 --budget-usd 40
-	ephrun project plan checkout cart --title 'Totals with quantities' --accept 'grep -q quantity src/cart.js'
-	ephrun project plan checkout coupons --title 'Coupons' --accept 'npm test -- coupons' --depends-on cart
-	ephrun project plan checkout cards --title 'Saved cards' --accept 'npm test -- cards' --depends-on coupons
-	ephrun project verify checkout cart
-	ephrun project decide checkout 'Which currency comes first?' --answer 'Euros; the others can wait.'
-	ephrun project decide checkout 'May guests pay without an account?' \
+	ephrun project plan payments cart --title 'Totals with quantities' --accept 'grep -q quantity src/cart.js'
+	ephrun project plan payments coupons --title 'Coupons' --accept 'npm test -- coupons' --depends-on cart
+	ephrun project plan payments cards --title 'Saved cards' --accept 'npm test -- cards' --depends-on coupons
+	ephrun project verify payments cart
+	ephrun project decide payments 'Which currency comes first?' --answer 'Euros; the others can wait.'
+	ephrun project decide payments 'May guests pay without an account?' \
 		--rationale 'More would finish paying, but orders would need a look-up by email.'
 	ephrun mission wait "$(start -s order-pages 'Split the list of orders into pages')"
 	ephrun mission wait "$(start -s coupons --track coupons 'Add coupons to the cart')" || true

@@ -12,7 +12,7 @@ const asking = query("mission ls", "--status", "needs_you").missions[0].id;
 /** A name, an address, and what to do there first. */
 const PAGES = [
 	["board", "#/"],
-	["project", "#/projects/checkout"],
+	["project", "#/projects/payments"],
 	["mission", `#/missions/${asking}`],
 	["sessions", "#/sessions"],
 	["session", `${base}/sessions/dev-server`],
@@ -52,6 +52,9 @@ try {
 	const page = await (await watchedProfile(browser, new URL(url).origin, faults)).newPage();
 	await page.goto(url);
 	await sees(page, "Needs you");
+	// The picture of the README, docs/console.png.
+	await page.setViewportSize({ width: 1180, height: 994 });
+	await page.screenshot({ path: `${directory}/console.png`, caret: "initial" });
 	for (const [name, hash, prepare] of PAGES.filter(([each]) => chosen.length === 0 || chosen.includes(each))) {
 		await visit(page, hash);
 		assert.equal(await page.getByText("Try again").count(), 0, `${name} did not load`);

@@ -8,6 +8,7 @@ const SPANS = [
 	["min", 60_000],
 	["s", 1000],
 ];
+const OPENING = /^(a|an|cannot|if|include|it|its|no|nothing|only|run|see|show|that|the|there|this|use|you|your) /;
 const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
 
 /** @param {number} bytes */
@@ -50,7 +51,13 @@ export function spending(usage) {
 export const words = (word) => word.replaceAll("_", " ");
 
 /** @param {string} text */
-export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+export const capitalized = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+/**
+ * A message may begin with a name or a path, whose letter case matters. So only the usual openings get a capital.
+ * @param {string} message
+ */
+export const sentence = (message) => (OPENING.test(message) ? capitalized(message) : message);
 
 /** @param {string[]} argv */
 export const commandLine = (argv) =>

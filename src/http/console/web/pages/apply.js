@@ -98,7 +98,9 @@ export function applyPage(sandbox) {
 					),
 				),
 			changes.length + conflicts.length === 0 &&
-				empty("check", "Your checkout is up to date", "It has all that was published."),
+				(checkoutOf(sandbox)
+					? empty("check", "Your checkout is up to date", "It has all that was published.")
+					: empty("files", "This sandbox has no checkout", "What is published stays in head.")),
 			diff.view(),
 		],
 	};

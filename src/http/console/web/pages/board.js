@@ -142,18 +142,20 @@ export function boardPage() {
 		load: () => loadBoard(missionsWanted),
 		view(board) {
 			const items = needs(board);
+			const isWhole = board.troubles.length === 0;
 			const running = board.sessions.filter(({ state }) => state === "running").length;
 			return [
 				pageHeader("Board", {
-					below: facts(`${count(board.sessions.length, "session")} open`, `${running} running`),
+					below: isWhole && facts(`${count(board.sessions.length, "session")} open`, `${running} running`),
 				}),
 				troubleNotices(board.troubles),
-				section("Needs you",
-					items.length > 0
-						? h("ul.card.needs", items)
-						: empty("check", "Nothing needs you", "Questions, conflicts and work to review come here."),
-					items.length > 0 && badge(String(items.length), "warn"),
-				),
+				(isWhole || items.length > 0) &&
+					section("Needs you",
+						items.length > 0
+							? h("ul.card.needs", items)
+							: empty("check", "Nothing needs you", "Questions, conflicts and work to review come here."),
+						items.length > 0 && badge(String(items.length), "warn"),
+					),
 				board.projects.length > 0 && section("Projects", h("ul.projects", board.projects.map(projectCard))),
 				board.missions && missionsSection(board.missions),
 			];

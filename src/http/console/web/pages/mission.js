@@ -1,7 +1,7 @@
 // One mission: what its agent has said and done, and the ways to steer it.
 import { read, readIfAble } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { count, sentence, spending, words } from "../core/format.js";
+import { capitalized, count, sentence, spending, words } from "../core/format.js";
 import { links } from "../core/links.js";
 import { sandboxName } from "../core/sandboxes.js";
 import { action, perform } from "../parts/actions.js";
@@ -28,7 +28,7 @@ function statusNotice({ status, reason, detail, hint: advice }) {
 	if (reason === "question") return notice("warn", "The agent asks", h("p.prose", detail));
 	return notice(
 		status === "failed" ? "bad" : "warn",
-		sentence(words(reason ?? status)),
+		capitalized(words(reason ?? status)),
 		h("p.prose", sentence(detail)),
 		advice && hint(advice),
 	);

@@ -1,6 +1,6 @@
 // The head of the board: all that waits for the user, with what holds up an agent first.
 import { h } from "../core/dom.js";
-import { count, sentence, words } from "../core/format.js";
+import { capitalized, count, sentence, words } from "../core/format.js";
 import { links } from "../core/links.js";
 import { sandboxName } from "../core/sandboxes.js";
 import { facts, itemLink, link, time } from "../parts/basics.js";
@@ -47,7 +47,7 @@ function missionItem(mission) {
 		picture: asks ? "message" : "alert",
 		title: itemLink(links.mission(mission.id), mission.title),
 		about: [
-			asks ? "Question" : stopped ? sentence(words(mission.status)) : "Publish refused",
+			asks ? "Question" : stopped ? capitalized(words(mission.status)) : "Publish refused",
 			mission.slug,
 			mission.agent,
 			time(mission.updated_ms),
@@ -112,7 +112,7 @@ const applyItem = ({ sandbox, changes, conflicts }) =>
 		about: [
 			conflicts.length ? "Conflict" : "To apply",
 			sandboxName(sandbox),
-			count(withoutParents(changes).length, "change"),
+			count(conflicts.length || withoutParents(changes).length, "file"),
 		],
 		button: go(links.apply(sandbox), conflicts.length ? "Resolve" : "Review"),
 	});

@@ -51,7 +51,7 @@ export function time(timeMs) {
 /** @param {Child[]} items */
 export const facts = (...items) =>
 	h("p.facts",
-		items.map((item) => item && h("span", item)),
+		items.map((item) => item && [h("span", item), " "]),
 	);
 
 /**

@@ -3,7 +3,7 @@ import { read } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { count } from "../core/format.js";
 import { recall } from "../core/stored.js";
-import { clip, withoutEscapes } from "../core/text.js";
+import { withoutEscapes } from "../core/text.js";
 
 const LINES_MAX = 1000;
 const LINE_LENGTH_MAX = 4000;
@@ -12,6 +12,9 @@ const READS_A_LOAD = 4;
 const PAST_THE_END = 1e12;
 /** What the supervisor adds for an agent that reads on by itself. */
 const CUT_NOTE = /\n\[ephrun: this line is cut;[^\n]*\n$/;
+
+/** @param {string} line */
+const shortened = (line) => (line.length > LINE_LENGTH_MAX ? `${line.slice(0, LINE_LENGTH_MAX)}… (cut)` : line);
 
 /** @param {string} sandbox @param {string} id */
 export function outputFollower(sandbox, id) {
@@ -39,7 +42,7 @@ export function outputFollower(sandbox, id) {
 			output
 				.replace(CUT_NOTE, "\n")
 				.match(/[^\n]*\n|[^\n]+/g)
-				?.forEach((line, i) => lines.set(start + i, clip(line.replace(/\r?\n$/, ""), LINE_LENGTH_MAX)));
+				?.forEach((line, i) => lines.set(start + i, shortened(line.replace(/\r?\n$/, ""))));
 			next = Math.max(end, total - LINES_MAX);
 			finished = status !== "running" && end >= total;
 			for (const number of lines.keys()) if (number < total - LINES_MAX) lines.delete(number);
