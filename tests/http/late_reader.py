@@ -15,6 +15,8 @@ def main() -> None:
     connection = http.client.HTTPConnection("127.0.0.1", int(port))
     connection.sock = socket.socket()
     connection.sock.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 65536)
+    # The kernel sizes the sender's buffer by this.
+    connection.sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, 1000)
     connection.sock.connect(("127.0.0.1", int(port)))
     connection.request("GET", path, headers={"Authorization": f"Bearer {token}"})
     response = connection.getresponse()

@@ -36,7 +36,8 @@ static int read_order(const Exchange *exchange, StreamOrder *order, Error *error
 	const char *cursor = last_event_id(exchange, query);
 	order->log = choose_log(exchange, query);
 	order->session = xstrdup_or_null(json_get_string(query, "session"));
-	if (event_names_parse(json_get(query, "name") ?: json_get(query, "type"), &order->names, error) < 0 ||
+	if ((order->session && catalog_check_name(order->session, error) < 0) ||
+	    event_names_parse(json_get(query, "name") ?: json_get(query, "type"), &order->names, error) < 0 ||
 	    !(order->question = log_question(&order->log, cursor, false, error)))
 		return -1;
 	if (!cursor && json_get(query, "last_n"))

@@ -189,6 +189,9 @@ int op_events(Request *request, Error *error)
 	if (may_wait)
 		request_wait(request,
 			     &(Wait){ .resume = dispatch_again, .deadline_ms = deadline_ms, .topic = &any_event });
+	/* The news of that may have come since the sandbox was found, and no more will. */
+	if (may_wait && request->sandbox && request->sandbox->removed && json_get_string(request->params, "sandbox_id"))
+		return sandbox_check_alive(request->sandbox, error);
 	if (read_page(request, result, error) < 0)
 		return -1;
 	if (may_wait && json_count(json_get(result, "events")) == 0 && json_get_integer(result, "dropped") == 0 &&
