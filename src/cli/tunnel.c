@@ -77,7 +77,7 @@ static int find_relay(Tunnel *tunnel, Error *error)
 
 	/* A supervisor that was built without HTTP does not know the call. */
 	tunnel->settings = ask(tunnel, OPERATION_SHARE_LS, NULL, error);
-	if (!tunnel->settings && error->code != ERROR_USAGE)
+	if (!tunnel->settings && error->code != ERROR_UNSUPPORTED)
 		return -1;
 	const Json *fault = json_at(json_get(tunnel->settings, "warnings"), 0);
 	if (fault)

@@ -278,6 +278,11 @@ static int read_message(Request *request, const Buffer *line, Error *error)
 	if (text_equal(method->string, NOTIFICATION_CANCEL))
 		return read_cancel(request, json_get(message, "params"), error);
 	request->operation = strlen(method->string) == method->length ? catalog_find(method->string) : NULL;
+	if (request->operation && !request->operation->local && !route_of(request->operation)) {
+		error_set(error, ERROR_UNSUPPORTED, "this ephrun was built without '%s'", request->operation->name);
+		error_hint(error, "configure it without --disable-missions and --disable-http");
+		return RPC_OPERATION_FAILED;
+	}
 	if (!route_of(request->operation)) {
 		error_set(error, ERROR_USAGE, "there is no operation '%.100s'", method->string);
 		error_hint(error,
