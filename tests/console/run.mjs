@@ -33,8 +33,10 @@ try {
 		assert.deepEqual(faults, []);
 	}
 } catch (error) {
-	console.error(`At ${page.url()}:\n${(await page.locator("body").innerText()).slice(0, 3000)}\n`, faults);
-	throw error;
+	// The runner shows only the end of a failed case's output.
+	const shown = (await page.locator("body").innerText()).replace(/\s*\n\s*/g, " | ").slice(0, 3000);
+	console.error(`${error.stack}\nAt ${page.url()}: ${shown}\nFaults: ${faults.join("; ") || "none"}`);
+	process.exitCode = 1;
 } finally {
 	await browser.close();
 }
