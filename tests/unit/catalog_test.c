@@ -53,7 +53,9 @@ START_TEST(every_operation_is_declared_in_full)
 		ck_assert_ptr_eq(catalog_find(operation->name), operation);
 		ck_assert(operation->summary && operation->help && operation->result);
 		ck_assert_int_eq(has_argument(operation, "idempotency_key"), operation->mutates);
-		ck_assert_int_eq(has_argument(operation, "sandbox_id"), !operation->global);
+		/* A webhook's is its filter. */
+		ck_assert_int_eq(has_argument(operation, "sandbox_id"),
+				 !operation->global || operation->id == OPERATION_WEBHOOK_ADD);
 		for (size_t i = 0; catalog_argument(operation, i); i++)
 			check_argument(operation, i);
 		check_fields(operation->result);
