@@ -191,26 +191,42 @@ void http_request_write(const HttpRequest *request, const Authority *to, const c
 		      !request->old_version, host, proxy_fields ?: "", buffer_text(&request->fields));
 }
 
-/* One byte of what stands between the data of chunks. Extensions and trailers are not taken. */
+static bool take_size(HttpBody *body, unsigned char byte)
+{
+	if (body->state == HTTP_BODY_CHUNK_SIZE && (byte == '\r' || (byte == ';' && body->annotated))) {
+		body->state = byte == ';' ? HTTP_BODY_CHUNK_TEXT : HTTP_BODY_CHUNK_LINE_END;
+		return true;
+	}
+	body->state = HTTP_BODY_CHUNK_SIZE;
+	body->left = body->left * 16 + (uint64_t)(isdigit(byte) ? byte - '0' : tolower(byte) - 'a' + 10);
+	return isxdigit(byte) && body->left < CHUNK_MAX;
+}
+
+/*
+ * One byte of what stands between the data of chunks. Every reader finds the same lines in it, since only CRLF ends
+ * one. A trailer must begin with "NAME:", so one that expects none cannot take it for a request or an answer.
+ */
 static bool take_framing(HttpBody *body, unsigned char byte)
 {
+	bool fits_name = byte && strchr(TOKEN_CHARACTERS, byte);
+
 	switch (body->state) {
 	case HTTP_BODY_CHUNK_START:
 	case HTTP_BODY_CHUNK_SIZE:
-		if (byte == '\r' && body->state == HTTP_BODY_CHUNK_SIZE) {
-			body->state = HTTP_BODY_CHUNK_SIZE_END;
-			return true;
-		}
-		body->state = HTTP_BODY_CHUNK_SIZE;
-		body->left = body->left * 16 + (uint64_t)(isdigit(byte) ? byte - '0' : tolower(byte) - 'a' + 10);
-		return isxdigit(byte) && body->left < CHUNK_MAX;
-	case HTTP_BODY_CHUNK_SIZE_END:
+		return take_size(body, byte);
+	case HTTP_BODY_CHUNK_TEXT:
+		body->state = byte == '\r' ? HTTP_BODY_CHUNK_LINE_END : HTTP_BODY_CHUNK_TEXT;
+		return !iscntrl(byte) || byte == '\t' || byte == '\r';
+	case HTTP_BODY_CHUNK_LINE_END:
 		body->last_chunk = body->left == 0;
 		body->state = body->last_chunk ? HTTP_BODY_CHUNK_CR : HTTP_BODY_CHUNK_DATA;
 		return byte == '\n';
+	case HTTP_BODY_TRAILER_NAME:
+		body->state = byte == ':' ? HTTP_BODY_CHUNK_TEXT : HTTP_BODY_TRAILER_NAME;
+		return fits_name || byte == ':';
 	case HTTP_BODY_CHUNK_CR:
-		body->state = HTTP_BODY_CHUNK_LF;
-		return byte == '\r';
+		body->state = byte == '\r' ? HTTP_BODY_CHUNK_LF : HTTP_BODY_TRAILER_NAME;
+		return byte == '\r' || (body->annotated && body->last_chunk && fits_name);
 	default:
 		body->state = body->last_chunk ? HTTP_BODY_DONE : HTTP_BODY_CHUNK_START;
 		return byte == '\n';

@@ -18,8 +18,10 @@ typedef enum HttpBodyState {
 	HTTP_BODY_COUNTED,
 	HTTP_BODY_CHUNK_START,
 	HTTP_BODY_CHUNK_SIZE,
-	HTTP_BODY_CHUNK_SIZE_END,
+	HTTP_BODY_CHUNK_TEXT, /* of an extension or a trailer, to the end of its line */
+	HTTP_BODY_CHUNK_LINE_END,
 	HTTP_BODY_CHUNK_DATA,
+	HTTP_BODY_TRAILER_NAME,
 	HTTP_BODY_CHUNK_CR,
 	HTTP_BODY_CHUNK_LF,
 } HttpBodyState;
@@ -28,6 +30,7 @@ typedef struct HttpBody {
 	HttpBodyState state;
 	uint64_t left;
 	bool last_chunk;
+	bool annotated; /* it may have chunk extensions and trailers */
 } HttpBody;
 
 /* A name or an address, and a port. */

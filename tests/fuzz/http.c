@@ -46,6 +46,7 @@ static void check_request(const Buffer *input, size_t head_size, size_t step)
 	if (http_request_parse(input->data, head_size, &request, &error) < 0 || !request.path)
 		return;
 	check_passed_on(&request);
+	request.body.annotated = step % 2;
 	REQUIRE(take_in_steps(request.body, body, body_size, step) ==
 		take_in_steps(request.body, body, body_size, SIZE_MAX));
 }

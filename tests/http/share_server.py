@@ -21,9 +21,10 @@ class Handler(BaseHTTPRequestHandler):
         if "Content-Length" in self.headers:
             yield self.rfile.read(int(self.headers["Content-Length"]))
             return
-        while size := int(self.rfile.readline(), 16):
+        while size := int(self.rfile.readline().partition(b";")[0], 16):
             yield self.rfile.read(size + 2)[:-2]
-        self.rfile.readline()
+        while (trailer := self.rfile.readline()).strip():
+            yield trailer
 
     def do_GET(self) -> None:
         path, _, query = self.path.partition("?")
@@ -52,6 +53,8 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         if self.path == "/early":
             self.answer("early")
+        elif self.path == "/silent":
+            self.rfile.read(1)
         elif self.path == "/echo":
             self.wfile.write(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n")
             for piece in self.pieces():

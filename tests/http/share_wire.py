@@ -5,6 +5,7 @@ The shares `a` and `b` lead to share_server.py in two sessions, and `idle` to a 
 import hashlib
 import http.client
 import json
+import mmap
 import resource
 import select
 import socket
@@ -119,7 +120,8 @@ def routing() -> None:
     refused(400, head("a", "http://b.share.test/"))
     refused(400, head("a", "/", method="CONNECT"))
     refused(400, b"GET / HTTP/1.1\r\n\r\n")
-    refused(400, head("a", "/", CHUNKED, method="POST") + b"1\nx\r\n0\r\n\r\n")
+    for chunks in (b"1\nx\r\n0\r\n\r\n", b"1;a\nx\r\nx\r\n0\r\n\r\n", b"0\r\n" + head("b")):
+        refused(400, head("a", "/", CHUNKED, method="POST") + chunks)
     refused(404, head("c"))
     refused(404, head("a.b"))
     refused(404, b"GET / HTTP/1.1\r\nHost: a.other.test\r\n\r\n")
@@ -133,10 +135,10 @@ def routing() -> None:
 def fields() -> None:
     lies = ("X-Forwarded-Host: evil.test", "X_Forwarded_Proto: gopher", "Forwarded: for=192.0.2.9")
     told = json.loads(Wire().send(head("a", "/headers", "X-Forwarded-For: 198.51.100.7", "Cookie: a=b", *lies,
-                                       "Origin: https://a.share.test")).text())
+                                       "Origin: https://a.share.test", "TE: gzip, trailers")).text())
     assert told == {"host": "localhost:3000", "cookie": "a=b", "origin": "https://a.share.test", "connection": "close",
                     "x-forwarded-for": "198.51.100.7", "x-forwarded-host": "a.share.test", "x-forwarded-port": "443",
-                    "x-forwarded-proto": "https"}, told
+                    "x-forwarded-proto": "https", "te": "trailers"}, told
     assert json.loads(Wire().send(head("b", "/headers")).text())["host"] == "b.share.test"
     assert tunnel("a", "Origin: https://a.share.test")[1]["origin"] == "http://localhost:3000"
     assert tunnel("a", "Origin: https://b.share.test")[1]["origin"] == "https://b.share.test"
@@ -152,6 +154,12 @@ def streams() -> None:
     for word in (b"one", b"two"):
         wire.send(b"3\r\n%s\r\n" % word)
         assert answer.read(3) == word
+    chunks = '2;a="b"\r\nhi\r\n0\r\nServer-Timing: db;dur=5\r\n\r\n'
+    wire = Wire().send(raw(f"HTTP/1.1 200 OK\r\nTrailer: Server-Timing\r\n{CHUNKED}\r\n\r\n{chunks}more") + head("b"))
+    assert wire.answer().headers["Trailer"] == "Server-Timing" and wire.file.read(len(chunks)) == chunks.encode()
+    assert wire.text() == "second"
+    wire.send(head("a", "/", CHUNKED, method="POST") + chunks.encode() + head("b"))
+    assert (wire.text(), wire.text()) == (hashlib.sha256(b"hiServer-Timing: db;dur=5\r\n").hexdigest(), "second")
     body = bytes(range(256)) * 20_000
     wire = Wire().send(head("a", "/", f"Content-Length: {len(body)}", method="POST") + body)
     assert wire.text() == hashlib.sha256(body).hexdigest()
@@ -174,15 +182,44 @@ def lasts() -> None:
     assert wire.send(b"on\n").file.readline() == b"ON\n"
 
 
+def skip(seconds: int) -> None:
+    """Moves the router's clock on, by the file of share_clock.c. The requests show that others are served meanwhile."""
+    assert Wire().send(head("a")).text() == "first"
+    with open(sys.argv[2], "r+b") as file, mmap.mmap(file.fileno(), 0) as clock, memoryview(clock).cast("i") as skipped:
+        skipped[0] += seconds
+    assert Wire().send(head("a")).text() == "first"
+
+
+def begun(path: str, length: int) -> Wire:
+    """A request that has reached its server."""
+    wire = Wire().send(head("a", path, f"Content-Length: {length}", "Expect: 100-continue", method="POST"))
+    assert wire.file.readline().startswith(b"HTTP/1.1 100 ") and wire.file.readline() == b"\r\n"
+    return wire
+
+
 def stalls() -> None:
-    """A client that stops in its head, one that stops in its body, and one that stops reading."""
-    deaf = Wire().send(head("a", "/endless"))
-    for wire in [Wire().send(head("a")[:-2]), Wire().send(head("a", "/", "Content-Length: 9", method="POST") + b"x")]:
-        assert Wire().send(head("a")).text() == "first"
+    """Each side stops at each step, and is given up after the time that the manual states."""
+    idle, quiet, unanswered = Wire(), tunnel("a")[0], begun("/silent", 0)
+    in_body, in_head = begun("/", 9).send(b"x"), Wire().send(head("a")[:-2])
+    for seconds, wire in (10, in_head), (50, in_body):
+        skip(seconds)
         assert wire.answer().status == 408
+    skip(240)
+    assert idle.has_ended() and unanswered.answer().status == 504
+
+    # Its minute begins once the buffers are full, which nothing shows.
+    deaf = Wire().send(head("a", "/endless"))
+    assert deaf.answer().status == 200
     poller = select.poll()
     poller.register(deaf.socket, select.POLLERR)
+    for attempt in range(10):
+        if poller.poll(100 << attempt):
+            break
+        skip(60)
     assert poller.poll(PATIENCE_SECONDS * 1000)
+    assert quiet.send(b"on\n").file.readline() == b"ON\n"
+    skip(3600)
+    assert quiet.has_ended()
 
 
 def limits() -> None:

@@ -83,6 +83,25 @@ START_TEST(a_body_ends_where_its_framing_says)
 }
 END_TEST
 
+START_TEST(extensions_and_trailers_are_whole_lines)
+{
+	static const char chunks[] = "1;a=\"b c\"\r\nx\r\n0;z\r\nA: b\r\nC:\r\n\r\nGET";
+	static const char *const bad[] = {
+		";a",	      "1;a\nx", "1;a\rx",      "1\r\nxA:",	"0\r\nGET /",
+		"0\r\nA\r\n", "0\r\n:", "0\r\nA: b\n", "0\r\nA:\r\n b",
+	};
+	const HttpBody start = { .state = HTTP_BODY_CHUNK_START, .annotated = true };
+	HttpBody body = start;
+
+	ck_assert_int_eq(http_body_take(&body, chunks, strlen(chunks)), strlen(chunks) - 3);
+	ck_assert_int_eq(body.state, HTTP_BODY_DONE);
+	for (size_t i = 0; i < ARRAY_SIZE(bad); i++) {
+		body = start;
+		ck_assert_int_eq(http_body_take(&body, bad[i], strlen(bad[i])), -1);
+	}
+}
+END_TEST
+
 #define VARIABLES(...) (&(StringList){ (char *[]){ __VA_ARGS__ }, ARRAY_SIZE(((char *[]){ __VA_ARGS__ })), 0 })
 
 static const char *proxy_for(const Upstream *upstream, const char *name, const char *address_text, uint16_t port)
@@ -176,5 +195,5 @@ START_TEST(a_handshake_leaves_the_first_bytes_of_the_server)
 END_TEST
 
 UNIT_MAIN("proxy", a_request_is_written_anew_for_one_host, an_unclear_request_is_refused,
-	  a_body_ends_where_its_framing_says, the_variables_choose_a_proxy, a_bad_proxy_is_named_without_its_password,
-	  a_handshake_leaves_the_first_bytes_of_the_server)
+	  a_body_ends_where_its_framing_says, extensions_and_trailers_are_whole_lines, the_variables_choose_a_proxy,
+	  a_bad_proxy_is_named_without_its_password, a_handshake_leaves_the_first_bytes_of_the_server)

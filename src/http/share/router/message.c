@@ -55,7 +55,7 @@ static bool is_named(const HeadField *field, const char *const *names)
 static bool is_for_one_hop(const HeadField *field)
 {
 	return is_named(field, NAMES("Connection", "Keep-Alive", "Proxy-Authorization", "Proxy-Connection", "TE",
-				     "Trailer", "Upgrade", "HTTP2-Settings"));
+				     "Upgrade", "HTTP2-Settings"));
 }
 
 static bool is_framing(const HeadField *field)
@@ -84,7 +84,7 @@ static bool take_framing(Head *head, const HeadField *field)
 	if (TAKE(head->framed, true))
 		return false;
 	if (strcasecmp(field->name, "Transfer-Encoding") == 0) {
-		head->body.state = HTTP_BODY_CHUNK_START;
+		head->body = (HttpBody){ .state = HTTP_BODY_CHUNK_START, .annotated = true };
 		return strcasecmp(field->value, "chunked") == 0;
 	}
 	if (field->value[0] == '-' || !parse_integer(field->value, &length))
@@ -238,6 +238,8 @@ void question_write(const Question *question, const Face *face, const Peer *peer
 		else if (!is_for_one_hop(field) && strcasecmp(field->name, "Host") != 0 && !speaks_of_proxies(field))
 			buffer_printf(out, "%s: %s\r\n", field->name, field->value);
 	}
+	if (lists(&question->head, "TE", "trailers"))
+		buffer_append_text(out, "TE: trailers\r\n");
 	write_forwarded(question, face, peer, out);
 	buffer_append_text(out, question->websocket ? "Connection: Upgrade\r\nUpgrade: websocket\r\n\r\n"
 						    : "Connection: close\r\n\r\n");
