@@ -196,6 +196,10 @@ static int check_value(const Argument *argument, const Json *value, Error *error
 			return error_set(error, ERROR_USAGE, "'%s' must be more than 0", argument->name);
 		if (value->type == JSON_INTEGER && value->integer >= 0 && value->integer <= maximum)
 			return 0;
+		if (argument->type == VALUE_DURATION && argument->maximum && value->type == JSON_INTEGER &&
+		    value->integer > maximum)
+			return error_set(error, ERROR_USAGE, "'%s' is at most %s (%" PRId64 " milliseconds)",
+					 argument->name, format_duration(maximum).text, maximum);
 		if (argument->type == VALUE_THOUSANDTHS && value->type == JSON_INTEGER && value->integer > maximum)
 			return error_set(error, ERROR_USAGE, "'%s' is at most %" PRId64 " (%" PRId64 " thousandths)",
 					 argument->name, maximum / 1000, maximum);

@@ -36,6 +36,7 @@ typedef struct Source {
 #define PRESETS LISTED("presets", "presets", "name", "summary")
 #define IMAGES LISTED("image.ls", "images", "name", NULL)
 #define SECRETS LISTED("secret.ls", "secrets", "name", NULL)
+#define WEBHOOKS LISTED("webhook.ls", "webhooks", "id", "url")
 
 static const Source sources[] = {
 	{ "session", "restore", SESSIONS, .asks_for = "closed" },
@@ -60,6 +61,10 @@ static const Source sources[] = {
 	{ "images", NULL, IMAGES },
 	{ "secrets", NULL, SECRETS },
 	{ "names", "secret.", SECRETS },
+	{ "names", "token.", LISTED("token.ls", "tokens", "name", NULL) },
+	{ "id", "webhook.", WEBHOOKS },
+	{ "ids", "webhook.", WEBHOOKS },
+	{ "shares", NULL, LISTED("share.ls", "shares", "id", "session") },
 };
 
 static void offer(const Completion *completion, const char *word, const char *meaning)

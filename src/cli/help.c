@@ -9,11 +9,24 @@
 #define COMMAND_COLUMN 19
 #define ARGUMENT_COLUMN 26
 
-static const char *const group_titles[] = {
-	[GROUP_RUNTIME] = "Work in sessions",
-	[GROUP_MANAGEMENT] = "Manage the checkout and the store",
-	[GROUP_OBSERVABILITY] = "Inspect",
-	[GROUP_MISSIONS] = "Run agents unattended",
+/* A command stands in the section that has its first word, or else in the one that takes the rest of its group. */
+typedef struct Section {
+	const char *title;
+	const char *words; /* each between spaces */
+	unsigned groups;
+} Section;
+
+#define REST_OF(group) (1U << (group))
+
+static const Section sections[] = {
+	{ "Start here", " run ls status diff publish update discard restore apply agent setup console doctor ", 0 },
+	{ "Work in sessions", "", REST_OF(GROUP_RUNTIME) },
+	{ "Set what a session has", " allow presets port limit extend pause resume image ", 0 },
+	{ "Merge, and look back", " check conflicts resolve mergetool export history show blame undo ", 0 },
+	{ "Serve and share", " mcp serve token webhook share http file ", 0 },
+	{ "Run agents unattended", "", REST_OF(GROUP_MISSIONS) },
+	{ "Manage the store", "", REST_OF(GROUP_MANAGEMENT) },
+	{ "Inspect", "", REST_OF(GROUP_OBSERVABILITY) },
 };
 
 void help_wrap(Buffer *out, const char *text, size_t indent, size_t width)
@@ -109,6 +122,20 @@ static void append_command(Buffer *out, const Operation *operation)
 	append_item(out, spell_command(operation).text, operation->summary, COMMAND_COLUMN);
 }
 
+static const Section *section_of(const Operation *operation)
+{
+	_cleanup_free_ char *word = xasprintf(" %.*s ", (int)strcspn(operation->name, "."), operation->name);
+	const Section *fallback = sections;
+
+	for (const Section *section = sections; section < sections + ARRAY_SIZE(sections); section++) {
+		if (strstr(section->words, word))
+			return section;
+		if (section->groups & REST_OF(operation->group))
+			fallback = section;
+	}
+	return fallback;
+}
+
 void help_overview(Buffer *out, const char *group)
 {
 	if (group) {
@@ -122,14 +149,14 @@ void help_overview(Buffer *out, const char *group)
 				"Runs commands in private, sandboxed copies of a project, and merges their work.\n\n"
 				"    checkout --sync--> head --run, update--> session\n"
 				"    checkout <-apply-- head <----publish---- session\n");
-	for (size_t title = 0; title < ARRAY_SIZE(group_titles); title++) {
-		buffer_printf(out, "\n%s:\n", group_titles[title]);
+	for (const Section *section = sections; section < sections + ARRAY_SIZE(sections); section++) {
+		buffer_printf(out, "\n%s:\n", section->title);
 		for (size_t i = 0; command_at(i); i++)
-			if (command_at(i)->group == title)
+			if (section_of(command_at(i)) == section)
 				append_command(out, command_at(i));
 	}
 	buffer_append_text(out, "\nOptions, before or after the command:\n");
 	for (const Argument *flag = global_flags; flag->name; flag++)
 		append_argument(out, flag);
-	buffer_append_text(out, "\n'ephrun help COMMAND' describes one command.\n");
+	buffer_append_text(out, "\n'ephrun help COMMAND' describes one command, and 'man ephrun' all of them.\n");
 }
