@@ -81,6 +81,12 @@ include man/local.mk
 install-data-local: install-manual install-service
 uninstall-local: uninstall-manual uninstall-service
 
+# These directories are ours alone. One in which the user has put a file stays.
+uninstall-hook:
+	for directory in '$(DESTDIR)$(docdir)' '$(DESTDIR)$(pkgdatadir)' '$(DESTDIR)$(pkglibexecdir)'; do \
+		test ! -d "$$directory" || find "$$directory" -type d -empty -delete; \
+	done
+
 # Whole directories are distributed, and running the tests may have left these in them.
 dist-hook:
 	chmod -R u+w '$(distdir)/tests'

@@ -30,11 +30,14 @@ man/ephrund.8: man/ephrund.md
 
 .PHONY: install-manual uninstall-manual
 
+PROFILES = $(srcdir)/src/supervisor/agent/profiles.conf
+
+# All lands in one directory, so the links are changed to suit.
 install-manual:
 	$(MKDIR_P) '$(DESTDIR)$(docdir)'
-	$(INSTALL_DATA) $(srcdir)/docs/* '$(DESTDIR)$(docdir)'
-	sed 's|](docs/|](|g' $(srcdir)/README.md >'$(DESTDIR)$(docdir)/README.md'
-	chmod 644 '$(DESTDIR)$(docdir)/README.md'
+	$(INSTALL_DATA) $(srcdir)/README.md $(srcdir)/docs/* $(PROFILES) '$(DESTDIR)$(docdir)'
+	cd '$(DESTDIR)$(docdir)' && sed -i -e 's|](docs/|](|g; s|](\.\./src/supervisor/agent/|](|g' \
+		-e 's|, \[Tests](tests/README.md)||' README.md agents.md mission-agents.md
 
 uninstall-manual:
-	for page in README.md $(srcdir)/docs/*; do rm -f '$(DESTDIR)$(docdir)'/"$${page##*/}"; done
+	for page in README.md $(srcdir)/docs/* $(PROFILES); do rm -f '$(DESTDIR)$(docdir)'/"$${page##*/}"; done
