@@ -6,6 +6,7 @@
 #include "src/base/fault.h"
 #include "src/base/file.h"
 #include "src/base/path.h"
+#include "src/supervisor/access/guard.h"
 #include "src/supervisor/command.h"
 #include "src/supervisor/facility.h"
 #include "src/supervisor/fork/still.h"
@@ -221,6 +222,8 @@ static int finish_update(Request *request, Session *session, Error *error)
 
 int session_start(Request *request, Session *session, Error *error)
 {
+	if (guard_session(request, session, error) < 0)
+		return -1;
 	session_reap(session);
 	if (session->runtime && runtime_check_version(session->runtime, error) < 0)
 		return error_context(error, "cannot use %s", session->name);

@@ -26,6 +26,7 @@ CALLERS: dict[str, Params] = {
     "all": {"groups": GROUPS},
     "acme": {"groups": GROUPS, "tenant": "acme"},
 }
+SHARED = {"sandbox.ls": GROUPS, **dict.fromkeys(["mission.ls", "project.ls"], ["observability", "missions"])}
 SAMPLES: Params = {"string": "x", "integer": 1, "boolean": True, "object": {"network": "host"}}
 NOWHERE = "ffffffffffff"
 METHOD_NOT_FOUND = -32601
@@ -139,7 +140,7 @@ class Sweep:
         return self.socket.complete(operation, {**place, **wanted})
 
     def groups(self) -> list[Operation]:
-        """Each operation is open to one group at most, and a refusal names that. Gives those that are open."""
+        """But for SHARED, an operation is open to one group at most, which a refusal names. Gives the open ones."""
         promised = read_promised("operations")
         opened = []
         for operation in self.catalog:
@@ -148,7 +149,9 @@ class Sweep:
             admitted = [group for group in GROUPS if not missing[group]]
             assert not (operation.mutates and "observability" in admitted), operation.name
             assert not (admitted and operation.name in promised), operation.name
-            if operation.name != "sandbox.ls":
+            if operation.name in SHARED:
+                assert admitted == SHARED[operation.name], (operation.name, admitted)
+            else:
                 assert len(admitted) <= 1, (operation.name, admitted)
                 needed = admitted[0] if admitted else "admin"
                 assert needed in missing.values() and {*missing.values()} <= {None, needed, *GROUPS}, operation.name

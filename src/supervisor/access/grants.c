@@ -96,29 +96,30 @@ static Session *find_named(const Request *request)
 	return name ? session_find(request->sandbox, name) : NULL;
 }
 
-static Terms copy_terms(Session *session)
+int grants_check_locked_session(Request *request, const Session *session, Error *error)
 {
-	HOLD(&session->lock);
+	_cleanup_(terms_clear) Terms usual = { 0 };
 
-	return terms_copy(&session->terms);
+	if (stays_outside(request))
+		return 0;
+	_cleanup_free_ char *holder = xasprintf("the session %s", session->name);
+	if (session->terms.agent)
+		return grants_refuse(holder, "an agent's credentials", error);
+	/* What the user gives a session of a tenant's is given to that tenant. */
+	if (tenancy_is_foreign(request->sandbox) || !grants_find_excess(&session->terms, &usual))
+		return 0;
+	if (need_settings(request, error) < 0 || session_terms_choose(request, &(Terms){ 0 }, &usual, error) < 0)
+		return -1;
+	const char *excess = grants_find_excess(&session->terms, &usual);
+	return excess ? grants_refuse(holder, excess, error) : 0;
 }
 
 int grants_check_session(Request *request, Error *error)
 {
 	_cleanup_(session_unrefp) Session *session = stays_outside(request) ? NULL : find_named(request);
-	_cleanup_(terms_clear) Terms usual = { 0 };
 
 	if (!session)
 		return 0;
-	_cleanup_(terms_clear) Terms terms = copy_terms(session);
-	_cleanup_free_ char *holder = xasprintf("the session %s", session->name);
-	if (terms.agent)
-		return grants_refuse(holder, "an agent's credentials", error);
-	/* What the user gives a session of a tenant's is given to that tenant. */
-	if (tenancy_is_foreign(request->sandbox) || !grants_find_excess(&terms, &usual))
-		return 0;
-	if (need_settings(request, error) < 0 || session_terms_choose(request, &(Terms){ 0 }, &usual, error) < 0)
-		return -1;
-	const char *excess = grants_find_excess(&terms, &usual);
-	return excess ? grants_refuse(holder, excess, error) : 0;
+	HOLD(&session->lock);
+	return grants_check_locked_session(request, session, error);
 }

@@ -20,11 +20,18 @@ int guard_refuse(Error *error, const char *group, const char *format, ...)
 	return error_hint(error, "the user can make one with 'ephrun token create NAME --group %s'", group);
 }
 
+/* Who watches sees the missions' events, and a scraper must not need a token that can spend. */
+static bool may_observe(const Json *access, const Operation *operation)
+{
+	return (operation->id == OPERATION_MISSION_LS || operation->id == OPERATION_PROJECT_LS) &&
+	       access_has_group(access, GROUP_OBSERVABILITY);
+}
+
 static int check_operation(const Json *access, const Operation *operation, const Permit *permit, Error *error)
 {
 	if (!permit->arguments)
 		return guard_refuse(error, ACCESS_ADMIN, "%s", operation->name);
-	if (!permit->any_group && !access_has_group(access, operation->group))
+	if (!permit->any_group && !access_has_group(access, operation->group) && !may_observe(access, operation))
 		return guard_refuse(error, access_group_name(operation->group), "%s", operation->name);
 	if (!access_tenant(access) || !operation->global || permit->minds_tenants)
 		return 0;
@@ -107,6 +114,11 @@ int guard_request(Request *request, Error *error)
 	if (!guard_holds(request) || !request->sandbox)
 		return 0;
 	return grants_check_limits(request, error) < 0 ? -1 : grants_check_session(request, error);
+}
+
+int guard_session(Request *request, const Session *session, Error *error)
+{
+	return guard_holds(request) && request->sandbox ? grants_check_locked_session(request, session, error) : 0;
 }
 
 int guard_sandbox(const Request *request, const Sandbox *sandbox, Error *error)

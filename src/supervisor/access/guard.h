@@ -7,11 +7,17 @@
 
 #include "src/catalog/access.h"
 #include "src/supervisor/operations.h"
+#include "src/supervisor/session.h"
 
 /* Before anything else is done for a client's call. It may change the request's params. */
 int guard_admit(Request *request, const Route *route, Error *error);
 /* Once its sandbox is found: the call may get no more out of that than the settings give. */
 int guard_request(Request *request, Error *error);
+/*
+ * Under the lock of a session that the call is about to act in. Since guard_request() looked, that may have been made,
+ * restored or given more.
+ */
+int guard_session(Request *request, const Session *session, Error *error);
 /* Whether its token could call @operation, whatever the arguments. */
 bool guard_may_call(const Request *request, const Operation *operation, const Route *route);
 

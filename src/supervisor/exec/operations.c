@@ -7,6 +7,7 @@
 #include "src/base/clock.h"
 #include "src/base/path.h"
 #include "src/base/text.h"
+#include "src/supervisor/access/guard.h"
 #include "src/supervisor/exec/answer.h"
 #include "src/supervisor/exec/shell.h"
 #include "src/supervisor/home_user.h"
@@ -269,6 +270,8 @@ static int deliver(Request *request, const Target *target, Error *error)
 		return -1;
 	bool terminal = json_get_boolean(json_at(found, 0), "terminal");
 	HOLD(&session->lock);
+	if (guard_session(request, session, error) < 0)
+		return -1;
 	if (!session->runtime || !text_equal(json_get_string(json_at(found, 0), "state"), "running"))
 		return target_has_ended(target, error);
 	if (!terminal && is_key(text, CONTROL_C))
