@@ -102,8 +102,7 @@ static void tell_created(Report *report, const Json *result)
 
 	tell_status(report, result);
 	tell_grant(report, project);
-	report_hint(report, "add a track with '%s project plan %s KEY --accept CMD'", report->program,
-		    field_text(project, "slug"));
+	report_hint(report, "add a track with 'ephrun project plan %s KEY --accept CMD'", field_text(project, "slug"));
 }
 
 static char *word_receipt(const Report *report, const Json *receipt)

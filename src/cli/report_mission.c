@@ -96,8 +96,7 @@ void report_mission_started(Report *report, const Json *result)
 	page_line(&report->out, STYLE_PLAIN, "%s", id);
 	if (text_equal(field_text(mission, "reason"), "waiting"))
 		report_note(report, "it is pending: %s", field_text(mission, "detail"));
-	report_hint(report, "follow it with '%s mission logs -f %s', or '%s mission wait %s'", report->program, id,
-		    report->program, id);
+	report_hint(report, "follow it with 'ephrun mission logs -f %s', or 'ephrun mission wait %s'", id, id);
 }
 
 void report_mission(Report *report, const Json *result)

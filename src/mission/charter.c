@@ -104,6 +104,19 @@ int charter_check_token(const Request *request, const char *holder, const Terms 
 	return excess ? grants_refuse(holder, excess, error) : 0;
 }
 
+int charter_check_steering(const Request *request, const Mission *mission, bool with_words, Error *error)
+{
+	_cleanup_(terms_clear) Terms needed = { 0 };
+
+	mission_add_terms(mission, &needed);
+	/* A project's repositories are the grant's affair. */
+	if (mission->project)
+		strlist_clear(&needed.repositories);
+	if (charter_check_token(request, mission->id, &needed, &mission->sealed, error) < 0)
+		return -1;
+	return with_words ? charter_check_server(request, mission->id, &needed, error) : 0;
+}
+
 int charter_check_slug(Request *request, Error *error)
 {
 	_cleanup_project_ Project project = { 0 };

@@ -16,5 +16,10 @@ int charter_check_server(const Request *request, const char *holder, const Terms
 /* A token without `admin` is also kept from whatever else @holder was started with: @asked, and its variables. */
 int charter_check_token(const Request *request, const char *holder, const Terms *asked, const Buffer *sealed,
 			Error *error);
+/*
+ * Both, for a call that sends to @mission, resumes it or links it. A token is held to this even without words of its
+ * own, since each turn is briefed with the project's objective, tracks and decisions, which it can write.
+ */
+int charter_check_steering(const Request *request, const Mission *mission, bool with_words, Error *error);
 /* For a call that names a project by the way: a token finds none but those that it reaches. */
 int charter_check_slug(Request *request, Error *error);

@@ -56,17 +56,15 @@ static int refuse_underway(const Mission *mission, Error *error)
 	return error_hint(error, "first 'ephrun mission cancel %s'", mission->id);
 }
 
-static int check_within_server(const Request *request, const Mission *mission, Error *error)
+/* A supervisor that has just started may not have opened the sandbox's log, where the mission's events go. */
+static void load_sandbox(const Request *request, const Mission *mission)
 {
-	_cleanup_(terms_clear) Terms needed = { 0 };
+	Error ignored;
+	_cleanup_(sandbox_unrefp) Sandbox *sandbox =
+		registry_find_id(request->supervisor->registry, mission->sandbox_id, &ignored);
 
-	mission_add_terms(mission, &needed);
-	/* A project's repositories are the grant's affair. */
-	if (mission->project)
-		strlist_clear(&needed.repositories);
-	if (charter_check_token(request, mission->id, &needed, &mission->sealed, error) < 0)
-		return -1;
-	return charter_check_server(request, mission->id, &needed, error);
+	if (sandbox)
+		recovery_load(sandbox, &ignored);
 }
 
 static int check_room(Missions *missions, const Mission *mission, Error *error)
@@ -130,9 +128,11 @@ static int op_mission_send(Request *request, Error *error)
 	_cleanup_mission_ Mission mission = { 0 };
 	Missions *missions = mission_load_for(request, &mission, error);
 
-	if (!missions ||
-	    (text && (mission_check_message(text, error) < 0 || check_within_server(request, &mission, error) < 0)) ||
-	    go_on(request, missions, &mission, text, error) < 0)
+	if (!missions || (text && mission_check_message(text, error) < 0) ||
+	    charter_check_steering(request, &mission, text != NULL, error) < 0)
+		return -1;
+	load_sandbox(request, &mission);
+	if (go_on(request, missions, &mission, text, error) < 0)
 		return -1;
 	/* One that is active may have got other limits. */
 	if (mission.status == MISSION_ACTIVE)

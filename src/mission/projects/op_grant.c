@@ -171,6 +171,7 @@ int op_project_link(Request *request, Error *error)
 	Missions *missions = project_load_for(request, &project, error);
 
 	if (!missions || !mission_load_for(request, &mission, error) ||
+	    charter_check_steering(request, &mission, false, error) < 0 ||
 	    join(missions, &project, json_get_string(request->params, "track"), &mission, error) < 0)
 		return -1;
 	project_announce(missions, &project, "project.linked", mission.id);
