@@ -89,7 +89,8 @@ const Operation system_operations[] = {
 	{
 		OPERATION_SHUTDOWN, "shutdown", GROUP_MANAGEMENT, .mutates = true, .global = true,
 		.summary = "Stop the supervisor and every session's processes",
-		.help = "Sessions keep their files, and start again on their next use.",
+		.help = "Sessions keep their files, and start again on their next use. The HTTP server stays off until "
+			"'ephrun serve'.",
 		.arguments = ARGUMENTS(
 			{ "hand_over", VALUE_BOOLEAN, .flag = "hand-over",
 			  .help = "Stop no session, and start the supervisor that is installed now, as after an upgrade." }),

@@ -116,12 +116,17 @@ static void probe(Supervisor *supervisor, ProbeList *probes)
 	}
 }
 
-static void shut_down(Supervisor *supervisor)
+/* Unlike the sessions, it does not come back with the next command. */
+static void shut_down(Request *request)
 {
+	bool was_wanted = serve_is_wanted(request->supervisor);
 	Error error;
 
-	if (serve_stop(supervisor, &error) < 0)
-		supervisor_log("%s", error.message);
+	if (serve_stop(request->supervisor, &error) < 0)
+		caller_warn(&request->caller, "the next supervisor will serve HTTP again: %s", error.message);
+	else if (was_wanted)
+		caller_warn(&request->caller,
+			    "HTTP is now off, and its flags are forgotten; 'ephrun serve' turns it on");
 }
 
 static const Route routes[OPERATION_COUNT] = {

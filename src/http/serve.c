@@ -276,6 +276,13 @@ char *serve_ensure(Supervisor *supervisor, Error *error)
 	return serve_plan_url(&serving.plan, serving.httpd.port);
 }
 
+bool serve_is_wanted(const Supervisor *supervisor)
+{
+	_cleanup_free_ char *path = state_path(supervisor, RECORD_FILE);
+
+	return access(path, F_OK) == 0;
+}
+
 bool serve_is_public(void)
 {
 	HOLD(&serving.lock);

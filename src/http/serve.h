@@ -7,6 +7,8 @@
 
 /* Makes sure that it serves, as `ephrun serve` does. Gives its URL, allocated, with no slash at the end. */
 char *serve_ensure(Supervisor *supervisor, Error *error);
+/* Whether it has been asked for, of this supervisor or an earlier one. */
+bool serve_is_wanted(const Supervisor *supervisor);
 /* Whether other machines can reach that URL. */
 bool serve_is_public(void);
 

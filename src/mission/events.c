@@ -10,6 +10,8 @@
 /* Each byte of each of an event's few texts may be written as six. */
 #define EVENT_LINE_MAX (32 * EVENT_TEXT_MAX)
 #define BLOCK_SIZE (64 * KIB)
+/* A crash can cost one end its note, and a power cut a few. */
+#define ENDS_CHECKED 16
 
 static void cut_texts(Json *event, size_t limit)
 {
@@ -182,4 +184,50 @@ void mission_note(const Missions *missions, const Mission *mission, const char *
 
 	if (sandbox && sandbox->loaded)
 		journal_note(sandbox, &(Event){ .name = name, .session = mission->progress.session, .detail = detail });
+}
+
+typedef struct NoteSearch {
+	const Mission *mission;
+	bool outdated; /* its last note tells of another status than it has */
+} NoteSearch;
+
+static bool find_last_note(void *context, const Event *event)
+{
+	NoteSearch *search = context;
+
+	if (!event->detail || !text_after(event->detail, search->mission->id))
+		return true;
+	search->outdated =
+		!text_equal(text_after(event->name, "mission."), mission_status_name(search->mission->status));
+	return false;
+}
+
+static int recover_note(const Missions *missions, const char *id, Error *error)
+{
+	const EventFilter notes = { .last = INT64_MAX, .name = "mission.*", .newest_first = true };
+	_cleanup_mission_ Mission mission = { 0 };
+	NoteSearch search = { .mission = &mission };
+
+	if (mission_load(missions->db, id, &mission, error) < 0)
+		return -1;
+	_cleanup_(sandbox_unrefp) Sandbox *sandbox =
+		registry_find_id(missions->supervisor->registry, mission.sandbox_id, error);
+	if (sandbox && sandbox->loaded && events_list(sandbox->stack, &notes, find_last_note, &search, error) < 0)
+		return -1;
+	if (search.outdated)
+		mission_note(missions, &mission, mission_status_name(mission.status));
+	return 0;
+}
+
+void mission_notes_recover(Missions *missions)
+{
+	_cleanup_(strlist_clear) StringList ids = { 0 };
+	HOLD(&missions->lock);
+	Error error;
+
+	if (mission_list_last_ended(missions->db, ENDS_CHECKED, &ids, &error) < 0)
+		supervisor_log("cannot list the missions that have ended: %s", error.message);
+	ARRAY_FOREACH(id, &ids)
+		if (recover_note(missions, *id, &error) < 0)
+			supervisor_log("cannot look for the end of %s among the events: %s", *id, error.message);
 }

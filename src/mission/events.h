@@ -36,3 +36,5 @@ int mission_events_find_tail(const Missions *missions, const Mission *mission, i
  * order, and outside any transaction.
  */
 void mission_note(const Missions *missions, const Mission *mission, const char *what);
+/* Notes the ends that an earlier supervisor recorded, and died before it could note. */
+void mission_notes_recover(Missions *missions);

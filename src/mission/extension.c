@@ -4,6 +4,7 @@
 #include "src/mission/broker/broker.h"
 #include "src/mission/control/control.h"
 #include "src/mission/directory/directory.h"
+#include "src/mission/events.h"
 #include "src/mission/projects/projects.h"
 #include "src/mission/schedule.h"
 #include "src/mission/secrets/secrets.h"
@@ -38,14 +39,16 @@ static void recover(Supervisor *supervisor)
 	broker_recover(supervisor);
 	if (!missions)
 		return;
+	mission_notes_recover(missions);
 	schedule_review(missions);
 	projects_recover(missions);
 	control_proceed(missions);
 	directory_recover(supervisor);
 }
 
-static void shut_down(Supervisor *supervisor)
+static void shut_down(Request *request)
 {
+	Supervisor *supervisor = request->supervisor;
 	Missions *missions = open_if_there(supervisor);
 
 	if (missions)

@@ -194,6 +194,14 @@ int mission_list(Db *db, const MissionFilter *filter, StringList *ids, Error *er
 			      error);
 }
 
+int mission_list_last_ended(Db *db, int64_t count, StringList *ids, Error *error)
+{
+	return db_get_strings(db,
+			      "SELECT id FROM (SELECT id, updated FROM missions WHERE status NOT IN (?, ?)"
+			      " ORDER BY updated DESC LIMIT ?) ORDER BY updated",
+			      DB_VALUES(DB_INT(MISSION_PENDING), DB_INT(MISSION_ACTIVE), DB_INT(count)), ids, error);
+}
+
 void attempt_list_clear(AttemptList *attempts)
 {
 	ARRAY_FOREACH(attempt, attempts) {

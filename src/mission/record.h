@@ -95,6 +95,8 @@ typedef struct MissionFilter {
 } MissionFilter;
 
 int mission_list(Db *db, const MissionFilter *filter, StringList *ids, Error *error);
+/* The @count that have ended last, the earliest of them first. */
+int mission_list_last_ended(Db *db, int64_t count, StringList *ids, Error *error);
 
 /* What a project needs to know of one of its missions. */
 typedef struct Attempt {

@@ -24,7 +24,7 @@ typedef struct Extension {
 	/* As inside_confine(), and before it: 1 if it lets the call through, and 0 if that is not its business. */
 	int (*confine)(Request *request, Session *session, Error *error);
 	/* `shutdown` is about to stop every session. */
-	void (*shut_down)(Supervisor *supervisor);
+	void (*shut_down)(Request *request);
 	/* The supervisor is exiting, and will wait for all jobs. */
 	void (*stop)(Supervisor *supervisor);
 	void (*close)(Supervisor *supervisor);

@@ -267,7 +267,7 @@ int op_shutdown(Request *request, Error *error)
 	} else {
 		supervisor->stopping = true;
 		supervisor_wake(supervisor);
-		EXTENSIONS_CALL(shut_down, supervisor);
+		EXTENSIONS_CALL(shut_down, request);
 		registry_list(supervisor->registry, &sandboxes);
 	}
 	ARRAY_FOREACH(sandbox, &sandboxes) {
