@@ -169,6 +169,11 @@ static int weigh_sessions(Survey *survey, const StringList *ids, int64_t budget,
 	while ((found = next_session(survey->stack, ids, &index, &workspace, error)) > 0) {
 		bool due = workspace.closed_ms <= survey->retention->closed_before_ms;
 
+		if (survey->retention->spares && survey->retention->spares(survey->stack, &workspace)) {
+			if (keep_surveyed(survey, &workspace, 0, error) < 0)
+				return -1;
+			continue;
+		}
 		if (!due)
 			drop_old_builds(survey, &workspace);
 		int64_t bytes = bytes_added(survey, &workspace);

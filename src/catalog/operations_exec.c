@@ -63,7 +63,7 @@ const Operation exec_operations[] = {
 		.result = FIELDS(
 			OBJECTS("sessions", FIELDS(
 				{ "name", VALUE_STRING, .help = "The session's name." },
-				{ "state", VALUE_STRING, .help = "open, paused or closed." },
+				{ "state", VALUE_STRING, .help = "open, paused, closed, or expired: open, but past its time to live." },
 				{ "created_ms", VALUE_INTEGER, .help = "When it was made, in milliseconds since 1970." },
 				STOPS,
 				{ "closed_as", VALUE_STRING, .optional = true, .help = "published, discarded, finished or expired." },

@@ -60,8 +60,10 @@ static int list_closed(Request *request, Json *array, Error *error)
 		Json *item = json_append(array, describe(request->sandbox->stack, workspace, "closed"));
 
 		json_set_integer(item, "closed_ms", workspace->closed_ms);
-		json_set_string(item, "closed_as", closure_name(workspace->closure));
-		json_set_integer(item, "expires_ms", workspace->closed_ms + request->settings->policy.keep_closed_ms);
+		json_set_string(item, "closed_as", lifetime_closure_name(request->sandbox->stack, workspace));
+		if (!lifetime_has_closed(request->sandbox->stack, workspace))
+			json_set_integer(item, "expires_ms",
+					 workspace->closed_ms + request->settings->policy.keep_closed_ms);
 	}
 	return 0;
 }

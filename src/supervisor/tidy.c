@@ -7,6 +7,7 @@
 #include "overlay/sync_git.h"
 #include "src/base/clock.h"
 #include "src/supervisor/journal/journal.h"
+#include "src/supervisor/limits/lifetime.h"
 #include "src/supervisor/overlaps.h"
 #include "src/supervisor/registry.h"
 #include "src/supervisor/spare.h"
@@ -84,7 +85,8 @@ static int sweep(Request *request, bool prune, Collected *collected, Error *erro
 
 static int collect(Request *request, int64_t closed_before_ms, bool prune, Collected *collected, Error *error)
 {
-	const Retention retention = { request->caller.policy, closed_before_ms, .thorough = prune };
+	const Retention retention = { request->caller.policy, closed_before_ms, .thorough = prune,
+				      .spares = prune ? NULL : lifetime_has_closed };
 	Sandbox *sandbox = request->sandbox;
 	int surveyed = retention_review(&sandbox->collector, sandbox->stack, &retention, collected, error);
 

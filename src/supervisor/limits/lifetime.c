@@ -24,6 +24,41 @@ static void close_if_over(Request *request, Session *session)
 		caller_warn(&request->caller, "cannot close %s, whose time is over: %s", session->name, error.message);
 }
 
+bool lifetime_has_closed(const Stack *stack, const Workspace *workspace)
+{
+	_cleanup_(terms_clear) Terms terms = { 0 };
+	Error ignored;
+
+	return workspace->closure == CLOSED_FINISHED &&
+	       (session_terms_load(stack, workspace->id, &terms, &ignored) < 0 || terms.lapses);
+}
+
+const char *lifetime_closure_name(const Stack *stack, const Workspace *workspace)
+{
+	return lifetime_has_closed(stack, workspace) ? "expired" : closure_name(workspace->closure);
+}
+
+/* No budget deletes them, so whoever has just added one is told when they are past it. */
+static void warn_of_expired(Request *request)
+{
+	_cleanup_(workspace_list_clear) WorkspaceList closed = { 0 };
+	const Stack *stack = request->sandbox->stack;
+	int64_t bytes = 0;
+	Error ignored;
+
+	if (!request->closed_ms || (!request->settings && request_load_settings(request, &ignored) < 0) ||
+	    workspace_load_all(stack, true, &closed, &ignored) < 0)
+		return;
+	ARRAY_FOREACH(workspace, &closed)
+		if (workspace->disk_bytes > 0 && lifetime_has_closed(stack, workspace))
+			bytes += workspace->disk_bytes;
+	if (bytes > request->settings->policy.closed_budget)
+		caller_warn(&request->caller,
+			    "sessions that have expired hold %s of disk until the user runs 'ephrun gc', which deletes "
+			    "them; 'ephrun ls --closed' lists them",
+			    format_size((uint64_t)bytes).text);
+}
+
 static const Json *labels_in(const Request *request)
 {
 	const Json *labels = json_get(request->params, "labels");
@@ -48,6 +83,7 @@ int lifetime_prepare(Request *request, Error *error)
 		HOLD(&(*session)->lock);
 		close_if_over(request, *session);
 	}
+	warn_of_expired(request);
 	return 0;
 }
 
@@ -115,14 +151,20 @@ static Json *describe(const Workspace *workspace, const Terms *terms, const char
 	return item;
 }
 
+static const char *state_of(Session *session)
+{
+	if (limits_have_expired(session))
+		return "expired";
+	return session->terms.suspended || session->limits.paused ? "paused" : "open";
+}
+
 static void list_open(Request *request, Session *session, Json *array)
 {
 	HOLD(&session->lock);
 
 	close_if_over(request, session);
 	if (!session->closed && !session->ephemeral)
-		json_append(array, describe(&session->workspace, &session->terms,
-					    session->terms.suspended || session->limits.paused ? "paused" : "open"));
+		json_append(array, describe(&session->workspace, &session->terms, state_of(session)));
 }
 
 static int list_closed(const Stack *stack, const char *name, Json *array, Error *error)
@@ -136,8 +178,7 @@ static int list_closed(const Stack *stack, const char *name, Json *array, Error 
 	if (session_terms_load(stack, workspace.id, &terms, error) < 0)
 		return -1;
 	json_set_string(json_append(array, describe(&workspace, &terms, "closed")), "closed_as",
-			terms.lapses && workspace.closure == CLOSED_FINISHED ? "expired"
-									     : closure_name(workspace.closure));
+			lifetime_closure_name(stack, &workspace));
 	return 0;
 }
 
@@ -153,6 +194,7 @@ int op_session_list(Request *request, Error *error)
 	ARRAY_FOREACH(session, &sessions)
 		if (name ? text_equal((*session)->name, name) : !session_is_hidden(*session))
 			list_open(request, *session, array);
+	warn_of_expired(request);
 	return name && array->count == 0 ? list_closed(request->sandbox->stack, name, array, error) : 0;
 }
 
