@@ -98,7 +98,7 @@ typedef struct FileAnswer {
 	bool binary;
 	bool more; /* bytes or entries follow */
 	FileEntryList entries;
-	StringList places; /* what was changed: absolute, and through no link */
+	StringList places; /* what was changed: absolute, and through no link. For a stat, the owner and group */
 } FileAnswer;
 
 /* Whether the answer to this read has in `count` the bytes of the hole that follows its content. */

@@ -1,5 +1,6 @@
 #include "runtime/init/file_actions.h"
 
+#include <limits.h>
 #include <linux/openat2.h>
 #include <stdio.h>
 #include <sys/syscall.h>
@@ -10,6 +11,8 @@
 #include "src/base/file.h"
 #include "src/base/path.h"
 #include "src/base/text.h"
+
+#define NAME_TABLE_MAX (4 * MIB)
 
 /* A magic link, such as /proc/self/exe, would lead to what is init's and not the session's. */
 static int open_path(const char *path, int flags)
@@ -103,6 +106,28 @@ static int list(const FileCall *call, FileAnswer *answer, Error *error)
 	return 0;
 }
 
+/* The name for @id in the session's @table, /etc/passwd or /etc/group, or else its number. A static init has no NSS. */
+static char *name_of(const char *table, unsigned id)
+{
+	_cleanup_(buffer_clear) Buffer content = { 0 };
+	_cleanup_free_ char *number = xasprintf("%u", id);
+	struct stat status;
+	Error ignored;
+	_cleanup_close_ int fd = open_regular(&(FileCall){ .path = table }, O_RDONLY, &status, &ignored);
+
+	if (fd < 0 || read_all(fd, NAME_TABLE_MAX, &content) < 0)
+		return TAKE_POINTER(number);
+	_cleanup_free_ char *text = buffer_take(&content);
+	for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
+		const char *name = strsep(&line, ":");
+
+		strsep(&line, ":");
+		if (text_equal(strsep(&line, ":"), number) && *name && strlen(name) < LOGIN_NAME_MAX)
+			return xstrdup(name);
+	}
+	return TAKE_POINTER(number);
+}
+
 static int describe(const FileCall *call, FileAnswer *answer, Error *error)
 {
 	_cleanup_close_ int fd = open_path(call->path, O_PATH | O_NOFOLLOW);
@@ -111,6 +136,8 @@ static int describe(const FileCall *call, FileAnswer *answer, Error *error)
 	if (fd < 0 || fstat(fd, &status) < 0)
 		return file_call_failure(call, errno, error);
 	answer->file = file_entry_from_stat(&status);
+	strlist_take(&answer->places, name_of("/etc/passwd", status.st_uid));
+	strlist_take(&answer->places, name_of("/etc/group", status.st_gid));
 	if (!S_ISLNK(status.st_mode))
 		return 0;
 	_cleanup_free_ char *target = read_link(fd, "");

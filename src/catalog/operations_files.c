@@ -18,7 +18,7 @@
 const Operation files_operations[] = {
 	{
 		OPERATION_FILE_READ, "file.read", GROUP_RUNTIME, .no_command = true,
-		.tool = "file_read", .tool_help = "Read lines of a file. Binary comes as base64.",
+		.tool = "file_read", .tool_help = "Read a file's lines; binary as base64.",
 		.summary = "Read part of a file",
 		.help = "Gives whole lines, as far as they fit. A part that is not UTF-8 text comes as base64.",
 		.arguments = ARGUMENTS(
@@ -42,7 +42,7 @@ const Operation files_operations[] = {
 	},
 	{
 		OPERATION_FILE_WRITE, "file.write", GROUP_RUNTIME, .mutates = true, .destructive = true, .no_command = true,
-		.tool = "file_write", .tool_help = "Create or overwrite a file, making its parents.",
+		.tool = "file_write", .tool_help = "Write a whole file, making its parents.",
 		.summary = "Write a file",
 		.help = "Makes missing parents. A file that is there keeps its mode and its links.",
 		.arguments = ARGUMENTS(
@@ -58,7 +58,7 @@ const Operation files_operations[] = {
 	},
 	{
 		OPERATION_FILE_EDIT, "file.edit", GROUP_RUNTIME, .mutates = true, .destructive = true, .no_command = true,
-		.tool = "file_edit", .tool_help = "Replace exact strings in a file, in order, all or none.",
+		.tool = "file_edit", .tool_help = "Replace exact strings, in order, all or none.",
 		.summary = "Replace strings in a file",
 		.help = "Each edit sees the result of those before it. If one fails, the file stays as it was.",
 		.arguments = ARGUMENTS(
@@ -119,7 +119,7 @@ const Operation files_operations[] = {
 	},
 	{
 		OPERATION_FILE_STAT, "file.stat", GROUP_RUNTIME, .no_command = true,
-		.tool = "file_stat", .tool_help = "A path's type, size, mode and time.",
+		.tool = "file_stat", .tool_help = "Describe a path.",
 		.summary = "Describe a file",
 		.help = "A link at the end of the path is described, not followed.",
 		.arguments = ARGUMENTS(FILE_PATH, SESSION_OR_HEAD),
@@ -128,6 +128,8 @@ const Operation files_operations[] = {
 			SIZE,
 			{ "mode", VALUE_STRING, .help = "In octal, such as 0644." },
 			{ "modified_ms", VALUE_INTEGER, .help = "In milliseconds since 1970." },
+			{ "owner", VALUE_STRING, .optional = true, .help = "As the session names that user." },
+			{ "group", VALUE_STRING, .optional = true, .help = "As the session names it." },
 			{ "target", VALUE_STRING, .optional = true, .help = "Of a link." },
 			WARNINGS),
 	},

@@ -188,6 +188,11 @@ static int op_file_stat(Request *request, Error *error)
 	describe_entry(&answer.file, request->result);
 	json_set_string(request->result, "mode", mode);
 	json_set_integer(request->result, "modified_ms", answer.file.modified_ms);
+	/* An init from before an upgrade gives none. */
+	if (answer.places.count == 2) {
+		json_set_string(request->result, "owner", answer.places.items[0]);
+		json_set_string(request->result, "group", answer.places.items[1]);
+	}
 	if (S_ISLNK(answer.file.mode))
 		json_set_string(request->result, "target", buffer_text(&answer.content));
 	return 0;
