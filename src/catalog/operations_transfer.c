@@ -26,7 +26,7 @@ const Operation transfer_operations[] = {
 			{ "expires_ms", VALUE_DURATION, .flag = "expires", .placeholder = "TIME", .positive = true,
 			  .help = "How long it works: 1h unless given, and 7d at most." },
 			{ "max_bytes", VALUE_SIZE, .flag = "max-size", .placeholder = "SIZE", .positive = true, .needs = "upload",
-			  .help = "The largest upload: 10G unless given." },
+			  .help = "The largest upload: 10G unless given, and never more than the session's limit on disk." },
 			{ "revoke", VALUE_BOOLEAN, .flag = "revoke", .excludes = "session",
 			  .help = "Make no URL, and end all that were ever made, for every sandbox." }),
 		.result = FIELDS(

@@ -33,12 +33,18 @@ static int check_path(const char *path, bool takes_directory, Error *error)
 	return error_hint(error, "for a directory, use 'ephrun cp', or pack it with tar in the session");
 }
 
-static char *find_incarnation(Request *request, Error *error)
+/* An upload has no name until it is whole, so the meter cannot stop one that is past the limit on disk. */
+static char *inspect_session(Request *request, int64_t *upload_max, Error *error)
 {
 	_cleanup_session_ Session *session =
 		session_acquire(request->sandbox, json_get_string(request->params, "session"), error);
 
-	return session ? incarnation_of(session) : NULL;
+	if (!session)
+		return NULL;
+	*upload_max = json_get_integer(request->params, "max_bytes") ?: UPLOAD_MAX_DEFAULT;
+	if (session->terms.disk_bytes > 0)
+		*upload_max = MIN(*upload_max, session->terms.disk_bytes);
+	return incarnation_of(session);
 }
 
 static void tell_exposure(Request *request, const char *base, bool upload)
@@ -61,13 +67,14 @@ static int make_url(Request *request, const char *directory, Error *error)
 	int64_t life_ms = json_get_integer(params, "expires_ms") ?: LIFE_DEFAULT_MS;
 	bool upload = json_get_boolean(params, "upload");
 	const char *path = json_get_string(params, "path");
+	int64_t upload_max = 0;
 
 	if (!path || !json_get_string(params, "session"))
 		return error_set(error, ERROR_USAGE, "file.url needs 'session' and 'path'");
 	if (life_ms > LIFE_MAX_MS)
 		return error_set(error, ERROR_LIMIT, "a URL lasts %s at most", format_duration(LIFE_MAX_MS).text);
 	_cleanup_free_ char *incarnation =
-		check_path(path, upload, error) < 0 ? NULL : find_incarnation(request, error);
+		check_path(path, upload, error) < 0 ? NULL : inspect_session(request, &upload_max, error);
 	_cleanup_free_ char *base = incarnation ? serve_ensure(request->supervisor, error) : NULL;
 	if (!base)
 		return -1;
@@ -76,7 +83,7 @@ static int make_url(Request *request, const char *directory, Error *error)
 		.session = json_get_string(params, "session"),
 		.incarnation = incarnation,
 		.path = path,
-		.upload_max = upload ? json_get_integer(params, "max_bytes") ?: UPLOAD_MAX_DEFAULT : 0,
+		.upload_max = upload ? upload_max : 0,
 		.expires_ms = wall_ms() + life_ms,
 		.token = access_token(request_access(request)) ?: "",
 	};

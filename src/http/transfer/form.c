@@ -118,6 +118,16 @@ static int take_boundary_end(Form *form, Reader *rest, Error *error)
 	return line[strspn(line, BLANKS)] ? malformed("has its boundary within a field", error) : 1;
 }
 
+/* Browsers and curl send a quote in a file's name as %22, and escape nothing else that a name should have. */
+static char *restore_quotes(char *name)
+{
+	for (char *at = name; at && (at = strstr(at, "%22")); at++) {
+		*at = '"';
+		memmove(at + 1, at + 3, strlen(at + 3) + 1);
+	}
+	return name;
+}
+
 static int take_header(Form *form, Reader *rest, Error *error)
 {
 	_cleanup_free_ char *line = take_line(rest);
@@ -129,7 +139,7 @@ static int take_header(Form *form, Reader *rest, Error *error)
 
 		form->part_is_file = text_equal(name, "file");
 		if (form->part_is_file && !form->has_file)
-			replace_string(&form->file_name, find_parameter(line, "filename="));
+			replace_string(&form->file_name, restore_quotes(find_parameter(line, "filename=")));
 	}
 	if (*line)
 		return 1;

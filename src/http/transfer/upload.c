@@ -15,7 +15,7 @@ static unsigned too_large(const Transfer *transfer, Error *error)
 {
 	error_set(error, ERROR_LIMIT, "the file is larger than the %s that this URL allows",
 		  format_size((uint64_t)transfer->voucher.upload_max).text);
-	error_hint(error, "ask for a URL with a larger --max-size");
+	error_hint(error, "ask for a URL with a larger --max-size, which the session's --disk must allow");
 	return STATUS_TOO_LARGE;
 }
 
