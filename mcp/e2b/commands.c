@@ -3,6 +3,11 @@
 
 #include "mcp/e2b/tools.h"
 
+static void run(Errand *errand, _unused_ const Json *outcome)
+{
+	e2b_add_logins(errand, errand_call_as_mapped(errand));
+}
+
 static void add_stream(Json *answer, const Json *result, const char *key)
 {
 	_cleanup_(buffer_clear) Buffer text = { 0 };
@@ -119,7 +124,7 @@ const MappedTool e2b_command_tools[] = {
 		ARGUMENTS(SANDBOX_ID, COMMAND,
 			  { "timeoutMs", VALUE_DURATION, .help = "Kill it after this many milliseconds. Default 120000; 0 for never." },
 			  VARIABLES),
-		.destructive = true, .prepare = e2b_find_running, .operation = OPERATION_EXEC,
+		.destructive = true, .prepare = e2b_find_running, .perform = run, .operation = OPERATION_EXEC,
 		.defaults = DEFAULTS("\"wait\":true,\"timeout_ms\":120000,\"max_output_bytes\":100000"),
 		.passings = PASSINGS({ "command", "cmd" }, { "cwd", "cwd" }, { "envs", "env" }, { "timeoutMs", "timeout_ms" }),
 		.tell = tell_ended,
@@ -129,7 +134,7 @@ const MappedTool e2b_command_tools[] = {
 		"Start a command and get its pid. It runs until it ends, is killed or the sandbox expires. To read its output "
 		"later, send that to a file.",
 		ARGUMENTS(SANDBOX_ID, COMMAND, VARIABLES),
-		.destructive = true, .prepare = e2b_find_running, .operation = OPERATION_EXEC,
+		.destructive = true, .prepare = e2b_find_running, .perform = run, .operation = OPERATION_EXEC,
 		/* Long enough to tell of a program or a directory that is not there. */
 		.defaults = DEFAULTS("\"yield_time_ms\":50"),
 		.passings = PASSINGS({ "command", "cmd" }, { "cwd", "cwd" }, { "envs", "env" }),

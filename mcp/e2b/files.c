@@ -152,6 +152,8 @@ static void tell_info(Errand *errand, const Json *result)
 	e2b_copy(answer, "size", result, "size");
 	json_set_integer(answer, "mode", mode);
 	json_set_string(answer, "permissions", permissions);
+	e2b_copy(answer, "owner", result, "owner");
+	e2b_copy(answer, "group", result, "group");
 	e2b_set_time(answer, "modifiedTime", json_get_integer(result, "modified_ms"));
 	e2b_copy(answer, "symlinkTarget", result, "target");
 	errand_answer(errand, answer, false);
@@ -190,11 +192,52 @@ static void tell_renamed(Errand *errand, _unused_ const Json *result)
 	errand_answer(errand, answer, false);
 }
 
+static void tell_moved(Errand *errand, const Json *result)
+{
+	Error error;
+
+	if (json_get_integer(result, "exit_code") == 0) {
+		tell_renamed(errand, result);
+		return;
+	}
+	error_format(&error, ERROR_FAILED, "cannot move it to another file system: %.600s",
+		     json_get_string(result, "output") ?: "");
+	errand_fail(errand, &error);
+}
+
+/* In E2B, /tmp and /home/user are on one file system. The rename has taken back the parents that it made. */
+static void move_by_copy(Errand *errand, _unused_ const Json *failure)
+{
+	_cleanup_free_ char *from = path_absolute(E2B_HOME, errand_string(errand, "oldPath"));
+	_cleanup_free_ char *to = path_absolute(E2B_HOME, errand_string(errand, "newPath"));
+	const char *const words[] = { "sh", "-c", "mkdir -p \"${2%/*}/\" && exec mv \"$1\" \"$2\"", "sh", from, to };
+	Json *params = errand_call(errand, OPERATION_EXEC, tell_moved, NULL);
+	Json *argv = json_set(params, "argv", json_new(JSON_ARRAY));
+
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+		json_append(argv, json_new_string(words[i]));
+	json_set_string(params, "stdin", "");
+	json_set_boolean(params, "wait", true);
+}
+
+static void refuse_overwrite(Errand *errand, _unused_ const Json *outcome)
+{
+	Error error;
+
+	error_format(&error, ERROR_EXISTS, "%.600s exists", errand_string(errand, "newPath"));
+	error_format_hint(&error, "give the whole new path, or remove what is there first");
+	errand_fail(errand, &error);
+}
+
 static void excuse_rename(Errand *errand, const Json *failure)
 {
-	fail_with_hint(errand, failure,
-		       has_code(failure, ERROR_EXISTS) ? "give the whole new path, or remove what is there first"
-						       : NULL);
+	if (has_code(failure, ERROR_EXISTS))
+		refuse_overwrite(errand, NULL);
+	else if (text_ends_with(json_get_string(failure, "message"), strerrordesc_np(EXDEV)))
+		e2b_copy(errand_call(errand, OPERATION_FILE_STAT, refuse_overwrite, move_by_copy), "path",
+			 errand->arguments, "newPath");
+	else
+		errand_pass_failure(errand, failure);
 }
 
 static void move(Errand *errand, const Json *result)
@@ -242,7 +285,7 @@ const MappedTool e2b_file_tools[] = {
 		.destructive = true, ON_PATH(OPERATION_FILE_REMOVE), .defaults = "{\"recursive\":true}", .tell = tell_removed,
 	},
 	{
-		"sandbox_file_info", "A path's type, size, permissions and time. A link is not followed.",
+		"sandbox_file_info", "A path's type, size, permissions, owner and time. A link is not followed.",
 		ARGUMENTS(SANDBOX_ID, PATH("path")),
 		.read_only = true, ON_PATH(OPERATION_FILE_STAT), .tell = tell_info,
 	},

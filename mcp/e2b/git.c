@@ -154,36 +154,25 @@ static void tell_switched(Errand *errand, _unused_ const Json *result)
 		errand_say(errand, "Switched to branch \"%s\".", errand_string(errand, "branchName"));
 }
 
-static Json *call_branch(Errand *errand, const char *action, Step *then)
-{
-	Json *params = errand_call(errand, OPERATION_GIT_BRANCH, then, NULL);
-
-	e2b_copy(params, "path", errand->arguments, "repoPath");
-	json_set_string(params, "action", action);
-	return params;
-}
-
-static void check_out(Errand *errand, _unused_ const Json *outcome)
-{
-	e2b_copy(call_branch(errand, "checkout", tell_switched), "branch", errand->arguments, "branchName");
-}
-
 /* The package's description says that `create` does not switch, but it runs `git checkout -b`. */
 static void branch(Errand *errand, _unused_ const Json *outcome)
 {
 	const char *action = errand_string(errand, "action");
+	bool lists = text_equal(action, "list");
 	Error error;
 
-	if (text_equal(action, "list")) {
-		call_branch(errand, action, tell_branches);
-	} else if (!errand_string(errand, "branchName")) {
+	if (!lists && !errand_string(errand, "branchName")) {
 		error_format(&error, ERROR_USAGE, "branchName is required for \"%s\" action.", action);
 		errand_fail(errand, &error);
-	} else if (text_equal(action, "create")) {
-		e2b_copy(call_branch(errand, action, check_out), "branch", errand->arguments, "branchName");
-	} else {
-		check_out(errand, NULL);
+		return;
 	}
+	Json *params = errand_call(errand, OPERATION_GIT_BRANCH, lists ? tell_branches : tell_switched, NULL);
+	e2b_copy(params, "path", errand->arguments, "repoPath");
+	json_set_string(params, "action", action);
+	if (!lists)
+		e2b_copy(params, "branch", errand->arguments, "branchName");
+	if (text_equal(action, "create"))
+		json_set_boolean(params, "switch", true);
 }
 
 /* clang-format off */

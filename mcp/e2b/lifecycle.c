@@ -8,6 +8,13 @@
 #define TIMEOUT_MAX_MS (3650 * DAY_MS)
 #define ID_DIGITS 16
 #define PAUSED_TOLD_MAX 50
+#define NO_NETWORK_BY_SETTINGS "It has no internet. The user can give that in ephrun's settings."
+#define NO_NETWORK_BY_FLAGS                                                                                       \
+	"It has no internet. The user can give that by adding '--net open', or '--allow HOST', to this server's " \
+	"command line."
+#define NO_LOGIN                                                                                                  \
+	"not configured (for private repositories, the user can start this server with --repository OWNER/NAME, " \
+	"or with --env GITHUB_TOKEN)"
 
 static int64_t timeout_of(const Errand *errand)
 {
@@ -36,43 +43,18 @@ static Json *describe(const Json *session)
 	return info;
 }
 
-/* In a list of NAME or NAME=VALUE. */
-static bool names_variable(const Json *list, const char *name)
-{
-	JSON_FOREACH(item, list) {
-		const char *rest = text_after(item->string, name);
-
-		if (rest && (!*rest || *rest == '='))
-			return true;
-	}
-	return false;
-}
-
-static const char *git_login(const Errand *errand)
-{
-	const Json *terms = json_get(errand->common, "granted_terms");
-	const Json *granted = json_get(errand->common, "granted_env");
-
-	if (json_count(json_get(terms, "repositories")) > 0 || json_get(errand_choices(errand), "logins") ||
-	    names_variable(json_get(terms, "secrets"), "GITHUB_TOKEN") || names_variable(granted, "GITHUB_TOKEN"))
-		return "configured";
-	return "not configured (for private repositories, the user can start this server with --repository OWNER/NAME, "
-	       "or "
-	       "with --env GITHUB_TOKEN)";
-}
-
 static void tell_created(Errand *errand, const Json *result)
 {
 	Json *answer = e2b_message("Sandbox created successfully");
 	_cleanup_json_ Json *info = describe(json_at(json_get(result, "sessions"), 0));
 
 	json_set_all(answer, info);
-	json_set_string(answer, "gitAuth", git_login(errand));
+	json_set_string(answer, "gitAuth",
+			e2b_has_login(errand)	? "configured"
+			: e2b_has_flags(errand) ? NO_LOGIN
+						: "not configured");
 	if (text_ends_with(json_get_string(info, "network") ?: "", " only"))
-		json_set_string(
-			answer, "hint",
-			"It has no internet. The user can give that by adding '--net open', or '--allow HOST', to this "
-			"server's command line.");
+		json_set_string(answer, "hint", e2b_has_flags(errand) ? NO_NETWORK_BY_FLAGS : NO_NETWORK_BY_SETTINGS);
 	errand_answer(errand, answer, false);
 }
 
@@ -137,7 +119,7 @@ static void tell_list(Errand *errand, const Json *result)
 	size_t count = 0;
 
 	JSON_FOREACH(session, json_get(result, "sessions")) {
-		if (!e2b_labels_of(session))
+		if (!e2b_labels_of(session) || text_equal(json_get_string(session, "state"), "expired"))
 			continue;
 		if (text_equal(json_get_string(session, "state"), "open"))
 			json_append(running, describe(session));
@@ -156,10 +138,19 @@ static void tell_info(Errand *errand, _unused_ const Json *outcome)
 	errand_answer(errand, describe(e2b_session(errand)), false);
 }
 
-static void kill_sandbox(Errand *errand, _unused_ const Json *outcome)
+static void discard(Errand *errand, _unused_ const Json *outcome)
 {
 	json_append(json_set(errand_call_as_mapped(errand), "sessions", json_new(JSON_ARRAY)),
 		    json_new_string(errand_string(errand, "sandboxId")));
+}
+
+/* One that has expired is kept without limit, and from here on only as long as any that was killed. */
+static void kill_sandbox(Errand *errand, _unused_ const Json *outcome)
+{
+	if (json_get(e2b_session(errand), "closed_as"))
+		errand_call(errand, OPERATION_RESTORE, discard, NULL);
+	else
+		discard(errand, NULL);
 }
 
 static void tell_killed(Errand *errand, _unused_ const Json *result)
@@ -214,8 +205,7 @@ static void tell_resumed(Errand *errand, const Json *result)
 	Json *answer = e2b_message("Sandbox resumed successfully");
 
 	e2b_copy(answer, "sandboxId", errand->arguments, "sandboxId");
-	json_set_string(answer, "gitAuth",
-			text_equal(git_login(errand), "configured") ? "configured" : "not configured");
+	json_set_string(answer, "gitAuth", e2b_has_login(errand) ? "configured" : "not configured");
 	add_expiry(answer, result);
 	errand_answer(errand, answer, false);
 }
@@ -247,7 +237,7 @@ const MappedTool e2b_lifecycle_tools[] = {
 	{
 		"sandbox_kill", "End a sandbox and its processes. Only the user can get its files back, and only for a time.",
 		ARGUMENTS(SANDBOX_ID),
-		.destructive = true, .prepare = e2b_find_open, .perform = kill_sandbox, .operation = OPERATION_DISCARD,
+		.destructive = true, .prepare = e2b_find_resumable, .perform = kill_sandbox, .operation = OPERATION_DISCARD,
 		.tell = tell_killed,
 	},
 	{

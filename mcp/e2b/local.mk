@@ -4,6 +4,7 @@ libmcp_a_SOURCES += \
 	mcp/e2b/files.c \
 	mcp/e2b/git.c \
 	mcp/e2b/lifecycle.c \
+	mcp/e2b/logins.c \
 	mcp/e2b/place.c \
 	mcp/e2b/tools.h \
 	mcp/e2b/urls.c \

@@ -60,7 +60,12 @@ static void refuse_state(Errand *errand, const Json *session)
 	const char *closed_as = json_get_string(session, "closed_as");
 	Error error;
 
-	if (!closed_as) {
+	if (text_equal(json_get_string(session, "state"), "expired")) {
+		error_format(&error, ERROR_NOT_FOUND, "Sandbox \"%s\" has expired.", name);
+		error_format_hint(&error,
+				  "it is past the age that the user allows, who can run 'ephrun %s extend %s TIME'",
+				  place, name);
+	} else if (!closed_as) {
 		error_format(&error, ERROR_BUSY, "Sandbox \"%s\" is paused.", name);
 		error_format_hint(&error, "call sandbox_resume first");
 	} else if (text_equal(closed_as, "expired")) {
@@ -83,6 +88,8 @@ static bool is_fit(const Errand *errand, const Json *session)
 
 	if (text_equal(state, "closed"))
 		return fitness == FIT_IF_RESUMABLE && text_equal(json_get_string(session, "closed_as"), "expired");
+	if (text_equal(state, "expired"))
+		return fitness == FIT_IF_RESUMABLE;
 	return text_equal(state, "open") || fitness >= FIT_IF_OPEN;
 }
 

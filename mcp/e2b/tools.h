@@ -33,7 +33,19 @@ const Json *e2b_labels_of(const Json *session);
 /* The flag by which the user's own commands reach that project, such as "--sandbox 1a2b". */
 char *e2b_place_flag(const Errand *errand);
 
+/* logins.c */
+
+bool e2b_has_login(const Errand *errand);
+/* To the params of a command. */
+void e2b_add_logins(const Errand *errand, Json *params);
+
 /* words.c */
+
+/* Over HTTP the server has no command line, so advice must not name its flags. */
+static inline bool e2b_has_flags(const Errand *errand)
+{
+	return errand_choices(errand);
+}
 
 void e2b_review(Errand *errand, Json *outcome);
 /* As JavaScript writes a Date. */

@@ -32,6 +32,9 @@ static void reword(const Errand *errand, Json *text)
 	if (!text || text->type != JSON_STRING)
 		return;
 	const char *rest = text->string;
+	/* The runtime group's file tools are here under longer names. */
+	if (text_after(rest, "file_"))
+		buffer_append_text(&out, "sandbox_");
 	for (const char *found; (found = strstr(rest, "'" PROGRAM)); rest = found) {
 		const char *git = text_after(found, "'" PROGRAM "git ");
 		int length = git ? (int)strspn(git, WORD_LETTERS) : 0;
@@ -59,12 +62,15 @@ static void warn_of_block(Errand *errand, const Json *blocked)
 	const char *known = json_get_string(blocked, "rule");
 
 	text_append_shell_word(&rule, known ? known : "HOST");
+	_cleanup_free_ char *for_new =
+		xasprintf(", or for new ones by adding '--allow %s' to this server's command line ('--net open' allows "
+			  "every public address)",
+			  rule.data);
 	errand_warn(
 		errand,
-		"the network refused %s. Only the user can allow it: for this sandbox with 'ephrun %s allow %s %s', or "
-		"for new ones by adding '--allow %s' to this server's command line ('--net open' allows every public "
-		"address)",
-		json_get_string(blocked, "message"), place, errand_string(errand, "sandboxId"), rule.data, rule.data);
+		"the network refused %s. Only the user can allow it: for this sandbox with 'ephrun %s allow %s %s'%s",
+		json_get_string(blocked, "message"), place, errand_string(errand, "sandboxId"), rule.data,
+		e2b_has_flags(errand) ? for_new : "");
 }
 
 void e2b_review(Errand *errand, Json *outcome)

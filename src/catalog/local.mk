@@ -2,6 +2,7 @@ noinst_LIBRARIES += libcatalog.a
 libcatalog_a_SOURCES = \
 	src/catalog/catalog.c src/catalog/catalog.h \
 	src/catalog/declare.h \
+	src/catalog/git_login.c src/catalog/git_login.h \
 	src/catalog/library_item.c src/catalog/library_item.h \
 	src/catalog/operations.c \
 	src/catalog/operations_conflicts.c \

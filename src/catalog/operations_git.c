@@ -96,13 +96,15 @@ const Operation git_operations[] = {
 	{
 		OPERATION_GIT_BRANCH, "git.branch", GROUP_RUNTIME, .mutates = true,
 		.summary = "List, make or switch git branches in a session",
-		.help = "create makes a branch at HEAD and does not switch to it. checkout also takes a branch that only a "
-			"remote has. Each answers with the local branches.",
+		.help = "create makes a branch at HEAD and switches to it only if asked. checkout also takes a branch that "
+			"only a remote has. Each answers with the local branches.",
 		.arguments = ARGUMENTS(
 			SESSION,
 			{ "action", VALUE_STRING, .form = FORM_WORD, .placeholder = "ACTION",
 			  .choices = CHOICES("list", "create", "checkout"), .help = "list unless given." },
 			{ "branch", VALUE_STRING, .form = FORM_WORD, .placeholder = "BRANCH", .help = "For create and checkout." },
+			{ "switch", VALUE_BOOLEAN, .flag = "switch",
+			  .help = "With create: switch to it too. That works before the first commit." },
 			REPOSITORY,
 			HOW_LOCALLY),
 		.result = FIELDS(

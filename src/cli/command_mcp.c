@@ -3,6 +3,7 @@
 #include "mcp/stdio.h"
 #include "src/base/path.h"
 #include "src/base/text.h"
+#include "src/catalog/git_login.h"
 #include "src/cli/cli.h"
 #include "src/cli/report.h"
 
@@ -23,6 +24,7 @@ static int name_checkout(const char *given, Json *implied, Error *error)
 static int find_choices(const Json *params, Json *implied, Error *error)
 {
 	static const char *const names[] = { "checkout", "templates", "share", "logins" };
+	_cleanup_(strlist_clear) StringList settings = { 0 };
 	Json *choices = json_set(implied, MAPPED_CHOICES, json_new(JSON_OBJECT));
 	const char *checkout = json_get_string(params, "checkout");
 
@@ -34,6 +36,9 @@ static int find_choices(const Json *params, Json *implied, Error *error)
 					 catalog_find_argument(catalog_get(OPERATION_MCP), names[i])->flag);
 		json_set(choices, names[i], json_copy(json_get(params, names[i])));
 	}
+	JSON_FOREACH(login, json_get(choices, "logins"))
+		if (git_login_add(login->string, &settings, error) < 0)
+			return -1;
 	return checkout ? name_checkout(checkout, implied, error) : 0;
 }
 

@@ -1,5 +1,6 @@
 /* What a session's git prints, and the words that a caller has for it. */
 #include "src/supervisor/git/porcelain.h"
+#include "src/catalog/git_login.h"
 #include "src/supervisor/git/words.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -26,7 +27,7 @@ static void check_word(const char *word)
 	REQUIRE(!name || (*name && !strchr(name, '/') && !text_equal(name, "..")));
 	REQUIRE(git_check_branch(word, &error) < 0 || (*word && *word != '-' && !strpbrk(word, ":*\n")));
 	REQUIRE(git_check_remote(word, &error) < 0 || (*word && *word != '-' && !text_after(word, "ext::")));
-	REQUIRE(git_add_login(word, &options, &error) < 0 || !strpbrk(word, " \"'$`;\\\n"));
+	REQUIRE(git_login_add(word, &options, &error) < 0 || !strpbrk(word, " \"'$`;\\\n"));
 }
 
 void fuzz_porcelain(Buffer *input)

@@ -1,7 +1,7 @@
 // `ephrun mcp --set e2b`, through the official clients. Usage: e2b.mjs SCENARIO
 import assert from "node:assert/strict";
 import { execFileSync, execSync } from "node:child_process";
-import { appendFileSync, existsSync, mkdirSync, readFileSync } from "node:fs";
+import { appendFileSync, existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { connect, eventually } from "./clients.mjs";
 import { serveGit } from "./git_server.mjs";
 
@@ -135,6 +135,7 @@ async function files(box) {
 	const info = await box.ok("file_info", { path: `~/deep/../deep/er/${HOSTILE}` });
 	assert.deepEqual([info.name, info.type, info.path, info.size, info.mode, info.permissions],
 		[HOSTILE, "file", path, 21000, 0o644, "-rw-r--r--"]);
+	assert.equal(`${info.owner} ${info.group}\n`, await box.sh("stat -c '%U %G' deep/er/*"));
 	assert.equal(new Date(info.modifiedTime).toISOString(), info.modifiedTime);
 
 	await box.ok("file_write", { path: "empty", content: "" });
@@ -145,11 +146,18 @@ async function files(box) {
 	assert.equal((await box.ok("file_list")).text, '[DIR] a\n[DIR] deep\n[FILE] empty\n[FILE] "x\\n[DIR] y"');
 	assert.equal((await box.ok("file_rename", { oldPath: "/home/user/deep", newPath: "/home/user/new/place" })).type, "dir");
 	await box.fails("file_rename", { oldPath: "empty", newPath: "x\n[DIR] y" }, /remove what is there first/);
+	// These cross to another file system, and back.
+	await box.ok("file_rename", { oldPath: "new", newPath: `/tmp/${HOSTILE}/-n` });
+	await box.fails("file_rename", { oldPath: `/tmp/${HOSTILE}/-n`, newPath: "a" }, /remove what is there first/);
+	await box.fails("file_rename", { oldPath: "empty", newPath: "/usr/empty" }, /Read-only/);
+	assert.equal((await box.ok("file_rename", { oldPath: `/tmp/${HOSTILE}/-n`, newPath: "new" })).type, "dir");
 	const exists = async (name) => (await box.ok("file_exists", { path: name })).exists;
 	assert.deepEqual(await Promise.all(["new/place/er", "deep", "empty/below", "pwned"].map(exists)), [true, false, false, false]);
 	assert.equal((await box.ok("file_remove", { path: "/home/user/new" })).text, "Removed: /home/user/new");
 	for (const tool of ["file_read", "file_info", "file_list", "file_remove"])
 		await box.fails(tool, { path: "/home/user/new" }, /^Error: .*No such file/);
+
+	await box.fails("file_read", { path: "a" }, /\nhint: sandbox_file_list /);
 
 	await box.sh("cd /tmp; yes € | tr -d '\\n' | head -c 300000 >big; ln -s big link; mkdir many; cd many; touch $(seq 2100)");
 	assert.equal((await box.ok("file_read", { path: "/tmp/link" })).text, `${"€".repeat(66666)}\n\n[Output truncated at 195KB]`);
@@ -236,7 +244,23 @@ async function lifecycle() {
 	assert.match((await box.ok("resume", { timeoutMs: HOUR })).warnings[0], /had expired/);
 	assert.equal(await box.sh("cat work"), "kept\n");
 	await expire(box);
+
+	// Neither age nor the budget deletes its work, though they do that of one which was killed.
+	const settings = `${process.env.EPHRUN_HOME}/ephrun.conf`;
+	const closed = () => ephrun(...place, "ls", "--closed").sessions.map((item) => [item.name, item.closed_as, item.expires_ms]);
+	writeFileSync(settings, "[store]\nkeep_closed = 1ms\nclosed_budget = 1\n");
+	const lapsed = await server.create();
+	await expire(lapsed);
+	await lapsed.ok("kill");
+	await eventually(async () => (await (await server.create()).ok("kill")) && !closed().some(([name]) => name === lapsed.id));
+	assert.deepEqual(closed()[0], [box.id, "expired", undefined]);
+	const last = await server.create();
+	await cutShort(last);
+	await eventually(() => ephrun(...place, "ls").sessions[0].state === "stopped");
+	assert.match((await server.ok("list")).warnings[0], /that have expired hold .* 'ephrun --sandbox \w+ gc'/);
 	await box.ok("resume", { timeoutMs: HOUR });
+	assert(ephrun(...place, "gc").sessions.includes(last.id));
+	writeFileSync(settings, "");
 
 	// One that nobody asks about is closed when the next is made.
 	const forgotten = await server.create();
@@ -285,7 +309,17 @@ async function grants() {
 	assert(!existsSync(`${project}/new.txt`));
 	ephrun("-C", project, "publish", box.id, "--apply");
 	assert.equal(readFileSync(`${project}/new.txt`, "utf8"), "new\n");
-	await server.client.close();
+
+	// Past --ttl no tool brings it back, and it must not pass for a running one after the attempt.
+	const brief = await Server.start("sdk", ["--ttl", "1s"]);
+	let aged;
+	await eventually(async () => (aged = (await brief.call("create")).sandboxId));
+	await eventually(async () => (await brief.ids()).length === 0);
+	await brief.fails("resume", { sandboxId: aged }, /is over\nhint: .* extend /);
+	await brief.fails("exec", { sandboxId: aged, command: "true" }, /has expired/);
+	assert.deepEqual(await brief.ids(), []);
+	await brief.ok("kill", { sandboxId: aged });
+	await Promise.all([server, brief].map(({ client }) => client.close()));
 }
 
 async function cancel() {
@@ -356,6 +390,10 @@ async function repositories() {
 	assert.equal(await box.sh("git -C repo config branch.fix.merge"), "refs/heads/fix\n");
 	assert.deepEqual(JSON.parse((await git("branch", { action: "list" })).text), { branches: ["fix", "main"], currentBranch: "fix" });
 
+	// Git in a command has the login too, and no file has the token.
+	await box.sh("git push origin fix:by-command && ! grep -rs made-up-token ~ $GIT_CONFIG_GLOBAL /tmp", { cwd: repoPath });
+	assert.equal(origin("rev-parse", "by-command"), origin("rev-parse", "fix"));
+
 	origin("branch", "-f", "main", "fix");
 	await git("branch", { action: "checkout", branchName: "main" });
 	await git("pull");
@@ -370,9 +408,10 @@ async function repositories() {
 
 	// Where git knows of no author, a commit still works.
 	await box.ok("git_init", { path: "/home/user/fresh" });
+	await git("branch", { repoPath: "fresh", action: "create", branchName: "trunk" });
 	await box.sh("touch file; git config user.name ''; git config user.email ''", { cwd: "/home/user/fresh" });
 	assert.equal((await git("commit", { repoPath: "/home/user/fresh", message: "first" })).filesStaged, "all");
-	assert.equal(await box.sh("git -C fresh log --format=%an"), "Sandbox\n");
+	assert.equal(await box.sh("git -C fresh log --format=%an trunk"), "Sandbox\n");
 
 	// The session's own gateway refuses this name, and the warning has both cures.
 	const strict = await Server.start("sdk", ["--net", "restricted"]);
@@ -382,6 +421,40 @@ async function repositories() {
 		assert.match(warning, new RegExp(`'ephrun --sandbox \\w+ allow ${held.id} forge.test.*'--allow forge.test`));
 	}
 	await Promise.all([server, strict].map(({ client }) => client.close()));
+	await handedToken();
+	await withheldToken(root, port, origin);
+}
+
+// Git is only asked what it would send, and reaches no server.
+async function handedToken() {
+	const server = await Server.start("sdk", ["--env", "GITHUB_TOKEN"], { GITHUB_TOKEN: "made-up" });
+	const { sandboxId, gitAuth } = await server.ok("create");
+	const ask = (host) => ({ sandboxId, command: `echo url=https://${host} | GIT_TERMINAL_PROMPT=0 git credential fill` });
+
+	assert.equal(gitAuth, "configured");
+	assert.match((await server.ok("exec", ask("github.com"))).stdout, /^password=made-up$/m);
+	await server.fails("exec", ask("forge.test"), /could not read Username/);
+	await server.client.close();
+}
+
+async function withheldToken(root, port, origin) {
+	const forge = `[forge forge.test]\nkind = github\nurl = http://127.0.0.1:${port}\nsecret = FORGE\n`;
+	appendFileSync(`${process.env.EPHRUN_HOME}/ephrun.conf`, forge);
+	execFileSync("ephrun", ["secret", "set", "FORGE", "--host", "127.0.0.1"], { input: "made-up-token" });
+	symlinkSync(".", `${root}/acme`);
+	const server = await Server.start("sdk", ["--repository", "forge.test/acme/origin"]);
+	const box = await server.create();
+	const repoPath = "/home/user/repo";
+
+	await box.ok("git_clone", { repoUrl: "https://forge.test/acme/origin" });
+	await box.ok("file_write", { path: "repo/more", content: "" });
+	await box.ok("git_commit", { repoPath, message: "through the gateway" });
+	await box.fails("git_push", { repoPath }, /ephrun\//);
+	await box.ok("git_branch", { repoPath, action: "create", branchName: "ephrun/more" });
+	await box.ok("git_push", { repoPath });
+	assert.equal(origin("log", "-1", "--format=%s", "ephrun/more"), "through the gateway");
+	await box.sh("git -C repo fetch origin fix && ! env | grep made-up-token");
+	await server.client.close();
 }
 
 async function urls() {
@@ -437,8 +510,10 @@ async function tenants() {
 		await client.connect(new StreamableHTTPClientTransport(url, { requestInit: { headers: { authorization: `Bearer ${token}` } } }));
 		return Object.assign(new Server(), { client });
 	}));
-	const box = await first.create();
+	const made = await first.ok("create", { timeoutMs: HOUR });
+	const box = first.sandbox(made.sandboxId);
 
+	assert.doesNotMatch(made.text, /--/, "it names flags that do not exist here");
 	await box.ok("file_write", { path: "/home/user/repo/a", content: "a" });
 	assert.equal(await box.sh("cat ~/repo/a"), "a");
 	await box.ok("git_init", { path: "repo" });

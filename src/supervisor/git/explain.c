@@ -77,8 +77,7 @@ static const Cause causes[] = {
 	{ { "Could not resolve", "Failed to connect", "unable to connect", "connect to host" },
 	  ERROR_FAILED,
 	  .hint = "check the URL, and that the session may reach it: --allow HOST, or for your own localhost "
-		  "--host-port "
-		  "PORT",
+		  "--host-port PORT",
 	  .unless_blocked = true },
 	{ { ".lock': File exists" },
 	  ERROR_BUSY,

@@ -134,12 +134,17 @@ static int op_branch(Request *request, Error *error)
 	_cleanup_git_ Git git = { 0 };
 	const char *action = given(request, "action") ?: "list";
 	const char *branch = given(request, "branch");
+	bool switches = json_get_boolean(request->params, "switch");
 
 	if (!branch && !text_equal(action, "list"))
 		return error_set(error, ERROR_USAGE, "%s needs a branch's name", action);
+	if (switches && !text_equal(action, "create"))
+		return error_set(error, ERROR_USAGE, "'switch' is only for create");
 	if (open_repository(&git, request, false, error) < 0)
 		return -1;
-	if (text_equal(action, "create") && git_run(&git, IN(&git, "branch", "--", branch), NULL, error) < 0)
+	if (text_equal(action, "create") &&
+	    git_run(&git, switches ? IN(&git, "checkout", "--quiet", "-b", branch) : IN(&git, "branch", "--", branch),
+		    NULL, error) < 0)
 		return error_context(error, "cannot make the branch %.100s", branch);
 	/* Without the last word it could be a file, whose changes would be lost. */
 	if (text_equal(action, "checkout") &&
@@ -313,7 +318,7 @@ const Route git_routes[OPERATION_COUNT] = {
 				  PERMIT(COMMON, "url", "branch", "depth", "logins") },
 	[OPERATION_GIT_INIT] = { op_init, PERMIT(COMMON, "branch") },
 	[OPERATION_GIT_STATUS] = { op_git_status, PERMIT(COMMON) },
-	[OPERATION_GIT_BRANCH] = { op_branch, .leaves_no_trace = true, PERMIT(COMMON, "action", "branch") },
+	[OPERATION_GIT_BRANCH] = { op_branch, .leaves_no_trace = true, PERMIT(COMMON, "action", "branch", "switch") },
 	[OPERATION_GIT_COMMIT] = { op_commit, .leaves_no_trace = true,
 				   PERMIT(COMMON, "message", "files", "author_name", "author_email") },
 	[OPERATION_GIT_PULL] = { op_pull, .leaves_no_trace = true,

@@ -5,9 +5,9 @@
 
 #include "src/base/path.h"
 #include "src/base/stream.h"
+#include "src/catalog/git_login.h"
 #include "src/supervisor/command.h"
 #include "src/supervisor/git/explain.h"
-#include "src/supervisor/git/words.h"
 #include "src/supervisor/home_user.h"
 #include "src/supervisor/start.h"
 #include "src/supervisor/unrecorded.h"
@@ -22,14 +22,6 @@
 static const char *const fixed_variables[] = {
 	"GIT_TERMINAL_PROMPT=0", "GIT_ASKPASS=", "SSH_ASKPASS_REQUIRE=never",
 	"GIT_EDITOR=:",		 "LC_ALL=C",	 "GIT_ALLOW_PROTOCOL=https:http:ssh:git:file",
-};
-
-/* For one server, the last that is set counts. */
-static const char *const usual_logins[] = {
-	"https://github.com=GH_TOKEN",
-	"https://github.com=GITHUB_TOKEN",
-	"https://gitlab.com=GITLAB_TOKEN",
-	"https://codeberg.org=CODEBERG_TOKEN",
 };
 
 void git_clear(Git *git)
@@ -62,17 +54,21 @@ static bool is_handed_in(const Git *git, const char *variable)
 
 static int add_logins(Git *git, Error *error)
 {
+	_cleanup_(strlist_clear) StringList settings = { 0 };
 	const Json *logins = json_get(git->request->params, "logins");
 
 	if (json_count(logins) > LOGINS_MAX)
 		return error_set(error, ERROR_LIMIT, "git can be given %d logins at most", LOGINS_MAX);
-	for (size_t i = 0; i < ARRAY_SIZE(usual_logins); i++)
-		if (is_handed_in(git, strchr(usual_logins[i], '=') + 1) &&
-		    git_add_login(usual_logins[i], &git->options, error) < 0)
+	for (const char *const *usual = git_usual_logins; *usual; usual++)
+		if (is_handed_in(git, strchr(*usual, '=') + 1) && git_login_add(*usual, &settings, error) < 0)
 			return -1;
 	JSON_FOREACH(login, logins)
-		if (git_add_login(login->string, &git->options, error) < 0)
+		if (git_login_add(login->string, &settings, error) < 0)
 			return -1;
+	ARRAY_FOREACH(setting, &settings) {
+		strlist_add(&git->options, "-c");
+		strlist_add(&git->options, *setting);
+	}
 	return 0;
 }
 

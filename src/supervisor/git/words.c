@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <strings.h>
 
+#include "src/base/memory.h"
 #include "src/base/text.h"
 
 #define BRANCH_MAX 1000
@@ -106,25 +107,4 @@ char *git_clone_name(const char *url)
 	while (name > copy && !strchr("/:", name[-1]))
 		name--;
 	return name[strspn(name, ".")] ? xstrdup(name) : NULL;
-}
-
-int git_add_login(const char *login, StringList *options, Error *error)
-{
-	int length = (int)strspn(login, LETTERS_AND_DIGITS "-._:/[]");
-	const char *server = text_after(login, "https://") ?: text_after(login, "http://");
-	const char *variable = login[length] == '=' ? login + length + 1 : "";
-
-	if (!server || strchr("=/:", *server) || !*variable || isdigit((unsigned char)*variable) ||
-	    variable[strspn(variable, LETTERS_AND_DIGITS "_")]) {
-		error_set(error, ERROR_USAGE, "a login must be a server's URL, '=' and the name of a variable");
-		return error_hint(error, "as in https://git.example.com=WORK_TOKEN");
-	}
-	/* The empty one drops the helpers before it, which might store the token. printf is the shell's own. */
-	strlist_add(options, "-c");
-	strlist_take(options, xasprintf("credential.%.*s.helper=", length, login));
-	strlist_add(options, "-c");
-	strlist_take(options, xasprintf("credential.%.*s.helper=!f() { test \"$1\" = get && test -n \"$%s\" && "
-					"printf 'username=x-access-token\\npassword=%%s\\n' \"$%s\"; :; }; f",
-					length, login, variable, variable));
-	return 0;
 }

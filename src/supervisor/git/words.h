@@ -5,12 +5,9 @@
 #pragma once
 
 #include "src/base/error.h"
-#include "src/base/strlist.h"
 
 int git_check_branch(const char *name, Error *error);
 /* A URL, or a remote's name. The error never repeats a password. */
 int git_check_remote(const char *remote, Error *error);
 /* The directory that git would choose for a clone of @url; NULL if there is none. */
 char *git_clone_name(const char *url);
-/* For URL=VARIABLE: adds git's options that give that server the variable's value as a password. */
-int git_add_login(const char *login, StringList *options, Error *error);
