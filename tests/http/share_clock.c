@@ -20,11 +20,11 @@ __attribute__((constructor)) static void map_clock(void)
 	close(fd);
 }
 
-int clock_gettime(clockid_t clock, struct timespec *now)
+int clock_gettime(clockid_t clock_id, struct timespec *tp)
 {
-	int result = (int)syscall(SYS_clock_gettime, clock, now);
+	int result = (int)syscall(SYS_clock_gettime, clock_id, tp);
 
-	if (result == 0 && clock == CLOCK_MONOTONIC && skipped)
-		now->tv_sec += *skipped;
+	if (result == 0 && clock_id == CLOCK_MONOTONIC && skipped)
+		tp->tv_sec += *skipped;
 	return result;
 }
