@@ -84,8 +84,8 @@ static int op_console(Request *request, Error *error)
 		return -1;
 	_cleanup_(sandbox_unrefp) Sandbox *sandbox = find_sandbox_here(request);
 	/* A browser sends no fragment, so no log on the way has the token. */
-	_cleanup_free_ char *url =
-		xasprintf("%s/#token=%s%s%s", base, secret, sandbox ? "&sandbox=" : "", sandbox ? sandbox->id : "");
+	_cleanup_free_ char *url = xasprintf("%s/#token=%s&id=%s%s%s", base, secret, json_get_string(token, "id"),
+					     sandbox ? "&sandbox=" : "", sandbox ? sandbox->id : "");
 	request_tell_once(request, "url", url);
 	json_set_string(request->result, "token_id", json_get_string(token, "id"));
 	json_set_integer(request->result, "expires_ms", json_get_integer(token, "expires_ms"));
