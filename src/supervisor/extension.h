@@ -29,7 +29,7 @@ typedef struct Extension {
 	/* See enrolment_begin(). */
 	int (*enrol)(Request *request, Enrolment *enrolment, Error *error);
 	/* `shutdown` is about to stop every session. */
-	void (*shut_down)(Supervisor *supervisor);
+	void (*shut_down)(Request *request);
 	/* The supervisor is exiting, and will wait for all jobs. */
 	void (*stop)(Supervisor *supervisor);
 	void (*close)(Supervisor *supervisor);
