@@ -87,6 +87,8 @@ static int find_relay(Tunnel *tunnel, Error *error)
 	if (tunnel->plan.relay)
 		return ssh_check_plan(&tunnel->plan, error);
 	error_set(error, ERROR_UNSUPPORTED, "no relay is set up");
+	if (!tunnel->settings)
+		return error_hint(error, "give --relay USER@HOST; built with --disable-http, ephrun ignores [share]");
 	return error_hint(error,
 			  "give --relay USER@HOST, or write 'relay = USER@HOST' under [share] in %s; sharing.md in "
 			  "ephrun's manual says how to make one",
