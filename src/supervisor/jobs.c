@@ -38,6 +38,8 @@ struct Jobs {
 static _Thread_local JobKind own_kind;
 /* Set while this thread runs a job that counts. */
 static _Thread_local Jobs *own_jobs;
+/* How often it has stepped aside while it did not count anyway: it runs no job, or was aside already. */
+static _Thread_local size_t idle_asides;
 
 Jobs *jobs_new(void)
 {
@@ -159,6 +161,10 @@ void jobs_add(Jobs *jobs, JobKind kind, void (*run)(void *argument), void *argum
 
 void jobs_step_aside(Jobs *jobs)
 {
+	if (!own_jobs) {
+		idle_asides++;
+		return;
+	}
 	own_jobs = NULL;
 	HOLD(&jobs->lock);
 
@@ -170,6 +176,10 @@ void jobs_step_aside(Jobs *jobs)
 
 void jobs_step_in(Jobs *jobs)
 {
+	if (idle_asides > 0) {
+		idle_asides--;
+		return;
+	}
 	HOLD(&jobs->lock);
 
 	jobs->running[own_kind]++;
