@@ -211,6 +211,7 @@ typedef enum OperationId {
 	OPERATION_NODE_LS,
 	OPERATION_NODE_DRAIN,
 	OPERATION_NODE_RM,
+	OPERATION_NODE_PING,
 
 	/* operations_place.c */
 	OPERATION_PLACE,

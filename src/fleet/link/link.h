@@ -6,27 +6,19 @@
 #pragma once
 
 #include "src/base/json.h"
+#include "src/fleet/link/stream_kind.h"
 #include "src/supervisor/supervisor.h"
 
 /* Of a call's params, and of its answer or one notification, as JSON text. */
 #define LINK_PARAMS_MAX (16 * MIB)
 #define LINK_ANSWER_MAX (64 * MIB)
 
-/*
- * A call can bring a stream: a socket on each side, ordered and with back-pressure, which lives until either side
- * closes it, however long after the answer. shutdown(SHUT_WR) is passed on. If the link fails, it just ends.
- */
-typedef enum LinkStream {
-	LINK_NO_STREAM,
-	LINK_PACKETS, /* SOCK_SEQPACKET, with packets of 1 byte to 128 KiB */
-	LINK_BYTES, /* SOCK_STREAM */
-	LINK_BULK, /* SOCK_STREAM, by way of JetStream; for parcel.h */
-} LinkStream;
-
 /* Whether the settings have a [fleet], reachable or not. Next to free. */
 bool link_is_member(Supervisor *supervisor);
 /* An allocated copy of our node's name; NULL outside a fleet. */
 char *link_own_name(Supervisor *supervisor);
+/* The budget of a worker's cache of layers. */
+int64_t link_cache_bytes(Supervisor *supervisor);
 
 typedef struct LinkCall {
 	const char *node;
@@ -46,7 +38,7 @@ typedef struct LinkPending LinkPending;
 
 /*
  * Gives the result, an object; or NULL. If the method itself failed, *@failure (unless that is NULL) gets its whole
- * failure, as from own_call(); if the link did, it stays NULL. The job steps aside while it waits.
+ * failure, as from own_call(); if the link did, it stays NULL. Any thread may call; a job steps aside.
  */
 Json *link_call(Supervisor *supervisor, const LinkCall *call, Json **failure, Error *error);
 

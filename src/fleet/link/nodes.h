@@ -23,7 +23,8 @@ int link_read_epoch(Supervisor *supervisor, const char *node, int64_t *epoch, Er
 
 /*
  * In a job, one at a time and in order, also for our own node. @epoch is 0 if @node is lost: the server says that its
- * lease is gone. Else it has been seen for the first time, is back, or has restarted, perhaps with the same epoch.
+ * lease is gone, or it is we and no longer trust ours. Else it has been seen for the first time, is back, or has
+ * restarted, perhaps with the same epoch.
  */
 typedef void NodeListener(Supervisor *supervisor, const char *node, int64_t epoch);
 extern NodeListener mirror_node_changed __attribute__((weak));
