@@ -92,7 +92,12 @@ ephrun() {
 	if [[ ${ON_NODE-} ]]; then in_network_of "$ON_NODE" ephrun "$@"; else command ephrun "$@"; fi
 }
 
-in_network_of() { nsenter -t "$(<"$FLEET/$1.holder")" -n setpriv --inh-caps=-all --ambient-caps=-all "${@:2}"; }
+# All that it starts, in sessions too, inherits a mark: the limit on file locks, which the kernel does not enforce.
+in_network_of() {
+	local holder
+	holder=$(<"$FLEET/$1.holder")
+	nsenter -t "$holder" -n setpriv --inh-caps=-all --ambient-caps=-all prlimit --locks="$holder" "${@:2}"
+}
 
 # join NODE...: starts their supervisors, and waits until each sees all the others.
 join() {
@@ -105,39 +110,35 @@ join() {
 	done
 }
 
-sees_all() { [[ $(on "$1" ephrun node ls --json | jq '$ARGS.positional - [.nodes[] | select(.state != "stale").name]' -c --args "${@:2}") == '[]' ]]; }
+sees_all() {
+	local listed node
+	listed=$(on "$1" ephrun node ls --json)
+	for node; do
+		[[ $listed =~ \"name\":\ ?\"$node\",\ ?\"state\":\ ?\"(ready|draining) ]] || return 1
+	done
+}
+
 # node_field NODE OTHER FILTER: that part of what NODE lists of OTHER.
 node_field() { on "$1" query ".nodes[] | select(.name == \"$2\") | $3" node ls; }
 # sees NODE OTHER STATE: ready, draining or stale.
 sees() { [[ $(node_field "$1" "$2" .state) == "$3" ]]; }
 
-# node_processes NODE [PROGRAM]: the ids of all in its network namespace, but for the one that holds that open.
+# node_processes NODE [PROGRAM]: their ids.
 node_processes() {
-	local holder network process name
-	holder=$(<"$FLEET/$1.holder")
-	network=$(readlink "/proc/$holder/ns/net")
+	local process name
 	while IFS=/ read -r _ _ process _; do
 		{ read -r name <"/proc/$process/comm"; } 2>/dev/null || continue
-		[[ $process == "$holder" || $name != "${2:-$name}" ]] || echo "$process"
-	done < <(find /proc/[0-9]*/ns/net -lname "${network//[/\\[}" 2>/dev/null || true)
+		[[ $name != "${2:-$name}" ]] || echo "$process"
+	done < <(grep -lsE "^Max file locks +[0-9]+ +$(<"$FLEET/$1.holder") " /proc/[0-9]*/limits || true)
 }
 
 has_supervisor() { [[ $(node_processes "$1" ephrund) ]]; }
-
-# The inits of its sessions, which have networks of their own, and are known by a file of its store.
-node_inits() {
-	local process name
-	while read -r process; do
-		{ read -r name <"/proc/$process/comm"; } 2>/dev/null || continue
-		[[ $name != ephrun-init ]] || echo "$process"
-	done < <(find /proc/[0-9]*/fd -lname "$(node_home "$1")/*" 2>/dev/null | cut -d / -f 3 | uniq || true)
-}
 
 # kill_node NODE: as a power cut would, with its sessions. The next `on NODE ephrun` starts it again.
 kill_node() { eventually kill_rest "$1"; }
 kill_rest() {
 	local processes
-	mapfile -t processes < <(node_processes "$1" && node_inits "$1")
+	mapfile -t processes < <(node_processes "$1")
 	((${#processes[@]} > 0)) || return 0
 	# Stopped first, so that none has time to tell of another's end.
 	kill -STOP "${processes[@]}" 2>/dev/null || true

@@ -505,7 +505,7 @@ void member_recover(Supervisor *supervisor)
 		supervisor_log("fleet: %s", error.message);
 }
 
-void member_shut_down(_unused_ Supervisor *supervisor)
+void member_shut_down(_unused_ Request *request)
 {
 	HOLD(&member.lock);
 

@@ -6,7 +6,7 @@
 
 #include "src/base/socket.h"
 #include "src/fleet/link/config.h"
-#include "src/supervisor/supervisor.h"
+#include "src/supervisor/waiting.h"
 
 /* How long whoever asks about the fleet itself waits for the first attempt to join. */
 #define JOIN_PATIENCE_MS (15 * SECOND_MS)
@@ -39,6 +39,6 @@ int member_query(Supervisor *supervisor, const char *verb, const char *node, boo
 
 /* The extension's steps. */
 void member_recover(Supervisor *supervisor);
-void member_shut_down(Supervisor *supervisor);
+void member_shut_down(Request *request);
 void member_stop(Supervisor *supervisor);
 void member_close(Supervisor *supervisor);
