@@ -3,7 +3,7 @@
 
 #include <pthread.h>
 
-#include "runtime/wire.h"
+#include "runtime/detour.h"
 #include "src/base/clock.h"
 
 #define ANSWER_TIMEOUT_MS (30 * SECOND_MS)
@@ -19,6 +19,8 @@ struct Runtime {
 	bool foreign; /* of another WIRE_VERSION; `notices` is then a copy of `pidfd` */
 	void (*visit)(void *context, int fd);
 	void *visit_context;
+	const Detour *detour; /* or NULL */
+	void *detour_context;
 	pthread_mutex_t lock; /* for the two below */
 	int requests;
 	uint32_t serial;

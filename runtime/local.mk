@@ -6,6 +6,7 @@ libruntime_a_SOURCES = \
 	runtime/cgroup_tree.c runtime/cgroup_tree.h \
 	runtime/child.c runtime/child.h \
 	runtime/connection.h \
+	runtime/detour.h \
 	runtime/diagnosis.c runtime/diagnosis.h \
 	runtime/environment.c \
 	runtime/files/call.c runtime/files/call.h \

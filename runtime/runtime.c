@@ -110,11 +110,32 @@ int runtime_call(Runtime *runtime, Message *request, int64_t timeout_ms, Message
 		error_set(error, ERROR_UNAVAILABLE, "the session's init has died");
 		return error_hint(error, "try again; its files are kept");
 	}
-	pthread_mutex_lock(&runtime->lock);
-	int result = exchange(runtime, request, monotonic_ms() + timeout_ms, answer ? answer : &unwanted, error);
-	pthread_mutex_unlock(&runtime->lock);
+	int result = runtime->detour
+			     ? runtime->detour->call(runtime->detour_context, request, answer ?: &unwanted, error)
+			     : DETOUR_NOT_TAKEN;
+	if (result == DETOUR_NOT_TAKEN) {
+		pthread_mutex_lock(&runtime->lock);
+		result = exchange(runtime, request, monotonic_ms() + timeout_ms, answer ?: &unwanted, error);
+		pthread_mutex_unlock(&runtime->lock);
+	}
 	buffer_clear(&request->body);
 	return result;
+}
+
+int runtime_relay(Runtime *runtime, Message *request, Message *answer, Error *error)
+{
+	return runtime_call(runtime, request, ANSWER_TIMEOUT_MS, answer, error);
+}
+
+void runtime_set_detour(Runtime *runtime, const Detour *detour, void *context)
+{
+	runtime->detour = detour;
+	runtime->detour_context = context;
+}
+
+void *runtime_detour_context(const Runtime *runtime)
+{
+	return runtime->detour_context;
 }
 
 static Runtime *runtime_new(void)
@@ -130,6 +151,8 @@ void runtime_free(Runtime *runtime)
 {
 	if (!runtime)
 		return;
+	if (runtime->detour)
+		runtime->detour->release(runtime->detour_context);
 	close_fd(&runtime->requests);
 	close_fd(&runtime->notices);
 	close_fd(&runtime->files);
@@ -371,8 +394,10 @@ static void take_visitor(Runtime *runtime, Message *notice)
 int runtime_next_event(Runtime *runtime, CommandEnd *end)
 {
 	_cleanup_(message_clear) Message notice = { 0 };
-	int received;
+	int received = runtime->detour ? runtime->detour->next_event(runtime->detour_context, end) : 0;
 
+	if (received != 0)
+		return received;
 	if (runtime->foreign)
 		return poll(&(struct pollfd){ .fd = runtime->pidfd, .events = POLLIN }, 1, 0) > 0 ? -1 : 0;
 	while ((received = message_receive(runtime->notices, &notice)) > 0 && notice.type != NOTICE_ENDED) {

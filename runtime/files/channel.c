@@ -66,8 +66,24 @@ static int try_call(Runtime *runtime, const FileCall *call, FileAnswer *answer, 
 	return error_hint(error, "see what state the path is in, and try again");
 }
 
+static int call_by_detour(Runtime *runtime, const FileCall *call, FileAnswer *answer, Error *error)
+{
+	_cleanup_(message_clear) Message reply = { 0 };
+	Message request = { .type = REQUEST_FILE, .fds = { { call->stream }, file_call_has_stream(call) } };
+
+	wire_put_file_call(&request.body, call);
+	if (runtime_call(runtime, &request, TREE_TIMEOUT_MS, &reply, error) < 0)
+		return -1;
+	Reader reader = message_reader(&reply);
+	return wire_get_file_answer(&reader, answer)
+		       ? 0
+		       : error_set(error, ERROR_UNAVAILABLE, "the session gave a malformed answer");
+}
+
 int runtime_file_call(Runtime *runtime, const FileCall *call, FileAnswer *answer, Error *error)
 {
+	if (runtime->detour)
+		return call_by_detour(runtime, call, answer, error);
 	bool harmless = call->action == FILE_READ || call->action == FILE_LIST || call->action == FILE_STAT;
 	bool killed = false;
 	int result = try_call(runtime, call, answer, &killed, error);

@@ -14,6 +14,7 @@ typedef struct Client {
 	struct Command *command;
 	int fd; /* -1 once it has left */
 	bool is_starter; /* it sets the pace of the output, and its hanging up ends the command */
+	bool is_relay; /* see STREAM_RELAYED */
 	bool needs_redraw; /* it has attached to a terminal, and not yet said its size */
 	bool awaits_taken;
 	bool silent; /* it has shut its sending side */

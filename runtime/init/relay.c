@@ -260,6 +260,12 @@ static void obey(Client *client, StreamPacket type, Reader *payload)
 	case STREAM_LOOK_ON:
 		client->is_starter = false;
 		break;
+	case STREAM_RELAYED:
+		client->is_relay = true;
+		break;
+	case STREAM_HUNG_UP:
+		hang_up(client);
+		break;
 	case STREAM_DETACH:
 		close_fd(&client->fd);
 		break;
@@ -279,6 +285,8 @@ static void on_client(void *object)
 	int received = client_receive(client, packet, &type, &payload);
 	if (received > 0)
 		obey(client, type, &payload);
+	else if (received < 0 && client->is_relay)
+		close_fd(&client->fd);
 	else if (received < 0)
 		hang_up(client);
 }

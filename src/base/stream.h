@@ -24,6 +24,10 @@ typedef enum StreamPacket {
 	STREAM_OUTPUT_CLOSED = 5, /* u32 1 or 2: nobody reads that stream any more, so the command should get SIGPIPE */
 	STREAM_DETACH = 6, /* nothing. The command goes on; if the client that started it just hangs up, it is ended */
 	STREAM_LOOK_ON = 7, /* nothing. From now on the client is like one that attached: its hanging up ends nothing */
+	/* For a relay, whose own hanging up ends nothing from then on, and which tells of its client's by the second.
+	 */
+	STREAM_RELAYED = 8,
+	STREAM_HUNG_UP = 9,
 
 	/* From init. */
 	STREAM_STDOUT = 16, /* bytes; also all that a terminal gives */

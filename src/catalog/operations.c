@@ -154,6 +154,9 @@ const Operation core_operations[] = {
 			OBJECTS("sessions", FIELDS(
 				{ "name", VALUE_STRING, .help = "The session's name." },
 				{ "state", VALUE_STRING, .help = "running, idle, paused, stopped or closed." },
+				{ "node", VALUE_STRING, .optional = true, .help = "The node that it runs on, unless that is this one." },
+				{ "unreachable", VALUE_BOOLEAN, .optional = true,
+				  .help = "Its node does not answer, so the rest is what was last known." },
 				{ "network", VALUE_STRING, .optional = true, .help = "deny, restricted, open or host." },
 				{ "allow", VALUE_STRING, .list = true, .optional = true, .help = "Its network rules." },
 				{ "isolation", VALUE_STRING, .optional = true, .help = "standard or strict." },

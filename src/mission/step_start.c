@@ -13,6 +13,7 @@
 #include "src/supervisor/agent/agent.h"
 #include "src/supervisor/branching.h"
 #include "src/supervisor/command.h"
+#include "src/supervisor/exec/elsewhere.h"
 #include "src/supervisor/own_call.h"
 
 static const char go_on[] = "You were interrupted. Look at what is done already, and finish what you were last asked.";
@@ -121,7 +122,32 @@ static int check_installed(Runner *runner, Request *request, const Profile *prof
 	terms_overlay(&terms, &request->settings->terms);
 	mission_add_terms(&runner->mission, &terms);
 	terms.image = terms.image ?: sandbox_image(runner->sandbox);
+	/* Where it may be placed on a node, that has to be asked. */
+	if (terms.node || terms.preferred_region || terms.required_labels.count + terms.anti_affinity_keys.count > 0)
+		return 0;
 	return agent_command(request, profile, &terms, &argv, error);
+}
+
+/* Allocated. From here on, the turn's paths below ~ are those of the node. */
+static char *find_on_node(Request *request, Session *session, const Profile *profile, Error *error)
+{
+	_cleanup_free_ char *home = NULL;
+	char *program =
+		elsewhere->find_program(session, profile->lines[PROFILE_COMMAND].items[0].items[0], &home, error);
+
+	if (!program && error->code == ERROR_NOT_FOUND) {
+		error_format_context(error, "%s is not installed on the node %s", profile->name, session->terms.node);
+		error_format_hint(error,
+				  "install it there, or give its path as 'command' under [agent %s] in that node's "
+				  "ephrun.conf",
+				  profile->name);
+	}
+	if (!program)
+		return NULL;
+	_cleanup_(strlist_clear) StringList former = TAKE_STRUCT(request->environment);
+	strlist_take(&request->environment, xasprintf("HOME=%s", home));
+	strlist_add_all(&request->environment, &former);
+	return program;
 }
 
 static int launch(Runner *runner, const Start *start, Turn turn, Error *error)
@@ -177,12 +203,19 @@ static int start_turn(Runner *runner, const char *prompt, Error *error)
 	_cleanup_session_ Session *session = open_session(runner, &start, &profile, error);
 	if (!session)
 		return -1;
+	_cleanup_free_ char *program = session->terms.node ? find_on_node(request, session, &profile, error) : NULL;
+	if (session->terms.node && !program) {
+		if (session->last_command == 0)
+			session_delete(session);
+		return error->code == ERROR_NOT_FOUND ? runner_end(runner, MISSION_FAILED, "not_installed", error) : -1;
+	}
 	_cleanup_free_ char *home = directory_path(runner->missions->supervisor, mission->id, MISSION_HOME);
 	Turn turn = {
 		.mission = mission,
 		.profile = &profile,
 		.session = session,
 		.home = home,
+		.program = program,
 		.prompt = prompt,
 		.conversation = mission->progress.conversation,
 		.model = json_get_string(mission->order, "model"),

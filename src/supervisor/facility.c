@@ -26,6 +26,16 @@ static const Facility *facility_at(size_t index)
 	for (size_t at = 0; facility_at(at); at++) \
 		for (const Facility *facility = facility_at(at); (facility) && (facility)->step; (facility) = NULL)
 
+/* The same, of those that serve a session on @terms. */
+#define EACH_FOR(terms, facility, step) \
+	EACH_WITH(facility, step)       \
+		for (bool due = serves(at, terms); due; due = false)
+
+static bool serves(size_t index, const Terms *terms)
+{
+	return !terms->node || (index >= ARRAY_SIZE(facilities) && !facility_at(index)->local);
+}
+
 const char *blueprint_keep(Blueprint *blueprint, char *text)
 {
 	strlist_take(&blueprint->kept, text);
@@ -45,9 +55,9 @@ void blueprint_bind(Blueprint *blueprint, const char *source, const char *target
 
 int facilities_resolve(Request *request, Terms *terms, Error *error)
 {
-	EACH_WITH(facility, resolve)
-		if (facility->resolve(request, terms, error) < 0)
-			return -1;
+	EACH_FOR(terms, facility, resolve)
+	if (facility->resolve(request, terms, error) < 0)
+		return -1;
 	return 0;
 }
 
@@ -81,9 +91,9 @@ int facilities_attach(Session *session, bool found, Error *error)
 	int result = 0;
 
 	/* A runtime that was found goes on in any case, so each facility must get its turn. */
-	EACH_WITH(facility, attach)
-		if ((result == 0 || found) && facility->attach(session, found, error) < 0)
-			result = -1;
+	EACH_FOR(&session->terms, facility, attach)
+	if ((result == 0 || found) && facility->attach(session, found, error) < 0)
+		result = -1;
 	return result;
 }
 
@@ -94,7 +104,7 @@ void facilities_detach(Session *session, bool ends)
 	while (facility_at(count))
 		count++;
 	for (size_t i = count; i-- > 0;)
-		if (facility_at(i)->detach)
+		if (facility_at(i)->detach && serves(i, &session->terms))
 			facility_at(i)->detach(session, ends);
 }
 
@@ -106,7 +116,8 @@ static void take_back(Session *session, const Terms *next, size_t count)
 
 	session->terms = *next;
 	while (count-- > 0)
-		if (facility_at(count)->amend && facility_at(count)->amend(session, &former, &error) < 0)
+		if (facility_at(count)->amend && serves(count, next) &&
+		    facility_at(count)->amend(session, &former, &error) < 0)
 			supervisor_log("cannot take back a change to %s: %s", session->name, error.message);
 	session->terms = former;
 }
@@ -114,7 +125,7 @@ static void take_back(Session *session, const Terms *next, size_t count)
 int facilities_amend(Session *session, const Terms *next, Error *error)
 {
 	for (size_t i = 0; facility_at(i); i++) {
-		int result = facility_at(i)->amend ? facility_at(i)->amend(session, next, error) : 0;
+		int result = facility_at(i)->amend && serves(i, next) ? facility_at(i)->amend(session, next, error) : 0;
 
 		if (result != 0) {
 			take_back(session, next, i);
@@ -126,16 +137,16 @@ int facilities_amend(Session *session, const Terms *next, Error *error)
 
 int facilities_admit(Request *request, Session *session, StringList *variables, Error *error)
 {
-	EACH_WITH(facility, admit)
-		if (facility->admit(request, session, variables, error) < 0)
-			return -1;
+	EACH_FOR(&session->terms, facility, admit)
+	if (facility->admit(request, session, variables, error) < 0)
+		return -1;
 	return 0;
 }
 
 void facilities_wake(Session *session)
 {
-	EACH_WITH(facility, wake)
-		facility->wake(session);
+	EACH_FOR(&session->terms, facility, wake)
+	facility->wake(session);
 }
 
 void facilities_describe(Session *session, Json *item)
@@ -152,8 +163,8 @@ void facilities_review(Request *request, Session *session, const ChangeSet *chan
 
 void facilities_conclude(Session *session, const CommandRecord *record, Json *outcome)
 {
-	EACH_WITH(facility, conclude)
-		facility->conclude(session, record, outcome);
+	EACH_FOR(&session->terms, facility, conclude)
+	facility->conclude(session, record, outcome);
 }
 
 int facilities_permit_publish(const Request *request, const Session *session, Error *error)

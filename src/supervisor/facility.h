@@ -35,6 +35,8 @@ typedef struct Site {
 #define AMEND_NEEDS_RESTART 1
 
 typedef struct Facility {
+	/* It works on this machine's processes, as all of the core's do: a session on a node gets `describe` alone. */
+	bool local;
 	/*
 	 * Checks the terms of a new session, or a change of them, and puts them in the form that is stored: paths
 	 * absolute, names resolved. It may add terms for the facilities after it. A second pass must change nothing.

@@ -122,7 +122,7 @@ Runtime *launch_runtime(const Sandbox *sandbox, const Workspace *workspace, cons
 		.rename_directories = launch->settings->rename_directories,
 	};
 	list_layers(workspace, &layers);
-	if (workspace->git_layer)
+	if (workspace->git_layer || sandbox->origin)
 		blueprint_bind(&blueprint, sandbox->stack->pool, GIT_POOL_MOUNT, true);
 	if (sandbox_check_alive(sandbox, error) < 0 || facilities_plan(&site, &blueprint, error) < 0)
 		return NULL;

@@ -13,6 +13,7 @@
 #include "src/base/shortage.h"
 #include "src/base/stream.h"
 #include "src/supervisor/command.h"
+#include "src/supervisor/exec/elsewhere.h"
 #include "src/supervisor/journal/journal.h"
 #include "src/supervisor/ports/forwards.h"
 #include "src/supervisor/queue/checks.h"
@@ -26,11 +27,12 @@ static const char *const schemas[] = {
 
 /* Gives NULL if the session has no init. Fails where a later try may find one, whose commands must not count as lost.
  */
-static int reconnect(const Sandbox *sandbox, const Workspace *workspace, Runtime **runtime, Error *error)
+static int reconnect(Sandbox *sandbox, const Workspace *workspace, const Terms *terms, Runtime **runtime, Error *error)
 {
 	_cleanup_free_ char *directory = launch_directory(sandbox, workspace->id);
 
-	*runtime = runtime_reconnect(directory, error);
+	*runtime = terms->node ? elsewhere->reconnect(sandbox, workspace, terms, error)
+			       : runtime_reconnect(directory, error);
 	if (*runtime || error->code == ERROR_NOT_FOUND)
 		return 0;
 	if (errno_is_passing(error->errnum) || error->errnum == EAGAIN)
@@ -106,7 +108,7 @@ static int take_over_all(Sandbox *sandbox, const WorkspaceList *open, Error *err
 	for (size_t i = 0; i < open->count && result == 0; i++)
 		result = session_terms_load(sandbox->stack, open->items[i].id, &terms[i], error);
 	for (size_t i = 0; i < open->count && result == 0; i++)
-		result = reconnect(sandbox, &open->items[i], &runtimes[i], error);
+		result = reconnect(sandbox, &open->items[i], &terms[i], &runtimes[i], error);
 	for (size_t i = 0; i < open->count; i++) {
 		if (result == 0)
 			take_over(sandbox, &open->items[i], &terms[i], runtimes[i]);
@@ -122,7 +124,7 @@ static int finish_closing(Sandbox *sandbox, const Workspace *workspace, Error *e
 {
 	Runtime *runtime;
 
-	if (reconnect(sandbox, workspace, &runtime, error) < 0)
+	if (reconnect(sandbox, workspace, &(Terms){ 0 }, &runtime, error) < 0)
 		return -1;
 	launch_retire(sandbox, runtime, 0);
 	return 0;

@@ -8,6 +8,7 @@
 #include "src/base/path.h"
 #include "src/supervisor/access/guard.h"
 #include "src/supervisor/command.h"
+#include "src/supervisor/exec/elsewhere.h"
 #include "src/supervisor/facility.h"
 #include "src/supervisor/fork/still.h"
 #include "src/supervisor/home_user.h"
@@ -220,6 +221,13 @@ static int finish_update(Request *request, Session *session, Error *error)
 	return project < 0 ? -1 : update_finish(stack, &session->workspace, project, &request->caller, error);
 }
 
+static Runtime *launch_here(Request *request, Session *session, Error *error)
+{
+	_cleanup_(launch_clear) Launch launch = launch_for(request, &session->terms);
+
+	return launch_runtime(session->sandbox, &session->workspace, &launch, error);
+}
+
 int session_start(Request *request, Session *session, Error *error)
 {
 	if (guard_session(request, session, error) < 0)
@@ -228,9 +236,9 @@ int session_start(Request *request, Session *session, Error *error)
 	if (session->runtime && runtime_check_version(session->runtime, error) < 0)
 		return error_context(error, "cannot use %s", session->name);
 	if (!session->runtime) {
-		_cleanup_(launch_clear) Launch launch = launch_for(request, &session->terms);
-		Runtime *runtime = IN_PHASE(&request->caller, "launch",
-					    launch_runtime(session->sandbox, &session->workspace, &launch, error));
+		Runtime *runtime =
+			IN_PHASE(&request->caller, "launch",
+				 (session->terms.node ? elsewhere->launch : launch_here)(request, session, error));
 
 		if (!runtime)
 			return error_context(error, "cannot start the session %s", session->name);
@@ -244,7 +252,7 @@ int session_start(Request *request, Session *session, Error *error)
 	return 0;
 }
 
-int session_mend(Request *request, Session *session, Error *error)
+static int mend_here(Request *request, Session *session, Error *error)
 {
 	_cleanup_free_ char *directory = launch_directory(session->sandbox, session->id);
 	_cleanup_free_ char *upper = path_join(directory, WORKSPACE_UPPER);
@@ -265,6 +273,17 @@ int session_mend(Request *request, Session *session, Error *error)
 	if (open || session->runtime || runtime_needs_recovery(directory) || access(upper, F_OK) < 0)
 		return session_start(request, session, error);
 	return 0;
+}
+
+int session_mend(Request *request, Session *session, Error *error)
+{
+	if (!session->terms.node)
+		return mend_here(request, session, error);
+	session_reap(session);
+	int open = session->sound ? 0 : delivery_is_open(session->sandbox->stack, session->id, error);
+	if (open < 0 || (open && session_start(request, session, error) < 0))
+		return -1;
+	return elsewhere->fetch(request, session, error);
 }
 
 static void take_off_list(Session *session)

@@ -2,6 +2,7 @@
 
 #include "src/base/text.h"
 #include "src/supervisor/command.h"
+#include "src/supervisor/exec/elsewhere.h"
 #include "src/supervisor/extension.h"
 
 /* A session with nothing but defaults has no row. */
@@ -86,9 +87,6 @@ static int resolve(Request *request, Terms *terms, Error *error)
 {
 	if (hold_to_bounds(request, terms, error) < 0 || settle_site(request, terms, request->asked, error) < 0)
 		return -1;
-	/* Its node resolves the rest. */
-	if (terms->node)
-		return 0;
 	/* What a profile or an image adds may call for a higher level. */
 	for (Isolation level = terms->isolation;; level = terms->isolation) {
 		if (facilities_resolve(request, terms, error) < 0 || hold_to_bounds(request, terms, error) < 0 ||
@@ -158,10 +156,23 @@ static int check_change(Request *request, const Session *session, const Terms *n
 	return enrolment_begin(request, &enrolment, error);
 }
 
+static int refuse_move(const Session *session, Error *error)
+{
+	error_set(error, ERROR_USAGE, "the session %s was made on %s%s, and stays there", session->name,
+		  session->terms.node ? "the node " : "this machine", session->terms.node ?: "");
+	return error_hint(error, "leave out --node, or choose another session's name");
+}
+
 int session_terms_replace(Request *request, Session *session, const Terms *next, Error *error)
 {
 	_cleanup_(terms_clear) Terms terms = terms_copy(next);
 
+	if (text_equal(terms.node, "auto"))
+		replace_string(&terms.node, xstrdup_or_null(session->terms.node));
+	else if (terms.node && elsewhere->is_here(request->supervisor, terms.node))
+		replace_string(&terms.node, NULL);
+	if (!text_equal(terms.node, session->terms.node))
+		return refuse_move(session, error);
 	if (resolve(request, &terms, error) < 0)
 		return -1;
 	if (terms_equal(&terms, &session->terms))

@@ -6,6 +6,7 @@
 #include "src/supervisor/branching.h"
 #include "src/supervisor/command.h"
 #include "src/supervisor/enrolment.h"
+#include "src/supervisor/exec/elsewhere.h"
 #include "src/supervisor/facility.h"
 #include "src/supervisor/image/root.h"
 #include "src/supervisor/session_terms.h"
@@ -117,8 +118,8 @@ static int create_session(Start *start, const Terms *terms, Session **session, R
 		sandbox_want_tidy(sandbox, TIDY_COLLECT);
 		if (start->shape(start, &workspace, error) < 0)
 			return -1;
-	} else if (terms->mission) {
-		/* No other session has that home, so a spare would only take the place of a useful one. */
+	} else if (terms->mission || terms->node) {
+		/* No spare has that home, or is on that node, so one would only take the place of a useful one. */
 		workspace.id = ++sandbox->stack->last_workspace;
 	} else {
 		*spare = IN_PHASE(&request->caller, "take spare", spare_take(sandbox, &workspace, &launch));
@@ -223,10 +224,12 @@ Session *start_hidden_session(Start *start, Error *error)
 	return NULL;
 }
 
-static int spawn(const Request *request, Session *session, CommandSpec spec, const StringList *granted, Error *error)
+static int spawn(Request *request, Session *session, CommandSpec spec, const StringList *granted, Error *error)
 {
 	_cleanup_(strlist_clear) StringList environment = { 0 };
 
+	if (session->terms.node)
+		return IN_PHASE(&request->caller, "spawn", elsewhere->spawn(request, session, &spec, granted, error));
 	runtime_environment(terms_have_root(&session->terms) ? NULL : launch_home(request), &request->environment,
 			    granted, &environment);
 	spec.environment = &environment;

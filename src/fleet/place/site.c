@@ -81,9 +81,8 @@ static int raise_isolation(Placing *placing, Error *error)
 
 static bool uses_this_machine(const Terms *terms)
 {
-	return terms->binds.count + terms->read_only_binds.count + terms->host_ports.count > 0 ||
-	       terms->network == NETWORK_HOST || terms->rootfs || terms->nspawn_file || terms->ssh_agent ||
-	       (terms->agent && !terms->mission);
+	return terms->binds.count + terms->read_only_binds.count > 0 || terms->network == NETWORK_HOST ||
+	       terms->rootfs || terms->nspawn_file || terms->ssh_agent || (terms->agent && !terms->mission);
 }
 
 /* Most sessions say nothing of it, and then run here with no question asked of anyone. */

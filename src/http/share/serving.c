@@ -5,6 +5,7 @@
 #include "src/base/file.h"
 #include "src/http/share/process.h"
 #include "src/supervisor/command.h"
+#include "src/supervisor/exec/elsewhere.h"
 #include "src/supervisor/network/gateway.h"
 #include "src/supervisor/recovery.h"
 #include "src/supervisor/registry.h"
@@ -29,7 +30,8 @@ static int open_inlet(Session *session, const Share *share, Error *error)
 
 	buffer_put_u32(&call.arguments, (uint32_t)share->port);
 	call.fds = (FdList){ { gateways_end }, 1 };
-	if (network_call(session, &call, error) < 0)
+	if ((session->terms.node && elsewhere->lead_port(session, (uint16_t)share->port, error) < 0) ||
+	    network_call(session, &call, error) < 0)
 		return -1;
 	/* So the gateway is not retired. */
 	session->has_forwards = true;

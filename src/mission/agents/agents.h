@@ -15,6 +15,7 @@ typedef struct Turn {
 	const Profile *profile;
 	Session *session; /* locked, and started */
 	const char *home; /* on the host. The session has written in it, and may be doing so */
+	const char *program; /* on the session's node; NULL for a session that is here */
 	const char *prompt;
 	const char *conversation; /* to resume; or NULL */
 	const char *model; /* or NULL */

@@ -176,6 +176,17 @@ static int check_pass(const Turn *turn, Error *error)
 		   : error_hint(error, "add a [provider NAME] to your ephrun.conf");
 }
 
+static int add_command(const Request *request, const Turn *turn, StringList *argv, Error *error)
+{
+	const StringList *words = &turn->profile->lines[PROFILE_COMMAND].items[0];
+
+	if (!turn->program)
+		return agent_command(request, turn->profile, &turn->session->terms, argv, error);
+	for (size_t i = 0; i < words->count; i++)
+		strlist_add(argv, i == 0 ? turn->program : words->items[i]);
+	return 0;
+}
+
 int agents_prepare(Request *request, const Turn *turn, StringList *argv, StringList *granted, Error *error)
 {
 	const Profile *profile = turn->profile;
@@ -191,7 +202,7 @@ int agents_prepare(Request *request, const Turn *turn, StringList *argv, StringL
 	if (agents_check(profile, turn->model, error) < 0 || check_pass(turn, error) < 0 ||
 	    write_settings(turn, &bearings, home, error) < 0 || make_stores(turn, &bearings, home, error) < 0 ||
 	    (on_stdin && redirect_input(turn, home, prompt, argv, error) < 0) ||
-	    agent_command(request, profile, &turn->session->terms, argv, error) < 0)
+	    add_command(request, turn, argv, error) < 0)
 		return -1;
 	add_filled(turn, resumes ? PROFILE_RESUME : PROFILE_START, argv);
 	if (model_of(turn))

@@ -157,6 +157,10 @@ static int export(Request *request, const Stay *stay, const Destination *destina
 	_cleanup_(buffer_clear) Buffer text = { 0 };
 	const Writing writing = { .content = &text, .mode = 0644, .durable = true };
 
+	if (stay->session->terms.node) {
+		error_set(error, ERROR_UNSUPPORTED, "its root is on the node %s", stay->session->terms.node);
+		return error_hint(error, "'ephrun export' writes a session's work alone");
+	}
 	if (!terms_have_root(&stay->session->terms)) {
 		error_set(error, ERROR_USAGE, "it runs on the host's programs, which make no tree");
 		return error_hint(error, "start a mission with --image; 'ephrun export' writes a session's work alone");

@@ -1,5 +1,6 @@
 ephrund_SOURCES += \
 	src/supervisor/exec/answer.c src/supervisor/exec/answer.h \
+	src/supervisor/exec/elsewhere.c src/supervisor/exec/elsewhere.h \
 	src/supervisor/exec/grace.c src/supervisor/exec/grace.h \
 	src/supervisor/exec/one_off.c src/supervisor/exec/one_off.h \
 	src/supervisor/exec/operations.c src/supervisor/exec/operations.h \

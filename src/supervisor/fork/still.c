@@ -104,6 +104,9 @@ static int has_no_processes(Session *session, Error *error)
 /* 1 if nothing can write to its upper directory any more. */
 static int stop_if_idle(Request *request, Session *session, bool must_stop, Error *error)
 {
+	/* On a node, a restart would cost more than the copy does. */
+	if (session->terms.node && session->runtime && !must_stop)
+		return 0;
 	int idle = session->runtime ? has_no_processes(session, error) : 1;
 
 	if (idle == 0 && must_stop) {
@@ -115,6 +118,10 @@ static int stop_if_idle(Request *request, Session *session, bool must_stop, Erro
 	}
 	if (idle <= 0 || !session->runtime)
 		return idle;
+	if (session->terms.node) {
+		session_stop(session);
+		return 1;
+	}
 	_cleanup_close_ int tmp = open_tmp(session->runtime);
 	if (is_light(tmp)) {
 		session->former_tmp = TAKE_FD(tmp);

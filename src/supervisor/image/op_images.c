@@ -92,6 +92,11 @@ int op_image_commit(Request *request, Error *error)
 		session_acquire(request->sandbox, json_get_string(request->params, "session"), error);
 	if (!session)
 		return -1;
+	if (session->terms.node) {
+		error_set(error, ERROR_UNSUPPORTED, "the root of %s is on the node %s", session->name,
+			  session->terms.node);
+		return error_hint(error, "make the image in a session on this machine");
+	}
 	if (commit_root(request, session, wanted, &image, error) < 0)
 		return error_context(error, "cannot commit %s", session->name);
 	describe(&image, request->result);

@@ -36,7 +36,7 @@ static int resolve(Request *request, Terms *terms, Error *error)
 {
 	if (terms->ttl_ms > TTL_MAX_DAYS * DAY_MS)
 		return error_set(error, ERROR_USAGE, "a time to live is at most %d days", TTL_MAX_DAYS);
-	return ceilings_check(&request->supervisor->cgroups, terms, error);
+	return terms->node ? 0 : ceilings_check(&request->supervisor->cgroups, terms, error);
 }
 
 static int equip(const Site *site, Runtime *runtime, Error *error)
@@ -49,7 +49,7 @@ static int attach(Session *session, bool found, Error *error)
 	LimitState *state = &session->limits;
 
 	state->paused = runtime_was_paused(session->runtime);
-	state->watches_disk = session->terms.disk_bytes > 0;
+	state->watches_disk = session->terms.disk_bytes > 0 && !session->terms.node;
 	state->noted = cgroup_strikes(found ? runtime_cgroup(session->runtime) : -1);
 	/* One that starts when its time is up is there to be read or published, and admits no command. */
 	if (found || session->terms.ttl_ms == 0 || limits_have_expired(session))
@@ -79,7 +79,7 @@ static int amend_cgroup(const Session *session, const Terms *next, Error *error)
 	int cgroup = runtime_cgroup(session->runtime);
 	Error ignored;
 
-	if (memcmp(&former, &limits, sizeof(limits)) == 0)
+	if (session->terms.node || memcmp(&former, &limits, sizeof(limits)) == 0)
 		return 0;
 	/* A supervisor that had no cgroups started it. */
 	if (cgroup < 0)
@@ -101,7 +101,7 @@ static int amend(Session *session, const Terms *next, Error *error)
 		return result;
 	if (moves_expiry && runtime_set_expiry(session->runtime, expiry_under(session, next), error) < 0)
 		return -1;
-	session->limits.watches_disk = next->disk_bytes > 0;
+	session->limits.watches_disk = next->disk_bytes > 0 && !next->node;
 	if (next->disk_bytes != session->terms.disk_bytes)
 		session->limits.tolerated_bytes = 0;
 	return 0;
@@ -141,7 +141,7 @@ static void conclude(Session *session, const CommandRecord *record, Json *outcom
 	if (!session->runtime && limits_have_expired(session) && record->end.signal == SIGKILL)
 		hit |= LIMIT_BIT(LIMIT_TTL);
 	/* A short command is over before the meter has looked. */
-	if (session->terms.disk_bytes > 0) {
+	if (session->terms.disk_bytes > 0 && !session->terms.node) {
 		int64_t bytes = meter_disk_bytes(session, session->limits.tolerated_bytes > 0);
 
 		disk_enforce(session, bytes);

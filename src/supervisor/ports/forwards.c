@@ -7,6 +7,7 @@
 #include "netns/rules.h"
 #include "src/base/file.h"
 #include "src/base/text.h"
+#include "src/supervisor/exec/elsewhere.h"
 #include "src/supervisor/network/gateway.h"
 
 #define FORWARDS_MAX 64
@@ -76,7 +77,8 @@ static int ask_to_open(Session *session, PortForward *forward, Error *error)
 	buffer_put_u32(&call.arguments, forward->port);
 	buffer_put_u32(&call.arguments, forward->local_port);
 	buffer_put_u32(&call.arguments, forward->any_user);
-	if (network_call(session, &call, error) < 0)
+	if ((session->terms.node && elsewhere->lead_port(session, forward->port, error) < 0) ||
+	    network_call(session, &call, error) < 0)
 		return -1;
 	session->has_forwards = true;
 	Reader answer = gateway_call_reader(&call);
@@ -256,7 +258,10 @@ void forwards_describe(Session *session, Json *object)
 
 	if (!session->runtime || session->terms.network == NETWORK_HOST)
 		return;
-	describe_listeners(session, ports);
+	if (session->terms.node)
+		elsewhere->list_ports(session, ports);
+	else
+		describe_listeners(session, ports);
 	describe_open(session, ports);
 	array_sort(ports->items, ports->count, sizeof(Json *), compare_items);
 }

@@ -1,0 +1,534 @@
+#include "src/fleet/remote/owner.h"
+
+#include <limits.h>
+
+#include "netns/address.h"
+#include "src/base/file.h"
+#include "src/base/path.h"
+#include "src/base/stream.h"
+#include "src/fleet/link/nodes.h"
+#include "src/fleet/mirror/mirror.h"
+#include "src/fleet/remote/conduit.h"
+#include "src/fleet/remote/detour.h"
+#include "src/fleet/remote/line.h"
+#include "src/fleet/remote/mission_home.h"
+#include "src/fleet/remote/news.h"
+#include "src/fleet/remote/order.h"
+#include "src/supervisor/command.h"
+#include "src/supervisor/home_user.h"
+#include "src/supervisor/journal/journal.h"
+#include "src/supervisor/network/blocked.h"
+#include "src/supervisor/network/gateway.h"
+
+/* In the session's directory, while it runs: its `run` and its `home`, for the next supervisor. */
+#define RUNNING RUNTIME_FOREIGN_PREFIX "running"
+#define RUNNING_MAX (16 * KIB)
+#define STOP_TIMEOUT_MS (10 * SECOND_MS)
+#define PORTS_TIMEOUT_MS (5 * SECOND_MS)
+#define PORTS_MAX 256
+#define ADDRESSES_MAX 8
+
+static int check_near(const Session *session, Error *error)
+{
+	_cleanup_(node_list_clear) NodeList nodes = { 0 };
+	Supervisor *supervisor = session->sandbox->supervisor;
+
+	if (link_known_epoch(supervisor, session->terms.node) != 0)
+		return 0;
+	if (link_list_nodes(supervisor, &nodes, error) < 0)
+		return -1;
+	return link_known_epoch(supervisor, session->terms.node) != 0 ? 0 : node_is_away(session->terms.node, error);
+}
+
+static bool is_path(const char *text)
+{
+	return text && *text == '/' && strlen(text) < PATH_MAX && !strpbrk(text, ":\\\n\r");
+}
+
+/* Its commits are the user's, wherever they are made. */
+static Json *describe_git(const Settings *settings)
+{
+	Json *git = json_new(JSON_OBJECT);
+
+	json_set_string(git, "settings", settings->git_settings);
+	json_set_string(git, "ignores", settings->git_ignores);
+	json_set_string(git, "attributes", settings->git_attributes);
+	return git;
+}
+
+static int open_twin(Request *request, Session *session, Tether *tether, Error *error)
+{
+	_cleanup_json_ Json *params = json_new(JSON_OBJECT);
+	const Json *order = json_set(params, "order", order_write(&session->terms));
+
+	if (mirror_open(request, session, order, error) < 0)
+		return -1;
+	mirror_address(session, params);
+	json_set_string(params, "run", tether->run);
+	json_set(params, "git", describe_git(request->settings));
+	_cleanup_json_ Json *answer = tether_call(tether, (LinkCall){ .method = METHOD_OPEN, .params = params }, error);
+	if (!answer)
+		return -1;
+	if (!is_path(json_get_string(answer, "home")))
+		return error_set(error, ERROR_UNAVAILABLE, "it gave a malformed answer");
+	tether->home = xstrdup(json_get_string(answer, "home"));
+	return 0;
+}
+
+static int note_run(const Tether *tether, Error *error)
+{
+	_cleanup_free_ char *text = xasprintf("%s\n%s", tether->run, tether->home);
+
+	detour_forget_pause(tether);
+	if (write_file(tether->directory, RUNNING, text, strlen(text), 0600) < 0)
+		return error_errno(error, "cannot write to the session's directory");
+	return 0;
+}
+
+static Runtime *launch(Request *request, Session *session, Error *error)
+{
+	_cleanup_free_ char *directory = launch_directory(session->sandbox, session->id);
+	_cleanup_(tether_unrefp) Tether *tether =
+		tether_new(request->supervisor, session->terms.node, random_hex(16).text, directory, error);
+
+	if (!tether || check_near(session, error) < 0)
+		return NULL;
+	if (open_twin(request, session, tether, error) < 0) {
+		error_format_context(error, "on the node %s", session->terms.node);
+		return NULL;
+	}
+	return note_run(tether, error) < 0 ? NULL : detour_start(session->sandbox, session->id, tether, error);
+}
+
+static Runtime *reconnect(Sandbox *sandbox, const Workspace *workspace, const Terms *terms, Error *error)
+{
+	_cleanup_free_ char *directory = launch_directory(sandbox, workspace->id);
+	_cleanup_free_ char *path = path_join(directory, RUNNING);
+	_cleanup_(buffer_clear) Buffer text = { 0 };
+
+	if (read_file(AT_FDCWD, path, RUNNING_MAX, &text) < 0 && errno != ENOENT) {
+		error_errno(error, "cannot read %s", path);
+		return NULL;
+	}
+	char *newline = text.size > 0 ? strchr(text.data, '\n') : NULL;
+	if (!newline) {
+		error_format(error, ERROR_NOT_FOUND, "%s is stopped", workspace->name);
+		return NULL;
+	}
+	*newline = '\0';
+	_cleanup_(tether_unrefp) Tether *tether =
+		tether_new(sandbox->supervisor, terms->node, text.data, directory, error);
+	if (!tether)
+		return NULL;
+	tether->home = xstrdup(newline + 1);
+	return detour_start(sandbox, workspace->id, tether, error);
+}
+
+static void put_variables(const Request *request, const StringList *granted, Json *params)
+{
+	_cleanup_(strlist_clear) StringList allowed = { 0 };
+	Json *ambient = json_set(params, "ambient", json_new(JSON_ARRAY));
+	Json *given = json_set(params, "granted", json_new(JSON_ARRAY));
+
+	runtime_environment("/", &request->environment, NULL, &allowed);
+	ARRAY_FOREACH(variable, &allowed)
+		if (order_variable_travels(*variable))
+			json_append(ambient, json_new_string(*variable));
+	ARRAY_FOREACH(variable, granted) {
+		const char *value =
+			strchr(*variable, '=') ? NULL : strlist_find_variable(&request->environment, *variable);
+		_cleanup_free_ char *whole = value ? xasprintf("%s=%s", *variable, value) : xstrdup(*variable);
+
+		if (strchr(whole, '='))
+			json_append(given, json_new_string(whole));
+	}
+}
+
+static void put_command(const CommandSpec *spec, Json *params)
+{
+	json_set_integer(params, "number", spec->number);
+	json_set(params, "argv", json_new_strings(spec->argv));
+	json_set_string(params, "directory", spec->directory);
+	json_set_integer(params, "umask", spec->umask);
+	json_set_integer(params, "timeout_ms", spec->timeout_ms);
+	json_set_boolean(params, "input", spec->input);
+	json_set_boolean(params, "terminal", spec->terminal);
+	json_set_integer(params, "rows", spec->rows);
+	json_set_integer(params, "columns", spec->columns);
+	json_set_boolean(params, "merge_output", spec->merge_output);
+}
+
+/* Each leads to the same port in the anchor, where the gateway or the broker listens. */
+static void choose_inlets(const Session *session, Tether *tether, Json *params)
+{
+	HOLD(&tether->lock);
+	uint16_t port;
+
+	tether->inlets.count = 0;
+	ARRAY_FOREACH(text, &session->terms.host_ports)
+		if (port_parse(*text, &port))
+			*ARRAY_PUSH(&tether->inlets) = port;
+	if (session->broker_port)
+		*ARRAY_PUSH(&tether->inlets) = session->broker_port;
+	if (params)
+		tether_put_inlets(tether, params);
+}
+
+static int spawn(Request *request, Session *session, const CommandSpec *spec, const StringList *granted, Error *error)
+{
+	Tether *tether = tether_of(session);
+	_cleanup_json_ Json *params = tether_params(tether);
+	const LinkCall call = { .method = METHOD_START,
+				.params = params,
+				.stream = spec->stream >= 0 ? LINK_PACKETS : LINK_NO_STREAM };
+	bool unsure = false;
+
+	put_command(spec, params);
+	put_variables(request, granted, params);
+	choose_inlets(session, tether, params);
+	if (mission_home_send(session, error) < 0)
+		return -1;
+	_cleanup_(link_pending_freep) LinkPending *pending = tether_begin(tether, call, error);
+	if (!pending)
+		return -1;
+	_cleanup_close_ int far = call.stream ? link_take_stream(pending) : -1;
+	if (far >= 0)
+		socket_send(far, &(char){ STREAM_RELAYED }, 1, NULL);
+	_cleanup_json_ Json *answer = tether_finish(tether, pending, &unsure, error);
+	if (!answer && !unsure)
+		return -1;
+	/* It is concluded under the session's lock, and so stays followed until we let go of that. */
+	pthread_mutex_lock(&tether->lock);
+	Followed *command = tether_follow(tether, spec->number);
+	pthread_mutex_unlock(&tether->lock);
+	if (answer && (far < 0 || conduit_start(tether, spec->number, spec->stream, far, true, error) == 0))
+		return 0;
+	/* Its caller hears that it has not started, so it must not go on. */
+	HOLD(&tether->lock);
+	tether_abandon(tether, command, EXIT_EPHRUN_FAILED);
+	return -1;
+}
+
+static int fetch(Request *request, Session *session, Error *error)
+{
+	if (!mirror_has_twin(session))
+		return 0;
+	if (check_near(session, error) < 0 ||
+	    IN_PHASE(&request->caller, "fetch", mirror_fetch(session, false, error)) < 0)
+		return error_context(error, "cannot get the files of %s", session->name);
+	return 0;
+}
+
+static bool is_led(Tether *tether, uint16_t port)
+{
+	HOLD(&tether->lock);
+
+	ARRAY_FOREACH(listener, &tether->led)
+		if (listener->port == port)
+			return true;
+	return false;
+}
+
+static int lead_port(Session *session, uint16_t port, Error *error)
+{
+	Tether *tether = tether_of(session);
+
+	if (is_led(tether, port))
+		return 0;
+	if (tether->led.count >= PORTS_MAX)
+		return error_set(error, ERROR_LIMIT, "at most %d ports lead to a session on a node", PORTS_MAX);
+	int fd = tether_open_socket(tether, port, error);
+	if (fd < 0)
+		return error_context(error, "cannot lead to port %u of %s", port, session->name);
+	HOLD(&tether->lock);
+	*ARRAY_PUSH(&tether->led) = (Listener){ port, fd };
+	tether_wake(tether);
+	return 0;
+}
+
+static void list_ports(Session *session, Json *ports)
+{
+	Tether *tether = tether_of(session);
+	_cleanup_json_ Json *params = tether_params(tether);
+	const LinkCall call = { .method = METHOD_PORTS, .params = params, .timeout_ms = PORTS_TIMEOUT_MS };
+	Error ignored;
+	_cleanup_json_ Json *answer =
+		node_answers(tether->supervisor, tether->node) ? tether_call(tether, call, &ignored) : NULL;
+
+	JSON_FOREACH(told, json_get(answer, "ports")) {
+		int64_t port = json_get_integer(told, "port");
+		Address address;
+
+		if (port < 1 || port > UINT16_MAX || json_count(ports) >= PORTS_MAX)
+			continue;
+		Json *item = json_append(ports, json_new(JSON_OBJECT));
+		json_set_integer(item, "port", port);
+		Json *addresses = json_set(item, "addresses", json_new(JSON_ARRAY));
+		JSON_FOREACH(text, json_get(told, "addresses"))
+			if (text->type == JSON_STRING && address_parse(text->string, &address) &&
+			    json_count(addresses) < ADDRESSES_MAX)
+				json_append(addresses, json_new_string(address_format(&address).text));
+	}
+}
+
+static char *find_program(Session *session, const char *name, char **home, Error *error)
+{
+	Tether *tether = tether_of(session);
+	_cleanup_json_ Json *params = tether_params(tether);
+
+	json_set_string(params, "name", name);
+	_cleanup_json_ Json *answer =
+		tether_call(tether, (LinkCall){ .method = METHOD_PROGRAM, .params = params }, error);
+	if (!answer)
+		return NULL;
+	*home = xstrdup(tether->home);
+	return xstrndup(json_get_string(answer, "path") ?: name, PATH_MAX);
+}
+
+static bool is_here(Supervisor *supervisor, const char *node)
+{
+	_cleanup_free_ char *own = link_own_name(supervisor);
+
+	return text_equal(own, node);
+}
+
+const Elsewhere on_a_node = {
+	.launch = launch,
+	.reconnect = reconnect,
+	.spawn = spawn,
+	.fetch = fetch,
+	.lead_port = lead_port,
+	.list_ports = list_ports,
+	.find_program = find_program,
+	.is_here = is_here,
+};
+
+/* The core's facilities leave such a session alone, so the steps below call those of theirs that it needs. */
+static int resolve(Request *request, Terms *terms, Error *error)
+{
+	static const Facility *const checks[] = { &limits_facility, &network_facility, &ports_facility,
+						  &home_user_facility };
+
+	if (!terms->node)
+		return 0;
+	if (order_check(terms, error) < 0)
+		return -1;
+	for (size_t i = 0; i < ARRAY_SIZE(checks); i++)
+		if (checks[i]->resolve(request, terms, error) < 0)
+			return -1;
+	return 0;
+}
+
+static void follow_running(Session *session, Tether *tether)
+{
+	_cleanup_free_ char *directory = launch_directory(session->sandbox, session->id);
+	HOLD(&session->sandbox->lock);
+	HOLD(&tether->lock);
+
+	ARRAY_FOREACH(command, &session->commands)
+		if (!(*command)->record.ended)
+			line_resume_log(tether_follow(tether, (*command)->record.number), directory);
+}
+
+static int attach(Session *session, bool found, Error *error)
+{
+	if (!session->terms.node)
+		return 0;
+	Tether *tether = tether_of(session);
+
+	tether->session = session_ref(session);
+	tether->address = json_new(JSON_OBJECT);
+	mirror_address(session, tether->address);
+	/* The anchor's gateway holds the URLs and the host's ports, and starts when one of those is wanted. */
+	session->network = xmalloc(sizeof(Network));
+	*session->network = (Network){ .resolver = -1, .watch = -1 };
+	choose_inlets(session, tether, NULL);
+	follow_running(session, tether);
+	if (line_start(tether, error) < 0 || inside_facility.attach(session, found, error) < 0 ||
+	    limits_facility.attach(session, found, error) < 0)
+		return -1;
+	session->limits.paused = detour_was_paused(tether);
+	return ports_facility.attach(session, found, error);
+}
+
+/* If the worker does not hear this, the next run stops the former one. */
+static void stop_twin(const Session *session, Tether *tether)
+{
+	_cleanup_json_ Json *params = tether_params(tether);
+	const LinkCall call = { .method = METHOD_STOP, .params = params, .timeout_ms = STOP_TIMEOUT_MS };
+	Error ignored;
+
+	json_set_boolean(params, "wait", !session->closed && !session->ephemeral);
+	unlinkat(tether->directory, RUNNING, 0);
+	if (node_answers(tether->supervisor, tether->node))
+		json_free(tether_call(tether, call, &ignored));
+}
+
+static void detach(Session *session, bool ends)
+{
+	if (!session->terms.node)
+		return;
+	Tether *tether = tether_of(session);
+
+	ports_facility.detach(session, ends);
+	network_disconnect(session);
+	limits_facility.detach(session, ends);
+	if (ends && tether->address)
+		stop_twin(session, tether);
+	HOLD(&tether->lock);
+	tether->over = true;
+	tether_wake(tether);
+}
+
+static int amend_twin(Session *session, const Terms *next, Error *error)
+{
+	Tether *tether = tether_of(session);
+	_cleanup_json_ Json *params = tether_params(tether);
+	_cleanup_json_ Json *former = order_write(&session->terms);
+	_cleanup_(buffer_clear) Buffer before = { 0 };
+	_cleanup_(buffer_clear) Buffer after = { 0 };
+
+	json_write(&before, former);
+	json_write(&after, json_set(params, "order", order_write(next)));
+	if (text_equal(buffer_text(&before), buffer_text(&after)))
+		return 0;
+	if (tether_await_line(tether, error) < 0)
+		return -1;
+	_cleanup_json_ Json *answer =
+		tether_call(tether, (LinkCall){ .method = METHOD_AMEND, .params = params }, error);
+	if (!answer)
+		return error_context(error, "on the node %s", tether->node);
+	return json_get_boolean(answer, "stopped") ? AMEND_NEEDS_RESTART : 0;
+}
+
+static int amend(Session *session, const Terms *next, Error *error)
+{
+	if (!session->terms.node)
+		return 0;
+	int result = amend_twin(session, next, error);
+
+	if (result != 0)
+		return result;
+	result = ports_facility.amend(session, next, error);
+	if (result == 0)
+		result = limits_facility.amend(session, next, error);
+	if (result == 0)
+		return inside_facility.amend(session, next, error);
+	/* The twin has the new terms, and must go back. */
+	const Terms former = session->terms;
+	session->terms = *next;
+	amend_twin(session, &former, &(Error){ 0 });
+	session->terms = former;
+	return result;
+}
+
+/* This comes before the command's record, so a retry after a failure here is free to run it. */
+static int admit(Request *request, Session *session, _unused_ StringList *variables, Error *error)
+{
+	_cleanup_(strlist_clear) StringList unwanted = { 0 };
+
+	if (!session->terms.node)
+		return 0;
+	if (limits_facility.admit(request, session, &unwanted, error) < 0 ||
+	    inside_facility.admit(request, session, &unwanted, error) < 0)
+		return -1;
+	session->network->deaths = 0;
+	return detour_prepare(tether_of(session), &request->caller, error);
+}
+
+static void wake(Session *session)
+{
+	if (session->terms.node)
+		network_tend(session);
+}
+
+/* `ls` goes on to count its changes. */
+static void describe(Session *session, Json *item)
+{
+	Error ignored;
+
+	if (!session->terms.node)
+		return;
+	json_set_string(item, "node", session->terms.node);
+	if (!node_answers(session->sandbox->supervisor, session->terms.node) ||
+	    mirror_fetch(session, false, &ignored) < 0)
+		json_set_boolean(item, "unreachable", true);
+}
+
+static Json *take_remarks(Tether *tether, uint32_t number)
+{
+	HOLD(&tether->lock);
+	Followed *command = tether_find(tether, number);
+
+	if (!command)
+		return NULL;
+	command->concluded = true;
+	return TAKE_POINTER(command->record);
+}
+
+static void tell_blocked(Session *session, const CommandRecord *record, const Json *remarks, Json *outcome)
+{
+	session->network->has_log = true;
+	blocked_conclude(session, record, outcome);
+	if (json_get(outcome, "blocked") || json_count(json_get(remarks, "blocked")) == 0)
+		return;
+	Json *item = json_append(json_set(outcome, "blocked", json_new(JSON_ARRAY)), json_new(JSON_OBJECT));
+	json_set(item, "message", json_copy(json_at(json_get(remarks, "blocked"), 0)));
+	json_set_integer(item, "time_ms", record->end.ended_ms);
+}
+
+static bool has_company(Session *session)
+{
+	HOLD(&session->sandbox->lock);
+
+	return session->sandbox->sessions.count > 1 && !session->ephemeral && !session_is_hidden(session);
+}
+
+static void conclude(Session *session, const CommandRecord *record, Json *outcome)
+{
+	if (!session->terms.node)
+		return;
+	_cleanup_json_ Json *remarks = session->runtime ? take_remarks(tether_of(session), record->number) : NULL;
+	Json *warnings = json_get(outcome, "warnings") ?: json_set(outcome, "warnings", json_new(JSON_ARRAY));
+	CommandRecord plain = *record;
+	Error error;
+
+	/* The worker has put what it ran into in words. */
+	plain.end.limits_hit = 0;
+	limits_facility.conclude(session, &plain, outcome);
+	JSON_FOREACH(warning, json_get(remarks, "warnings"))
+		json_append(warnings, json_copy(warning));
+	for (Limit limit = 0; limit < LIMIT_TTL; limit++) {
+		_cleanup_free_ char *name = xasprintf("limit.%s", limit_words[limit]);
+
+		if (record->end.limits_hit & LIMIT_BIT(limit))
+			journal_note(session->sandbox, &(Event){ .name = name, .session = session->name });
+	}
+	if (session->runtime)
+		tell_blocked(session, record, remarks, outcome);
+	if (mission_home_fetch(session, &error) < 0)
+		json_append(warnings, json_new_string(error.message));
+	if (json_count(warnings) == 0)
+		json_free(json_detach(outcome, "warnings"));
+	/* So that it and the others hear of overlaps. */
+	if (remarks && has_company(session))
+		mirror_fetch(session, false, &error);
+}
+
+static void closed(Session *session)
+{
+	if (session->terms.node)
+		mirror_release(session);
+}
+
+const Facility owner_facility = {
+	.resolve = resolve,
+	.attach = attach,
+	.detach = detach,
+	.amend = amend,
+	.admit = admit,
+	.wake = wake,
+	.describe = describe,
+	.conclude = conclude,
+	.closed = closed,
+};

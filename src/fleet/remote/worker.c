@@ -1,0 +1,541 @@
+#include "src/fleet/remote/worker.h"
+
+#include "runtime/bounds.h"
+#include "runtime/detour.h"
+#include "runtime/files/call.h"
+#include "src/base/base64.h"
+#include "src/base/file.h"
+#include "src/base/path.h"
+#include "src/fleet/link/link.h"
+#include "src/fleet/link/nodes.h"
+#include "src/fleet/mirror/mirror.h"
+#include "src/fleet/remote/mission_home.h"
+#include "src/fleet/remote/order.h"
+#include "src/fleet/remote/post.h"
+#include "src/fleet/remote/protocol.h"
+#include "src/fleet/remote/pump.h"
+#include "src/supervisor/agent/program.h"
+#include "src/supervisor/home_user.h"
+#include "src/supervisor/image/root.h"
+#include "src/supervisor/limits/limits.h"
+#include "src/supervisor/ports/forwards.h"
+#include "src/supervisor/session_terms.h"
+#include "src/supervisor/start.h"
+
+/* In the twin's directory: the name of its run with its init's pid, and the owner's settings for git. */
+#define RUN RUNTIME_FOREIGN_PREFIX "run"
+#define GIT RUNTIME_FOREIGN_PREFIX "git"
+#define RUN_LENGTH_MAX 32
+#define GIT_MAX (4 * SETTINGS_FILE_MAX)
+
+/* A call on a twin. */
+typedef struct Errand {
+	LinkRequest *call;
+	const char *run;
+	Session *twin; /* locked */
+	Request *request; /* our own, with the settings */
+} Errand;
+
+static void errand_end(Errand *errand)
+{
+	if (errand->twin)
+		session_release(errand->twin);
+	if (errand->request)
+		request_free(errand->request);
+}
+#define _cleanup_errand_ _cleanup_(errand_end)
+
+static char *twin_path(const Session *twin, const char *name)
+{
+	_cleanup_free_ char *directory = launch_directory(twin->sandbox, twin->id);
+
+	return path_join(directory, name);
+}
+
+static char *run_text(const Errand *errand)
+{
+	return xasprintf("%s %d", errand->run, (int)runtime_pid(errand->twin->runtime));
+}
+
+static bool run_lives(const Errand *errand)
+{
+	_cleanup_free_ char *path = twin_path(errand->twin, RUN);
+	_cleanup_(buffer_clear) Buffer noted = { 0 };
+
+	session_reap(errand->twin);
+	if (!errand->twin->runtime || read_file(AT_FDCWD, path, KIB, &noted) < 0)
+		return false;
+	_cleanup_free_ char *text = run_text(errand);
+	return text_equal(text, buffer_text(&noted));
+}
+
+static int find_twin(LinkRequest *call, Errand *errand, Error *error)
+{
+	*errand = (Errand){ .call = call, .run = json_get_string(call->params, "run") };
+	if (!errand->run || strlen(errand->run) > RUN_LENGTH_MAX)
+		return error_set(error, ERROR_USAGE, "the call names no run");
+	errand->twin = mirror_find_twin(call->supervisor, call->node, call->params, error);
+	if (!errand->twin)
+		return -1;
+	lock_take(&errand->twin->lock);
+	return errand->twin->closed ? error_set(error, ERROR_UNAVAILABLE, "the session has just been closed") : 0;
+}
+
+static int find_run(LinkRequest *call, Errand *errand, Error *error)
+{
+	if (find_twin(call, errand, error) < 0)
+		return -1;
+	if (run_lives(errand))
+		return 0;
+	call->details = json_new(JSON_OBJECT);
+	json_set_boolean(call->details, "stopped", true);
+	return error_set(error, ERROR_UNAVAILABLE, "the session has stopped");
+}
+
+static int make_request(Errand *errand, Error *error)
+{
+	errand->request = request_new_internal(errand->twin->sandbox, NULL, NULL);
+	return request_load_settings(errand->request, error);
+}
+
+/* Only what can be had: the worker's settings may give its own sessions the host's network. */
+static int check_apart(const Terms *terms, Error *error)
+{
+	return terms->network == NETWORK_HOST ? error_set(error, ERROR_FORBIDDEN, "it would share the host's network")
+					      : 0;
+}
+
+int remote_twin_terms(Request *request, const char *node, const Json *order, Terms *terms, Error *error)
+{
+	_cleanup_(terms_clear) Terms asked = { 0 };
+
+	if (order_read(request, node, order, &asked, error) < 0)
+		return -1;
+	/* So it is held to what we advertise, and never sent on. */
+	asked.node = link_own_name(request->supervisor);
+	return session_terms_choose(request, &asked, terms, error) < 0 ? -1 : check_apart(terms, error);
+}
+
+/* What has been resolved of its root stays, as the root does. */
+static int amend_terms(Errand *errand, Error *error)
+{
+	_cleanup_(terms_clear) Terms asked = { 0 };
+	_cleanup_(terms_clear) Terms next = terms_copy(&errand->request->settings->terms);
+	const Terms *now = &errand->twin->terms;
+
+	if (order_read(errand->request, errand->call->node, json_get(errand->call->params, "order"), &asked, error) < 0)
+		return -1;
+	asked.isolation = MAX(asked.isolation, now->isolation);
+	terms_overlay(&next, &asked);
+	replace_string(&next.image, xstrdup_or_null(now->image));
+	replace_string(&next.root_settings, xstrdup_or_null(now->root_settings));
+	return check_apart(&next, error) < 0 ? -1 : session_terms_replace(errand->request, errand->twin, &next, error);
+}
+
+static int keep_git_settings(const Errand *errand, Error *error)
+{
+	_cleanup_free_ char *directory = twin_path(errand->twin, "");
+	_cleanup_free_ char *path = twin_path(errand->twin, GIT);
+	_cleanup_(buffer_clear) Buffer text = { 0 };
+	const Json *git = json_get(errand->call->params, "git");
+
+	if (git)
+		json_write(&text, git);
+	if (text.size > GIT_MAX)
+		return error_set(error, ERROR_LIMIT, "git's settings take more than %s", format_size(GIT_MAX).text);
+	if (make_directories(AT_FDCWD, directory, 0700) < 0 ||
+	    write_file(AT_FDCWD, path, buffer_text(&text), text.size, 0600) < 0)
+		return error_errno(error, "cannot write %s", path);
+	return 0;
+}
+
+static int serve_open(LinkRequest *call, Error *error)
+{
+	_cleanup_errand_ Errand errand = { 0 };
+
+	if (find_twin(call, &errand, error) < 0 || make_request(&errand, error) < 0)
+		return -1;
+	/* The owner has given up whatever ran before. */
+	session_stop(errand.twin);
+	if (amend_terms(&errand, error) < 0 || keep_git_settings(&errand, error) < 0 ||
+	    session_start(errand.request, errand.twin, error) < 0)
+		return -1;
+	_cleanup_free_ char *path = twin_path(errand.twin, RUN);
+	_cleanup_free_ char *text = run_text(&errand);
+	if (write_file(AT_FDCWD, path, text, strlen(text), 0600) < 0)
+		return error_errno(error, "cannot write %s", path);
+	json_set_string(call->result, "home", launch_home(errand.request));
+	return 0;
+}
+
+static int serve_amend(LinkRequest *call, Error *error)
+{
+	_cleanup_errand_ Errand errand = { 0 };
+
+	if (find_run(call, &errand, error) < 0 || make_request(&errand, error) < 0 || amend_terms(&errand, error) < 0)
+		return -1;
+	json_set_boolean(call->result, "stopped", !errand.twin->runtime);
+	return 0;
+}
+
+static int serve_stop(LinkRequest *call, Error *error)
+{
+	_cleanup_errand_ Errand errand = { 0 };
+
+	if (find_run(call, &errand, error) < 0)
+		return -1;
+	(json_get_boolean(call->params, "wait") ? session_stop : session_retire)(errand.twin);
+	return 0;
+}
+
+static int serve_ping(_unused_ LinkRequest *call, _unused_ Error *error)
+{
+	return 0;
+}
+
+static int check_stream(const LinkRequest *call, LinkStream kind, Error *error)
+{
+	return call->stream_kind == kind ? 0 : error_set(error, ERROR_USAGE, "the call has the wrong kind of stream");
+}
+
+static int serve_line(LinkRequest *call, Error *error)
+{
+	_cleanup_errand_ Errand errand = { 0 };
+
+	if (check_stream(call, LINK_PACKETS, error) < 0 || find_twin(call, &errand, error) < 0)
+		return -1;
+	bool lives = run_lives(&errand);
+	if (post_take_line(errand.twin, errand.run, lives, TAKE_FD(call->stream), error) < 0)
+		return -1;
+	/* The next command fails for this, and says why. */
+	if (lives)
+		post_open_inlets(errand.twin, errand.run, json_get(call->params, "inlets"), error);
+	return 0;
+}
+
+static int read_words(const Json *params, const char *key, bool are_variables, StringList *words, Error *error)
+{
+	JSON_FOREACH(word, json_get(params, key)) {
+		/* A name alone would pass in a variable of this supervisor's. */
+		if (word->type != JSON_STRING || (are_variables && !strchr(word->string, '=')))
+			return error_set(error, ERROR_USAGE, "'%s' is malformed", key);
+		strlist_add(words, word->string);
+	}
+	return 0;
+}
+
+/*
+ * They join our own as a caller's, and so pass by the allowlist. Only such as it names are taken, and none with a
+ * path, since a caller's variables also choose what of this machine a session sees.
+ */
+static int add_ambient(Errand *errand, Error *error)
+{
+	_cleanup_(strlist_clear) StringList told = { 0 };
+	_cleanup_(strlist_clear) StringList allowed = { 0 };
+	StringList *own = &errand->request->environment;
+
+	if (read_words(errand->call->params, "ambient", true, &told, error) < 0)
+		return -1;
+	runtime_environment("/", &told, NULL, &allowed);
+	ARRAY_FOREACH(variable, &allowed)
+		if (order_variable_travels(*variable))
+			strlist_add(own, *variable);
+	return 0;
+}
+
+static CommandSpec read_spec(const LinkRequest *call)
+{
+	const Json *params = call->params;
+
+	return (CommandSpec){
+		.directory = json_get_string(params, "directory") ?: "/",
+		.umask = (mode_t)json_get_integer(params, "umask") & ACCESSPERMS,
+		.timeout_ms = MIN(MAX(json_get_integer(params, "timeout_ms"), 0), INT64_MAX / 2),
+		.stream = call->stream_kind == LINK_PACKETS ? call->stream : -1,
+		.input = json_get_boolean(params, "input"),
+		.terminal = json_get_boolean(params, "terminal"),
+		.rows = (uint16_t)json_get_integer(params, "rows"),
+		.columns = (uint16_t)json_get_integer(params, "columns"),
+		.merge_output = json_get_boolean(params, "merge_output"),
+	};
+}
+
+static int serve_start(LinkRequest *call, Error *error)
+{
+	_cleanup_(strlist_clear) StringList argv = { 0 };
+	_cleanup_(strlist_clear) StringList granted = { 0 };
+	_cleanup_errand_ Errand errand = { 0 };
+	int64_t number = json_get_integer(call->params, "number");
+	CommandSpec spec = read_spec(call);
+
+	if (read_words(call->params, "argv", false, &argv, error) < 0 ||
+	    read_words(call->params, "granted", true, &granted, error) < 0 || find_run(call, &errand, error) < 0 ||
+	    make_request(&errand, error) < 0 || add_ambient(&errand, error) < 0 ||
+	    post_open_inlets(errand.twin, errand.run, json_get(call->params, "inlets"), error) < 0)
+		return -1;
+	if (number <= errand.twin->last_command || number > UINT32_MAX || argv.count == 0)
+		return error_set(error, ERROR_USAGE, "that command is malformed, or comes too late");
+	/* It has the same number on both nodes. */
+	errand.twin->last_command = (uint32_t)number - 1;
+	spec.argv = &argv;
+	return start_command(&(Start){ .request = errand.request }, errand.twin, &spec, &granted, AFTER_KEEP_RECORD,
+			     error);
+}
+
+typedef int Asking(Errand *errand, Message *request, Message *answer, Error *error);
+
+static int malformed(Error *error)
+{
+	return error_set(error, ERROR_USAGE, "the request is malformed");
+}
+
+static int relay(Errand *errand, Message *request, Message *answer, Error *error)
+{
+	return runtime_relay(errand->twin->runtime, request, answer, error);
+}
+
+static int attach(Errand *errand, _unused_ Message *request, _unused_ Message *answer, Error *error)
+{
+	if (check_stream(errand->call, LINK_PACKETS, error) < 0)
+		return -1;
+	return runtime_attach(errand->twin->runtime, (uint32_t)json_get_integer(errand->call->params, "number"),
+			      errand->call->stream, error);
+}
+
+/* Such as git, for a publish. It gets this machine's programs, and so its variables. */
+static int spawn_helper(Errand *errand, Message *request, _unused_ Message *answer, Error *error)
+{
+	_cleanup_(command_plan_clear) CommandPlan plan = { 0 };
+	_cleanup_(strlist_clear) StringList environment = { 0 };
+	Reader reader = message_reader(request);
+
+	if (check_stream(errand->call, LINK_PACKETS, error) < 0 || wire_get_command(&reader, &plan, error) < 0 ||
+	    make_request(errand, error) < 0)
+		return -1;
+	runtime_environment(launch_home(errand->request), &errand->request->environment, NULL, &environment);
+	const CommandSpec spec = {
+		.argv = &plan.argv,
+		.environment = &environment,
+		.directory = plan.directory,
+		.umask = plan.umask,
+		.host_programs = plan.host_programs,
+	};
+	Message ours = { .type = REQUEST_SPAWN, .fds = { { errand->call->stream }, 1 } };
+	wire_put_command(&ours.body, &spec);
+	return runtime_relay(errand->twin->runtime, &ours, NULL, error);
+}
+
+static int call_on_files(Errand *errand, Message *request, Message *answer, Error *error)
+{
+	_cleanup_(file_call_clear) FileCall call = { .stream = errand->call->stream };
+	_cleanup_(file_answer_clear) FileAnswer found = { 0 };
+	Reader reader = message_reader(request);
+
+	if (!wire_get_file_call(&reader, &call))
+		return malformed(error);
+	if ((file_call_has_stream(&call) && check_stream(errand->call, LINK_PACKETS, error) < 0) ||
+	    runtime_file_call(errand->twin->runtime, &call, &found, error) < 0)
+		return -1;
+	wire_put_file_answer(&answer->body, &found);
+	return 0;
+}
+
+static int freeze(Errand *errand, _unused_ Message *request, _unused_ Message *answer, Error *error)
+{
+	if (post_note_frozen(errand->twin, errand->run, true, error) < 0)
+		return -1;
+	return runtime_freeze(errand->twin->runtime, error);
+}
+
+static int thaw(Errand *errand, _unused_ Message *request, _unused_ Message *answer, Error *error)
+{
+	runtime_thaw(errand->twin->runtime);
+	return post_note_frozen(errand->twin, errand->run, false, error);
+}
+
+static int pause_or_resume(Errand *errand, Message *request, _unused_ Message *answer, Error *error)
+{
+	if (make_request(errand, error) < 0)
+		return -1;
+	return limits_pause(errand->request, errand->twin, request->type == REQUEST_PAUSE, error);
+}
+
+/* The time to live of our own settings still holds. */
+static int set_expiry(Errand *errand, Message *request, _unused_ Message *answer, Error *error)
+{
+	Reader reader = message_reader(request);
+	uint64_t left_ms = reader_u64(&reader);
+	int64_t asked_ms = left_ms ? wall_ms() + (int64_t)MIN(left_ms, INT64_MAX / 2) : 0;
+	int64_t own_ms = limits_expiry(errand->twin);
+
+	return runtime_set_expiry(errand->twin->runtime, asked_ms && own_ms ? MIN(asked_ms, own_ms) : asked_ms ?: own_ms,
+				  error);
+}
+
+static int serve_ask(LinkRequest *call, Error *error)
+{
+	static Asking *const askings[] = {
+		[REQUEST_SPAWN] = spawn_helper,	   [REQUEST_FILE] = call_on_files,
+		[REQUEST_ATTACH] = attach,	   [REQUEST_SIGNAL] = relay,
+		[REQUEST_INPUT] = relay,	   [REQUEST_CONCEAL] = relay,
+		[REQUEST_KILL_FOR] = relay,	   [REQUEST_LIST_PROCESSES] = relay,
+		[REQUEST_KNOWS_COMMAND] = relay,   [REQUEST_MEASURE] = relay,
+		[REQUEST_FREEZE] = freeze,	   [REQUEST_THAW] = thaw,
+		[REQUEST_PAUSE] = pause_or_resume, [REQUEST_UNPAUSE] = pause_or_resume,
+		[REQUEST_SET_EXPIRY] = set_expiry,
+	};
+	uint64_t type = (uint64_t)json_get_integer(call->params, "type");
+	const char *body = json_get_string(call->params, "body") ?: "";
+	_cleanup_(message_clear) Message request = { .type = (uint32_t)type };
+	_cleanup_(message_clear) Message answer = { 0 };
+	_cleanup_(buffer_clear) Buffer text = { 0 };
+	_cleanup_errand_ Errand errand = { 0 };
+
+	if (type >= ARRAY_SIZE(askings) || !askings[type] || !base64_decode(&request.body, body, strlen(body)))
+		return malformed(error);
+	if (find_run(call, &errand, error) < 0)
+		return -1;
+	if (askings[type](&errand, &request, &answer, error) < 0) {
+		json_set_integer(call->details = json_new(JSON_OBJECT), "errno", error->errnum);
+		return -1;
+	}
+	base64_encode(&text, buffer_text(&answer.body), answer.body.size);
+	json_set_string(call->result, "body", buffer_text(&text));
+	return 0;
+}
+
+static int serve_ports(LinkRequest *call, Error *error)
+{
+	_cleanup_json_ Json *all = json_new(JSON_OBJECT);
+	_cleanup_errand_ Errand errand = { 0 };
+	Json *ports = json_set(call->result, "ports", json_new(JSON_ARRAY));
+
+	if (find_run(call, &errand, error) < 0)
+		return -1;
+	forwards_describe(errand.twin, all);
+	JSON_FOREACH(item, json_get(all, "ports"))
+		if (!post_has_inlet(errand.twin, errand.run, json_get_integer(item, "port")))
+			json_append(ports, json_copy(item));
+	return 0;
+}
+
+static int open_socket(LinkRequest *call, int family, Error *error)
+{
+	_cleanup_errand_ Errand errand = { 0 };
+	_cleanup_free_ char *port = xasprintf("%d", (uint16_t)json_get_integer(call->params, "port"));
+
+	if (find_run(call, &errand, error) < 0)
+		return -1;
+	if (strlist_contains(&errand.twin->terms.host_ports, port))
+		return error_set(error, ERROR_FORBIDDEN, "port %s is the node's own", port);
+	return runtime_open_socket(errand.twin->runtime, &(DoorSocket){ .domain = family, .type = SOCK_STREAM }, error);
+}
+
+static int serve_connect(LinkRequest *call, Error *error)
+{
+	static const int families[] = { AF_INET, AF_INET6 };
+
+	if (check_stream(call, LINK_BYTES, error) < 0)
+		return -1;
+	for (size_t i = 0; i < ARRAY_SIZE(families); i++) {
+		_cleanup_close_ int fd = open_socket(call, families[i], error);
+
+		if (fd < 0)
+			return -1;
+		if (pump_connect(fd, families[i], (uint16_t)json_get_integer(call->params, "port")) == 0)
+			return pump_start(TAKE_FD(fd), TAKE_FD(call->stream), error);
+	}
+	return error_set(error, ERROR_UNAVAILABLE, "nothing listens on that port");
+}
+
+/* It takes no lock, since the caller inside may be what the lock's holder waits for. */
+static int serve_accept(LinkRequest *call, Error *error)
+{
+	_cleanup_(session_unrefp) Session *twin = mirror_find_twin(call->supervisor, call->node, call->params, error);
+
+	if (!twin)
+		return -1;
+	_cleanup_close_ int fd =
+		post_take_knock(twin, json_get_string(call->params, "run"), json_get_integer(call->params, "id"));
+	if (fd < 0)
+		return error_set(error, ERROR_NOT_FOUND, "no such connection waits");
+	return call->stream_kind == LINK_BYTES ? pump_start(TAKE_FD(fd), TAKE_FD(call->stream), error) : 0;
+}
+
+/* Only a profile of our own can have a program bound into the twin. The owner's word names what shows there anyway. */
+static int serve_program(LinkRequest *call, Error *error)
+{
+	_cleanup_(profile_clear) Profile profile = { 0 };
+	_cleanup_errand_ Errand errand = { 0 };
+	const char *name = json_get_string(call->params, "name") ?: "";
+
+	if (find_run(call, &errand, error) < 0 || make_request(&errand, error) < 0)
+		return -1;
+	const Terms *terms = &errand.twin->terms;
+	if (terms->agent && profile_load(&errand.request->settings->profiles, terms->agent, &profile, error) == 0)
+		name = profile.lines[PROFILE_COMMAND].items[0].items[0];
+	else if (strchr(name, '/'))
+		return 0;
+	_cleanup_(launch_clear) Launch launch = launch_for(errand.request, terms);
+	_cleanup_free_ char *path = program_inside(name, &launch, errand.twin->sandbox->path);
+	if (!path)
+		return error_set(error, ERROR_NOT_FOUND, "there is no program %.200s%s", name,
+				 strchr(name, '/') ? "" : " on its supervisor's PATH");
+	json_set_string(call->result, "path", path);
+	return 0;
+}
+
+static int serve_home(LinkRequest *call, Error *error)
+{
+	_cleanup_errand_ Errand errand = { 0 };
+
+	if (check_stream(call, LINK_BYTES, error) < 0 || find_twin(call, &errand, error) < 0)
+		return -1;
+	return mission_home_serve(call, errand.twin, error);
+}
+
+const LinkMethod remote_methods[] = {
+	{ METHOD_OPEN, serve_open, false },
+	{ METHOD_AMEND, serve_amend, false },
+	{ METHOD_STOP, serve_stop, false },
+	{ METHOD_PING, serve_ping, false },
+	{ METHOD_LINE, serve_line, false },
+	{ METHOD_START, serve_start, false },
+	{ METHOD_ASK, serve_ask, false },
+	{ METHOD_PORTS, serve_ports, false },
+	{ METHOD_CONNECT, serve_connect, false },
+	{ METHOD_ACCEPT, serve_accept, false },
+	{ METHOD_PROGRAM, serve_program, false },
+	{ METHOD_HOME, serve_home, false },
+	{ 0 },
+};
+
+static const char *keep_member(Blueprint *blueprint, const Json *git, const char *key)
+{
+	return blueprint_keep(blueprint, xstrdup(json_get_string(git, key) ?: ""));
+}
+
+static int plan(const Site *site, Blueprint *blueprint, _unused_ Error *error)
+{
+	if (!site->sandbox->origin)
+		return 0;
+	_cleanup_free_ char *path = path_join(site->directory, GIT);
+	_cleanup_(buffer_clear) Buffer text = { 0 };
+	Error ignored;
+	_cleanup_json_ Json *git = read_file(AT_FDCWD, path, GIT_MAX, &text) < 0
+					   ? NULL
+					   : json_parse(buffer_text(&text), text.size, &ignored);
+
+	blueprint->spec.git_settings = keep_member(blueprint, git, "settings");
+	blueprint->spec.git_ignores = keep_member(blueprint, git, "ignores");
+	blueprint->spec.git_attributes = keep_member(blueprint, git, "attributes");
+	return 0;
+}
+
+const Facility worker_facility = { .plan = plan };
+
+/* With a line, such a call never gets here. */
+int worker_confine(_unused_ Request *request, Session *session, Error *error)
+{
+	return session->sandbox->origin ? post_owner_is_away(error) : 0;
+}
