@@ -51,10 +51,22 @@ static void list_closed_sessions(Report *report, const Json *sessions)
 	page_table(&report->out, &table);
 }
 
+static void add_node(Table *table, const Json *session)
+{
+	if (json_get_boolean(session, "unreachable"))
+		table_add(table, STYLE_RED, "%s (unreachable)", field_text(session, "node"));
+	else
+		table_add(table, STYLE_PLAIN, "%s", field_given(session, "node") ? field_text(session, "node") : "-");
+}
+
 static void list_open_sessions(Report *report, const Json *sessions)
 {
+	bool has_nodes = false;
+
+	JSON_FOREACH(session, sessions)
+		has_nodes |= field_given(session, "node");
 	_cleanup_(table_clear) Table table =
-		TABLE("NAME", "STATE", "AGE", "REVISION", "CHANGES", "DISK", "OVERLAPS", "PORTS");
+		TABLE("NAME", "STATE", "AGE", "REVISION", "CHANGES", "DISK", "OVERLAPS", "PORTS", has_nodes ? "NODE" : NULL);
 
 	JSON_FOREACH(session, sessions) {
 		const char *state = field_text(session, "state");
@@ -67,6 +79,8 @@ static void list_open_sessions(Report *report, const Json *sessions)
 		add_disk(&table, session);
 		report_add_overlaps(&table, json_get(session, "overlaps"));
 		report_add_ports(&table, json_get(session, "ports"));
+		if (has_nodes)
+			add_node(&table, session);
 	}
 	page_table(&report->out, &table);
 }

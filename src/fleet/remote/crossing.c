@@ -41,8 +41,9 @@ static int open_near_end(Tether *tether, uint16_t port)
 
 	if (port) {
 		_cleanup_close_ int fd = is_inlet(tether, port) ? tether_open_socket(tether, 0, &ignored) : -1;
+		const Address loopback = address_loopback(AF_INET);
 
-		return fd >= 0 && pump_connect(fd, AF_INET, port) == 0 ? TAKE_FD(fd) : -1;
+		return fd >= 0 && pump_connect(fd, &loopback, port) == 0 ? TAKE_FD(fd) : -1;
 	}
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, ends) < 0)
 		return -1;

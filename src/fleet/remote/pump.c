@@ -19,18 +19,13 @@ typedef struct Flow {
 	char bytes[64 * KIB];
 } Flow;
 
-int pump_connect(int fd, int family, uint16_t port)
+int pump_connect(int fd, const Address *address, uint16_t port)
 {
-	const struct sockaddr_in in = { .sin_family = AF_INET,
-					.sin_port = htons(port),
-					.sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
-	const struct sockaddr_in6 in6 = { .sin6_family = AF_INET6,
-					  .sin6_port = htons(port),
-					  .sin6_addr = IN6ADDR_LOOPBACK_INIT };
+	const SocketAddress place = address_to_socket(address, port);
 	socklen_t size = sizeof(int);
 	int outcome = ETIMEDOUT;
 
-	if ((family == AF_INET ? connect(fd, &in, sizeof(in)) : connect(fd, &in6, sizeof(in6))) == 0)
+	if (connect(fd, &place.any, place.size) == 0)
 		return 0;
 	if (errno != EINPROGRESS)
 		return -1;

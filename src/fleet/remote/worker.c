@@ -419,30 +419,47 @@ static int serve_ports(LinkRequest *call, Error *error)
 	return 0;
 }
 
-static int open_socket(LinkRequest *call, int family, Error *error)
+/* The loopback's, unless the port's server listens on one address alone. */
+static Address find_server(Session *twin, uint16_t port)
+{
+	_cleanup_json_ Json *all = json_new(JSON_OBJECT);
+	Address address;
+
+	forwards_describe(twin, all);
+	JSON_FOREACH(item, json_get(all, "ports"))
+		JSON_FOREACH(text, json_get_integer(item, "port") == port ? json_get(item, "addresses") : NULL)
+			if (address_parse(text->string, &address) && !text_equal(text->string, "0.0.0.0"))
+				return text_equal(text->string, "::") ? address_loopback(AF_INET6) : address;
+	return address_loopback(AF_INET);
+}
+
+static int open_socket(LinkRequest *call, uint16_t port, bool searches, Address *address, Error *error)
 {
 	_cleanup_errand_ Errand errand = { 0 };
-	_cleanup_free_ char *port = xasprintf("%d", (uint16_t)json_get_integer(call->params, "port"));
+	_cleanup_free_ char *number = xasprintf("%u", port);
 
 	if (find_run(call, &errand, error) < 0)
 		return -1;
-	if (strlist_contains(&errand.twin->terms.host_ports, port))
-		return error_set(error, ERROR_FORBIDDEN, "port %s is the node's own", port);
-	return runtime_open_socket(errand.twin->runtime, &(DoorSocket){ .domain = family, .type = SOCK_STREAM }, error);
+	if (strlist_contains(&errand.twin->terms.host_ports, number))
+		return error_set(error, ERROR_FORBIDDEN, "port %u is the node's own", port);
+	*address = searches ? find_server(errand.twin, port) : address_loopback(AF_INET);
+	const DoorSocket wanted = { .domain = address_is_ipv4(address) ? AF_INET : AF_INET6, .type = SOCK_STREAM };
+	return runtime_open_socket(errand.twin->runtime, &wanted, error);
 }
 
 static int serve_connect(LinkRequest *call, Error *error)
 {
-	static const int families[] = { AF_INET, AF_INET6 };
+	uint16_t port = (uint16_t)json_get_integer(call->params, "port");
+	Address address;
 
 	if (check_stream(call, LINK_BYTES, error) < 0)
 		return -1;
-	for (size_t i = 0; i < ARRAY_SIZE(families); i++) {
-		_cleanup_close_ int fd = open_socket(call, families[i], error);
+	for (int attempt = 0; attempt < 2; attempt++) {
+		_cleanup_close_ int fd = open_socket(call, port, attempt > 0, &address, error);
 
 		if (fd < 0)
 			return -1;
-		if (pump_connect(fd, families[i], (uint16_t)json_get_integer(call->params, "port")) == 0)
+		if (pump_connect(fd, &address, port) == 0)
 			return pump_start(TAKE_FD(fd), TAKE_FD(call->stream), error);
 	}
 	return error_set(error, ERROR_UNAVAILABLE, "nothing listens on that port");
