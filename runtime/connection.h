@@ -3,7 +3,7 @@
 
 #include <pthread.h>
 
-#include "runtime/detour.h"
+#include "runtime/standin.h"
 #include "src/base/clock.h"
 
 #define ANSWER_TIMEOUT_MS (30 * SECOND_MS)
@@ -19,8 +19,11 @@ struct Runtime {
 	bool foreign; /* of another WIRE_VERSION; `notices` is then a copy of `pidfd` */
 	void (*visit)(void *context, int fd);
 	void *visit_context;
-	const Detour *detour; /* or NULL */
+	const struct RuntimeDetour *detour; /* or NULL */
 	void *detour_context;
+	bool frozen; /* by us */
+	const Standin *standin; /* or NULL */
+	void *standin_context;
 	pthread_mutex_t lock; /* for the two below */
 	int requests;
 	uint32_t serial;

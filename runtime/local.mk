@@ -6,7 +6,6 @@ libruntime_a_SOURCES = \
 	runtime/cgroup_tree.c runtime/cgroup_tree.h \
 	runtime/child.c runtime/child.h \
 	runtime/connection.h \
-	runtime/detour.h \
 	runtime/diagnosis.c runtime/diagnosis.h \
 	runtime/environment.c \
 	runtime/files/call.c runtime/files/call.h \
@@ -24,6 +23,7 @@ libruntime_a_SOURCES = \
 	runtime/requests.c \
 	runtime/routeless.c runtime/routeless.h \
 	runtime/runtime.c runtime/runtime.h \
+	runtime/standin.h \
 	runtime/toolchains.c runtime/toolchains.h \
 	runtime/usage.c runtime/usage.h \
 	runtime/wire.c runtime/wire.h

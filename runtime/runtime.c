@@ -110,10 +110,10 @@ int runtime_call(Runtime *runtime, Message *request, int64_t timeout_ms, Message
 		error_set(error, ERROR_UNAVAILABLE, "the session's init has died");
 		return error_hint(error, "try again; its files are kept");
 	}
-	int result = runtime->detour
-			     ? runtime->detour->call(runtime->detour_context, request, answer ?: &unwanted, error)
-			     : DETOUR_NOT_TAKEN;
-	if (result == DETOUR_NOT_TAKEN) {
+	int result = runtime->standin
+			     ? runtime->standin->call(runtime->standin_context, request, answer ?: &unwanted, error)
+			     : STANDIN_NOT_TAKEN;
+	if (result == STANDIN_NOT_TAKEN) {
 		pthread_mutex_lock(&runtime->lock);
 		result = exchange(runtime, request, monotonic_ms() + timeout_ms, answer ?: &unwanted, error);
 		pthread_mutex_unlock(&runtime->lock);
@@ -127,15 +127,15 @@ int runtime_relay(Runtime *runtime, Message *request, Message *answer, Error *er
 	return runtime_call(runtime, request, ANSWER_TIMEOUT_MS, answer, error);
 }
 
-void runtime_set_detour(Runtime *runtime, const Detour *detour, void *context)
+void runtime_set_standin(Runtime *runtime, const Standin *standin, void *context)
 {
-	runtime->detour = detour;
-	runtime->detour_context = context;
+	runtime->standin = standin;
+	runtime->standin_context = context;
 }
 
-void *runtime_detour_context(const Runtime *runtime)
+void *runtime_standin_context(const Runtime *runtime)
 {
-	return runtime->detour_context;
+	return runtime->standin_context;
 }
 
 static Runtime *runtime_new(void)
@@ -151,8 +151,8 @@ void runtime_free(Runtime *runtime)
 {
 	if (!runtime)
 		return;
-	if (runtime->detour)
-		runtime->detour->release(runtime->detour_context);
+	if (runtime->standin)
+		runtime->standin->release(runtime->standin_context);
 	close_fd(&runtime->requests);
 	close_fd(&runtime->notices);
 	close_fd(&runtime->files);
@@ -394,7 +394,7 @@ static void take_visitor(Runtime *runtime, Message *notice)
 int runtime_next_event(Runtime *runtime, CommandEnd *end)
 {
 	_cleanup_(message_clear) Message notice = { 0 };
-	int received = runtime->detour ? runtime->detour->next_event(runtime->detour_context, end) : 0;
+	int received = runtime->standin ? runtime->standin->next_event(runtime->standin_context, end) : 0;
 
 	if (received != 0)
 		return received;

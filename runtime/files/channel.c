@@ -66,7 +66,7 @@ static int try_call(Runtime *runtime, const FileCall *call, FileAnswer *answer, 
 	return error_hint(error, "see what state the path is in, and try again");
 }
 
-static int call_by_detour(Runtime *runtime, const FileCall *call, FileAnswer *answer, Error *error)
+static int call_by_standin(Runtime *runtime, const FileCall *call, FileAnswer *answer, Error *error)
 {
 	_cleanup_(message_clear) Message reply = { 0 };
 	Message request = { .type = REQUEST_FILE, .fds = { { call->stream }, file_call_has_stream(call) } };
@@ -82,8 +82,8 @@ static int call_by_detour(Runtime *runtime, const FileCall *call, FileAnswer *an
 
 int runtime_file_call(Runtime *runtime, const FileCall *call, FileAnswer *answer, Error *error)
 {
-	if (runtime->detour)
-		return call_by_detour(runtime, call, answer, error);
+	if (runtime->standin)
+		return call_by_standin(runtime, call, answer, error);
 	bool harmless = call->action == FILE_READ || call->action == FILE_LIST || call->action == FILE_STAT;
 	bool killed = false;
 	int result = try_call(runtime, call, answer, &killed, error);

@@ -65,8 +65,8 @@ static void list_open_sessions(Report *report, const Json *sessions)
 
 	JSON_FOREACH(session, sessions)
 		has_nodes |= field_given(session, "node");
-	_cleanup_(table_clear) Table table =
-		TABLE("NAME", "STATE", "AGE", "REVISION", "CHANGES", "DISK", "OVERLAPS", "PORTS", has_nodes ? "NODE" : NULL);
+	_cleanup_(table_clear) Table table = TABLE("NAME", "STATE", "AGE", "REVISION", "CHANGES", "DISK", "OVERLAPS",
+						   "PORTS", has_nodes ? "NODE" : NULL);
 
 	JSON_FOREACH(session, sessions) {
 		const char *state = field_text(session, "state");

@@ -12,7 +12,8 @@ const FuzzTarget fuzz_targets[] = {
 	{ "settings", fuzz_settings }, { "socket", fuzz_socket },
 	{ "streams", fuzz_streams },   { "porcelain", fuzz_porcelain },
 	{ "share", fuzz_share },       { "transfers", fuzz_transfers },
-	{ "target", fuzz_target },     { "trailer", fuzz_trailer },
+	{ "target", fuzz_target },     { "line", fuzz_line },
+	{ "trailer", fuzz_trailer },
 };
 const size_t fuzz_target_count = ARRAY_SIZE(fuzz_targets);
 

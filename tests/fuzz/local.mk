@@ -5,6 +5,7 @@ FUZZ_SOURCES = \
 	tests/fuzz/fuzz.c tests/fuzz/fuzz.h \
 	tests/fuzz/git.c \
 	tests/fuzz/http.c \
+	tests/fuzz/line.c \
 	tests/fuzz/mcp.c \
 	tests/fuzz/models.c \
 	tests/fuzz/nspawn.c \
@@ -24,6 +25,7 @@ FUZZ_SOURCES = \
 	src/mission/broker/forge_kind.c src/mission/broker/forge_name.c \
 	src/mission/broker/server/forge_push.c src/mission/broker/server/forge_rules.c \
 	src/mission/control/trailer.c \
+	src/fleet/remote/news.c \
 	src/http/origin.c src/http/server/target.c \
 	src/http/transfer/form.c src/http/transfer/range.c \
 	src/http/share/router/message.c \

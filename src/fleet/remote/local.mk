@@ -1,7 +1,7 @@
 ephrund_SOURCES += \
 	src/fleet/remote/conduit.c src/fleet/remote/conduit.h \
 	src/fleet/remote/crossing.c src/fleet/remote/crossing.h \
-	src/fleet/remote/detour.c src/fleet/remote/detour.h \
+	src/fleet/remote/standin.c src/fleet/remote/standin.h \
 	src/fleet/remote/dispatches.c src/fleet/remote/dispatches.h \
 	src/fleet/remote/extension.c \
 	src/fleet/remote/line.c src/fleet/remote/line.h \

@@ -9,11 +9,11 @@
 #include "src/fleet/link/nodes.h"
 #include "src/fleet/mirror/mirror.h"
 #include "src/fleet/remote/conduit.h"
-#include "src/fleet/remote/detour.h"
 #include "src/fleet/remote/line.h"
 #include "src/fleet/remote/mission_home.h"
 #include "src/fleet/remote/news.h"
 #include "src/fleet/remote/order.h"
+#include "src/fleet/remote/standin.h"
 #include "src/supervisor/command.h"
 #include "src/supervisor/home_user.h"
 #include "src/supervisor/journal/journal.h"
@@ -79,7 +79,7 @@ static int note_run(const Tether *tether, Error *error)
 {
 	_cleanup_free_ char *text = xasprintf("%s\n%s", tether->run, tether->home);
 
-	detour_forget_pause(tether);
+	standin_forget_pause(tether);
 	if (write_file(tether->directory, RUNNING, text, strlen(text), 0600) < 0)
 		return error_errno(error, "cannot write to the session's directory");
 	return 0;
@@ -97,7 +97,7 @@ static Runtime *launch(Request *request, Session *session, Error *error)
 		error_format_context(error, "on the node %s", session->terms.node);
 		return NULL;
 	}
-	return note_run(tether, error) < 0 ? NULL : detour_start(session->sandbox, session->id, tether, error);
+	return note_run(tether, error) < 0 ? NULL : standin_start(session->sandbox, session->id, tether, error);
 }
 
 static Runtime *reconnect(Sandbox *sandbox, const Workspace *workspace, const Terms *terms, Error *error)
@@ -121,7 +121,7 @@ static Runtime *reconnect(Sandbox *sandbox, const Workspace *workspace, const Te
 	if (!tether)
 		return NULL;
 	tether->home = xstrdup(newline + 1);
-	return detour_start(sandbox, workspace->id, tether, error);
+	return standin_start(sandbox, workspace->id, tether, error);
 }
 
 static void put_variables(const Request *request, const StringList *granted, Json *params)
@@ -347,7 +347,7 @@ static int attach(Session *session, bool found, Error *error)
 	if (line_start(tether, error) < 0 || inside_facility.attach(session, found, error) < 0 ||
 	    limits_facility.attach(session, found, error) < 0)
 		return -1;
-	session->limits.paused = detour_was_paused(tether);
+	session->limits.paused = standin_was_paused(tether);
 	return ports_facility.attach(session, found, error);
 }
 
@@ -433,7 +433,7 @@ static int admit(Request *request, Session *session, _unused_ StringList *variab
 	    inside_facility.admit(request, session, &unwanted, error) < 0)
 		return -1;
 	session->network->deaths = 0;
-	return detour_prepare(tether_of(session), &request->caller, error);
+	return standin_prepare(tether_of(session), &request->caller, error);
 }
 
 static void wake(Session *session)

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <sys/eventfd.h>
 
-#include "runtime/detour.h"
+#include "runtime/standin.h"
 #include "src/base/file.h"
 #include "src/base/stream.h"
 #include "src/fleet/link/nodes.h"
@@ -75,7 +75,7 @@ void tether_unref(Tether *tether)
 
 Tether *tether_of(const Session *session)
 {
-	return runtime_detour_context(session->runtime);
+	return runtime_standin_context(session->runtime);
 }
 
 void tether_wake(Tether *tether)

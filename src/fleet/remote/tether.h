@@ -1,6 +1,6 @@
 /*
- * The owner's hold on one run of a session on a node. It is the context of the runtime's detour, and is shared with the
- * threads of its line, its clients and its connections. Its locks may be taken under any other.
+ * The owner's hold on one run of a session on a node. It is the context of the runtime's stand-in, and is shared with
+ * the threads of its line, its clients and its connections. Its locks may be taken under any other.
  */
 #pragma once
 

@@ -1,8 +1,8 @@
 #include "src/fleet/remote/worker.h"
 
 #include "runtime/bounds.h"
-#include "runtime/detour.h"
 #include "runtime/files/call.h"
+#include "runtime/standin.h"
 #include "src/base/base64.h"
 #include "src/base/file.h"
 #include "src/base/path.h"

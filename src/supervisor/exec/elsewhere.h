@@ -1,6 +1,6 @@
 /*
  * What the core asks of an extension for a session whose terms name a node. Such a session has its record, its
- * commands' records and their logs here, and a runtime with a detour (runtime/detour.h).
+ * commands' records and their logs here, and a runtime with a stand-in (runtime/standin.h).
  */
 #pragma once
 

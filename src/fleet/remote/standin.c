@@ -1,7 +1,7 @@
-#include "src/fleet/remote/detour.h"
+#include "src/fleet/remote/standin.h"
 
 #include "netns/loopback.h"
-#include "runtime/detour.h"
+#include "runtime/standin.h"
 #include "src/base/base64.h"
 #include "src/base/file.h"
 #include "src/base/path.h"
@@ -16,7 +16,7 @@
 
 typedef int Step(Tether *tether, const Message *request, Message *answer, Error *error);
 
-int detour_prepare(Tether *tether, const Caller *caller, Error *error)
+int standin_prepare(Tether *tether, const Caller *caller, Error *error)
 {
 	if (tether_await_line(tether, error) < 0 ||
 	    (tether->written && mirror_send(tether->session, caller, error) < 0))
@@ -55,7 +55,7 @@ static int ask(Tether *tether, const Message *request, Message *answer, Error *e
 
 static int ask_of_files(Tether *tether, const Message *request, Message *answer, Error *error)
 {
-	return detour_prepare(tether, NULL, error) < 0 ? -1 : pass_on(tether, request, 0, answer, error);
+	return standin_prepare(tether, NULL, error) < 0 ? -1 : pass_on(tether, request, 0, answer, error);
 }
 
 static bool is_connected(Tether *tether)
@@ -116,7 +116,7 @@ static int thaw(Tether *tether, const Message *request, Message *answer, Error *
 	Error failure;
 
 	/* What is not sent now is before the next command. */
-	if (detour_prepare(tether, NULL, &failure) == 0)
+	if (standin_prepare(tether, NULL, &failure) == 0)
 		tether->written = false;
 	else if (tether->written)
 		supervisor_log("cannot send the files of %s: %s", tether->session->name, failure.message);
@@ -137,12 +137,12 @@ static int freeze(Tether *tether, const Message *request, Message *answer, Error
 	return -1;
 }
 
-bool detour_was_paused(const Tether *tether)
+bool standin_was_paused(const Tether *tether)
 {
 	return faccessat(tether->directory, PAUSED, F_OK, 0) == 0;
 }
 
-void detour_forget_pause(const Tether *tether)
+void standin_forget_pause(const Tether *tether)
 {
 	unlinkat(tether->directory, PAUSED, 0);
 }
@@ -154,7 +154,7 @@ static int pause_or_resume(Tether *tether, const Message *request, Message *answ
 	if (request->type == REQUEST_PAUSE)
 		write_file(tether->directory, PAUSED, "", 0, 0600);
 	else
-		detour_forget_pause(tether);
+		standin_forget_pause(tether);
 	return 0;
 }
 
@@ -166,7 +166,7 @@ static int set_expiry(Tether *tether, const Message *request, Message *answer, E
 	int64_t expires_ms = (int64_t)reader_u64(&reader);
 
 	buffer_put_u64(&relative.body, expires_ms ? (uint64_t)MAX(expires_ms - wall_ms(), 1) : 0);
-	return ask(tether, &relative, answer, error) < 0 ? -1 : DETOUR_NOT_TAKEN;
+	return ask(tether, &relative, answer, error) < 0 ? -1 : STANDIN_NOT_TAKEN;
 }
 
 static int call(void *tether, const Message *request, Message *answer, Error *error)
@@ -191,7 +191,7 @@ static int call(void *tether, const Message *request, Message *answer, Error *er
 	};
 
 	if (request->type >= ARRAY_SIZE(steps) || !steps[request->type])
-		return DETOUR_NOT_TAKEN;
+		return STANDIN_NOT_TAKEN;
 	return steps[request->type](tether, request, answer, error);
 }
 
@@ -224,9 +224,9 @@ static void release(void *context)
 }
 
 /* It never runs a command, so it ends with the supervisor, and the next one makes another. */
-Runtime *detour_start(const Sandbox *sandbox, int64_t workspace, Tether *tether, Error *error)
+Runtime *standin_start(const Sandbox *sandbox, int64_t workspace, Tether *tether, Error *error)
 {
-	static const Detour detour = { call, next_event, release };
+	static const Standin standin = { call, next_event, release };
 	_cleanup_free_ char *parent = launch_directory(sandbox, workspace);
 	_cleanup_free_ char *directory = path_join(parent, ANCHOR);
 	const RuntimeSpec spec = {
@@ -246,7 +246,7 @@ Runtime *detour_start(const Sandbox *sandbox, int64_t workspace, Tether *tether,
 
 	if (netlink >= 0 && loopback_bring_up(netlink, error) == 0) {
 		set_anchor(tether, anchor);
-		runtime_set_detour(anchor, &detour, tether_ref(tether));
+		runtime_set_standin(anchor, &standin, tether_ref(tether));
 		return anchor;
 	}
 	if (anchor)
