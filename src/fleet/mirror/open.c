@@ -1,0 +1,135 @@
+/* An owner's side of making a twin. */
+#include <stdio.h>
+
+#include "src/base/path.h"
+#include "src/fleet/mirror/give.h"
+#include "src/fleet/mirror/mirror.h"
+#include "src/fleet/mirror/owner.h"
+
+static int offer_layer(Shelf *shelf, const Stack *stack, LayerId id, Json *layers, Error *error)
+{
+	const ShortText path = layer_tree_path(id);
+	Digest digest;
+
+	if (shelf_add_layer(shelf, stack->fd, path.text, path.text, &digest, error) < 0)
+		return -1;
+	json_append(layers, json_new_string(digest_format(&digest).text));
+	return 0;
+}
+
+/* The pool only gains, so as it was at any time since the git layer was made, it will do. */
+static int offer_trees(Shelf *shelf, const Record *record, Json *params, Error *error)
+{
+	const Workspace *workspace = record->workspace;
+	const Stack *stack = record->sandbox->stack;
+	Json *layers = json_set(params, "layers", json_new(JSON_ARRAY));
+	Digest pool;
+
+	if (workspace->git_layer) {
+		const ShortText witness = layer_tree_path(stack_git_source(stack, workspace->git_layer));
+
+		if (offer_layer(shelf, stack, workspace->git_layer, layers, error) < 0 ||
+		    shelf_add_layer(shelf, stack->fd, path_name(stack->pool), witness.text, &pool, error) < 0)
+			return -1;
+		json_set_string(params, "pool", digest_format(&pool).text);
+	}
+	for (size_t i = 0; i < workspace->mounted.count; i++)
+		if (offer_layer(shelf, stack, workspace->mounted.items[i], layers, error) < 0)
+			return -1;
+	return 0;
+}
+
+static int open_once(const Record *record, const Json *order, bool distrusts, Error *error)
+{
+	const Sandbox *sandbox = record->sandbox;
+	_cleanup_(shelf_clear)
+		Shelf shelf = { memo_open(sandbox->supervisor->instance.state_directory), .distrusts = distrusts };
+	_cleanup_(exchange_clear) Exchange exchange = { 0 };
+	_cleanup_json_ Json *params = record_params(record);
+
+	json_set_string(params, "tenant", sandbox->tenant);
+	json_set_string(params, "path", sandbox->path);
+	json_set_string(params, "name", record->workspace->name);
+	if (order)
+		json_set(params, "order", json_copy(order));
+	if (offer_trees(&shelf, record, params, error) < 0 ||
+	    exchange_begin(&exchange, record, "mirror.open", params, error) < 0)
+		return -1;
+	_cleanup_json_ Json *answer = exchange_finish(&exchange, give_all(&exchange.wire, &shelf, error), error);
+	return answer ? 0 : -1;
+}
+
+/* The bond comes first, so that no twin is ever without one. */
+static int open_twin(Record *record, const char *node, const Json *order, Error *error)
+{
+	const Stack *stack = record->sandbox->stack;
+	Bond *bond = &record->bond;
+
+	if (!*bond->key.text) {
+		*bond = (Bond){ random_hex(20), .workspace = record->workspace->id,
+				.created_ms = record->workspace->created_ms };
+		snprintf(bond->node, sizeof(bond->node), "%s", node);
+		if (bond_save(stack, bond, error) < 0)
+			return -1;
+	}
+	for (unsigned tries = 1; open_once(record, order, tries == TRIES_MAX, error) < 0; tries++)
+		if (error->code != ERROR_BUSY || tries == TRIES_MAX)
+			return error_context(error, "cannot bring the project to the node %s", node);
+	bond->state = BOND_OPEN;
+	/* From here on the twin may hold work, to which the bond is the only way. */
+	return bond_save(stack, bond, error) < 0 ? -1 : db_sync(stack->db, error);
+}
+
+int mirror_open(Request *request, Session *record, const Json *order, Error *error)
+{
+	_cleanup_free_ char *upper = path_join(workspace_path(record->id).text, WORKSPACE_UPPER);
+	Record bonded;
+	int found = record_of(record, &bonded, error);
+	PHASE(&request->caller, "send layers");
+
+	if (found < 0)
+		return -1;
+	if (make_directories(record->sandbox->stack->fd, workspace_path(record->id).text, 0700) < 0 ||
+	    make_directories(record->sandbox->stack->fd, upper, 0755) < 0)
+		return error_errno(error, "cannot make %s/%s", record->sandbox->stack->directory, upper);
+	if (!found && open_twin(&bonded, record->terms.node, order, error) < 0)
+		return -1;
+	return mirror_send(record, &request->caller, error);
+}
+
+bool mirror_has_twin(const Session *record)
+{
+	Error unknown;
+	Bond bond;
+
+	return bond_load(record->sandbox->stack, record->id, record->workspace.created_ms, &bond, &unknown) > 0 &&
+	       bond.state == BOND_OPEN;
+}
+
+void mirror_address(const Session *record, Json *params)
+{
+	const Stack *stack = record->sandbox->stack;
+	Record bonded = { .sandbox = record->sandbox };
+	Workspace stored;
+	Error unknown;
+
+	/* Without a bond it names no twin, and the worker says so. */
+	if (workspace_load(stack, record->id, &stored, &unknown) > 0)
+		bond_load(stack, record->id, stored.created_ms, &bonded.bond, &unknown);
+	_cleanup_json_ Json *address = record_params(&bonded);
+	json_set_all(params, address);
+}
+
+int mirror_open_project(Request *request, Session *record, Error *error)
+{
+	/* Nothing runs there: only the mount is wanted. */
+	_cleanup_(launch_clear) Launch launch = launch_for(request, &(Terms){ .network = NETWORK_DENY });
+	Runtime *runtime = launch_runtime(record->sandbox, &record->workspace, &launch, error);
+
+	if (!runtime)
+		return error_context(error, "cannot mount the files of %s", record->name);
+	int project = runtime_open_project(runtime, error);
+	runtime_stop(runtime, true);
+	runtime_free(runtime);
+	return project;
+}

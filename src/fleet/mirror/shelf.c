@@ -1,0 +1,232 @@
+#include "src/fleet/mirror/shelf.h"
+
+#include <search.h>
+#include <sys/xattr.h>
+
+#include "overlay/tree.h"
+#include "src/base/file.h"
+#include "src/base/path.h"
+#include "src/fleet/mirror/entry.h"
+
+#define ENTRIES_MAX 16000000
+
+typedef struct Survey {
+	Shelf *shelf;
+	int root;
+	bool immutable;
+	Error *error;
+} Survey;
+
+static void item_free(void *pointer)
+{
+	ShelfItem *item = pointer;
+
+	buffer_clear(&item->bytes);
+	free(item->path);
+	free(item);
+}
+
+void shelf_clear(Shelf *shelf)
+{
+	memo_flush(shelf->memo);
+	tdestroy(TAKE_POINTER(shelf->index), item_free);
+	ARRAY_FOREACH(tree, &shelf->trees)
+		close_fd(&tree->fd);
+	free(shelf->trees.items);
+}
+
+static void put(Shelf *shelf, ShelfItem item)
+{
+	ShelfItem *copy = xmalloc(sizeof(ShelfItem));
+
+	*copy = item;
+	ShelfItem **found = tsearch(copy, &shelf->index, digest_compare);
+	if (!found)
+		out_of_memory();
+	if (*found != copy)
+		item_free(copy);
+}
+
+Digest shelf_add_bytes(Shelf *shelf, Buffer *bytes)
+{
+	const Digest digest = digest_of_bytes(buffer_text(bytes), bytes->size);
+
+	put(shelf, (ShelfItem){ .digest = digest, .bytes = TAKE_STRUCT(*bytes) });
+	return digest;
+}
+
+/* -1 and errno. @entry has the size that the file is taken to have. */
+static int add_file(const Survey *survey, int directory, const char *path, Entry *entry)
+{
+	Shelf *shelf = survey->shelf;
+	struct stat status;
+	Digest key;
+	Digest later;
+	bool has_key = memo_key(directory, path_name(path), survey->immutable, "file", &key);
+
+	if (!has_key || shelf->distrusts || !memo_find(shelf->memo, &key, &entry->digest)) {
+		_cleanup_close_ int fd = open_regular_beneath(directory, path_name(path), &status);
+
+		if (fd < 0)
+			return -1;
+		/* A write through a mapping moves the file's time only if it finds the page clean. */
+		if (!survey->immutable)
+			sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE);
+		if (digest_of_file(fd, entry->size, &entry->digest) < 0)
+			return -1;
+		if (has_key && (uint64_t)status.st_size == entry->size &&
+		    memo_key(fd, "", survey->immutable, "file", &later) && digest_equal(&key, &later))
+			memo_note(shelf->memo, &key, &entry->digest);
+	}
+	put(shelf, (ShelfItem){ entry->digest, survey->root, xstrdup(path), .size = entry->size });
+	return 0;
+}
+
+int shelf_add_file(Shelf *shelf, const Version *version, Digest *digest, Error *error)
+{
+	const Survey survey = { shelf, version->root, version->immutable, error };
+	_cleanup_close_ int directory = open_parent_beneath(version->root, version->path);
+	Entry entry = { .size = version->size };
+
+	if (directory < 0 || add_file(&survey, directory, version->path, &entry) < 0)
+		return error_errno(error, "cannot read %s", version->path);
+	*digest = entry.digest;
+	return 0;
+}
+
+/* 0 if the path has gone, or become something else, since it was listed. */
+static int fail_unless_gone(const Survey *survey, const char *path)
+{
+	if (errno != ENOENT && errno != ENOTDIR && errno != ELOOP && errno != EINVAL)
+		return error_errno(survey->error, "cannot read %s", *path ? path : ".");
+	survey->shelf->spoiled = true;
+	return 0;
+}
+
+static int add_directory(const Survey *survey, int fd, const char *path, Digest *digest);
+
+static int add_entry(const Survey *survey, int directory, const char *path, Buffer *listing)
+{
+	_cleanup_free_ char *target = NULL;
+	struct stat status;
+	char value;
+
+	if (fstatat(directory, path_name(path), &status, AT_SYMLINK_NOFOLLOW) < 0)
+		return fail_unless_gone(survey, path);
+	Entry entry = { .name = path_name(path), .mode = status.st_mode & ACCESSPERMS, .mtime = status.st_mtim };
+	if (S_ISREG(status.st_mode)) {
+		entry.kind = ENTRY_FILE;
+		entry.size = (uint64_t)status.st_size;
+		if (add_file(survey, directory, path, &entry) < 0)
+			return fail_unless_gone(survey, path);
+	} else if (S_ISLNK(status.st_mode)) {
+		entry.kind = ENTRY_LINK;
+		if (!(entry.target = target = read_link(directory, entry.name)))
+			return fail_unless_gone(survey, path);
+	} else if (S_ISDIR(status.st_mode)) {
+		_cleanup_close_ int fd = open_beneath(directory, entry.name, O_RDONLY | O_DIRECTORY, 0);
+
+		if (fd < 0)
+			return fail_unless_gone(survey, path);
+		entry.kind = fgetxattr(fd, OPAQUE_ATTRIBUTE, &value, 1) == 1 && value == 'y' ? ENTRY_OPAQUE
+											     : ENTRY_DIRECTORY;
+		if (add_directory(survey, fd, path, &entry.digest) < 0)
+			return -1;
+	} else if (!is_whiteout(&status)) {
+		entry.kind = S_ISSOCK(status.st_mode) ? ENTRY_SOCKET : ENTRY_FIFO;
+	}
+	entry_write(listing, &entry);
+	return 0;
+}
+
+static int add_directory(const Survey *survey, int fd, const char *path, Digest *digest)
+{
+	_cleanup_(strlist_clear) StringList names = { 0 };
+	_cleanup_(buffer_clear) Buffer listing = { 0 };
+
+	if (list_directory(fd, &names) < 0 && fail_unless_gone(survey, path) < 0)
+		return -1;
+	survey->shelf->entries += names.count;
+	if (survey->shelf->entries > ENTRIES_MAX)
+		return error_set(survey->error, ERROR_LIMIT, "there are more than %d files and directories",
+				 ENTRIES_MAX);
+	strlist_sort_paths(&names);
+	ARRAY_FOREACH(name, &names) {
+		_cleanup_free_ char *child = path_join(path, *name);
+
+		if (tree_check_path(child, survey->error) < 0 || add_entry(survey, fd, child, &listing) < 0)
+			return -1;
+	}
+	*digest = shelf_add_bytes(survey->shelf, &listing);
+	return 0;
+}
+
+static int survey_tree(Shelf *shelf, ShelfTree *tree, bool immutable, Error *error)
+{
+	tree->surveyed = true;
+	if (add_directory(&(Survey){ shelf, tree->fd, immutable, error }, tree->fd, "", &tree->digest) < 0)
+		return -1;
+	if (tree->has_key && !shelf->spoiled)
+		memo_note(shelf->memo, &tree->key, &tree->digest);
+	return 0;
+}
+
+static ShelfTree *open_tree(Shelf *shelf, int directory, const char *path, Error *error)
+{
+	int fd = openat(directory, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	if (fd < 0) {
+		error_errno(error, "cannot open %s", path);
+		return NULL;
+	}
+	ShelfTree *tree = ARRAY_PUSH(&shelf->trees);
+	tree->fd = fd;
+	return tree;
+}
+
+int shelf_add_upper(Shelf *shelf, int directory, const char *path, Digest *digest, Error *error)
+{
+	ShelfTree *tree = open_tree(shelf, directory, path, error);
+
+	if (!tree || survey_tree(shelf, tree, false, error) < 0)
+		return -1;
+	*digest = tree->digest;
+	return 0;
+}
+
+int shelf_add_layer(Shelf *shelf, int directory, const char *path, const char *witness, Digest *digest, Error *error)
+{
+	ShelfTree *tree = open_tree(shelf, directory, path, error);
+
+	if (!tree)
+		return -1;
+	tree->has_key = memo_key(directory, witness, true, path, &tree->key);
+	if ((!tree->has_key || shelf->distrusts || !memo_find(shelf->memo, &tree->key, &tree->digest)) &&
+	    survey_tree(shelf, tree, true, error) < 0)
+		return -1;
+	*digest = tree->digest;
+	return 0;
+}
+
+/* The one that has @digest, or else any that may hold it. */
+static ShelfTree *choose_unsurveyed(const Shelf *shelf, const Digest *digest)
+{
+	ShelfTree *choice = NULL;
+
+	ARRAY_FOREACH(tree, &shelf->trees)
+		if (!tree->surveyed && (!choice || digest_equal(&tree->digest, digest)))
+			choice = tree;
+	return choice;
+}
+
+int shelf_find(Shelf *shelf, const Digest *digest, const ShelfItem **item, Error *error)
+{
+	ShelfItem **found;
+
+	for (ShelfTree *tree;
+	     !(found = tfind(digest, &shelf->index, digest_compare)) && (tree = choose_unsurveyed(shelf, digest));)
+		if (survey_tree(shelf, tree, true, error) < 0)
+			return -1;
+	*item = found ? *found : NULL;
+	return 0;
+}
