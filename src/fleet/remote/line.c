@@ -245,6 +245,16 @@ static bool goes_on(Tether *tether, bool *has_news)
 	return !tether->lost && !tether->over && !threads_are_stopping();
 }
 
+/* Should we exit first, the next run stops this one. */
+static void stop_later(Tether *tether)
+{
+	pthread_mutex_lock(&tether->lock);
+	bool due = tether->stop_due;
+	pthread_mutex_unlock(&tether->lock);
+	while (due && poll(&(struct pollfd){ threads_stop_fd(), POLLIN, 0 }, 1, RETRY_MAX_MS) == 0)
+		due = !tether_stop(tether, false);
+}
+
 static void follow(void *argument)
 {
 	_cleanup_(tether_unrefp) Tether *tether = argument;
@@ -268,7 +278,8 @@ static void follow(void *argument)
 		tell_blocked(&line);
 	}
 	hang_up(&line);
-	/* Whoever holds the lock may be waiting for a command. */
+	stop_later(tether);
+	/* This comes before the lock, whose holder may be waiting for a command. */
 	if (threads_are_stopping() || commands_poll(tether->session))
 		return;
 	HOLD(&tether->session->lock);

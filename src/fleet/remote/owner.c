@@ -23,7 +23,6 @@
 /* In the session's directory, while it runs: its `run` and its `home`, for the next supervisor. */
 #define RUNNING RUNTIME_FOREIGN_PREFIX "running"
 #define RUNNING_MAX (16 * KIB)
-#define STOP_TIMEOUT_MS (10 * SECOND_MS)
 #define PORTS_TIMEOUT_MS (5 * SECOND_MS)
 #define PORTS_MAX 256
 #define ADDRESSES_MAX 8
@@ -351,19 +350,6 @@ static int attach(Session *session, bool found, Error *error)
 	return ports_facility.attach(session, found, error);
 }
 
-/* If the worker does not hear this, the next run stops the former one. */
-static void stop_twin(const Session *session, Tether *tether)
-{
-	_cleanup_json_ Json *params = tether_params(tether);
-	const LinkCall call = { .method = METHOD_STOP, .params = params, .timeout_ms = STOP_TIMEOUT_MS };
-	Error ignored;
-
-	json_set_boolean(params, "wait", !session->closed && !session->ephemeral);
-	unlinkat(tether->directory, RUNNING, 0);
-	if (node_answers(tether->supervisor, tether->node))
-		json_free(tether_call(tether, call, &ignored));
-}
-
 static void detach(Session *session, bool ends)
 {
 	if (!session->terms.node)
@@ -373,9 +359,12 @@ static void detach(Session *session, bool ends)
 	ports_facility.detach(session, ends);
 	network_disconnect(session);
 	limits_facility.detach(session, ends);
-	if (ends && tether->address)
-		stop_twin(session, tether);
+	if (ends)
+		unlinkat(tether->directory, RUNNING, 0);
+	bool unheard = ends && tether->address && !tether_stop(tether, !session->closed && !session->ephemeral);
 	HOLD(&tether->lock);
+	/* The twin of a closed one is stopped as it is let go. */
+	tether->stop_due = unheard && !session->closed;
 	tether->over = true;
 	tether_wake(tether);
 }

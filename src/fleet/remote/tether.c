@@ -12,6 +12,7 @@
 
 #define LINE_PATIENCE_MS (30 * SECOND_MS)
 #define LOOK_EVERY_MS 200
+#define STOP_TIMEOUT_MS (10 * SECOND_MS)
 #define PING_TIMEOUT_MS (3 * SECOND_MS)
 #define SILENCE_KEPT_MS (5 * SECOND_MS)
 
@@ -243,6 +244,21 @@ Json *tether_call(Tether *tether, LinkCall call, Error *error)
 	_cleanup_(link_pending_freep) LinkPending *pending = tether_begin(tether, call, error);
 
 	return pending ? tether_finish(tether, pending, NULL, error) : NULL;
+}
+
+bool tether_stop(Tether *tether, bool wait)
+{
+	_cleanup_json_ Json *params = tether_params(tether);
+	const LinkCall call = { .method = METHOD_STOP, .params = params, .timeout_ms = STOP_TIMEOUT_MS };
+	bool unsure = true;
+	Error ignored;
+
+	json_set_boolean(params, "wait", wait);
+	_cleanup_(link_pending_freep) LinkPending *pending =
+		node_answers(tether->supervisor, tether->node) ? tether_begin(tether, call, &ignored) : NULL;
+	if (pending)
+		json_free(tether_finish(tether, pending, &unsure, &ignored));
+	return !unsure;
 }
 
 typedef struct Silence {

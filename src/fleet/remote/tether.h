@@ -51,6 +51,7 @@ typedef struct Tether {
 	bool connected;
 	bool lost; /* the run has ended there */
 	bool over; /* the session has let go of it */
+	bool stop_due; /* and the worker is yet to hear that the run is to end */
 	struct {
 		Followed **items;
 		size_t count;
@@ -98,6 +99,9 @@ LinkPending *tether_begin(Tether *tether, LinkCall call, Error *error);
 /* Sets *@unsure, unless that is NULL, if the link failed, and so the method may have run. */
 Json *tether_finish(Tether *tether, LinkPending *pending, bool *unsure, Error *error);
 Json *tether_call(Tether *tether, LinkCall call, Error *error);
+
+/* Ends the run, and with @wait its processes. False if the worker could not be told. */
+bool tether_stop(Tether *tether, bool wait);
 
 /* Words a failure of the link as one of the session's. Gives -1. */
 int node_is_away(const char *node, Error *error);

@@ -74,6 +74,9 @@ static int is_idle(Request *request, const char *name, int64_t since_ms, Error *
 
 	if (!session || session->ticket || commands_running(session, NULL) > 0)
 		return 0;
+	/* One whose node cannot be asked may be anything but idle. */
+	if (session->terms.node && session_mend(request, session, error) < 0)
+		return 0;
 	const Stack *stack = session->sandbox->stack;
 	if (command_record_describe(stack->db, session->id, name, 0, false, commands, error) < 0 ||
 	    capture_workspace(stack, &session->workspace, &(CaptureOptions){ .quick = true }, &request->caller,
