@@ -10,6 +10,14 @@ int enrolment_begin(Request *request, Enrolment *enrolment, Error *error)
 	return 0;
 }
 
+void enrolment_hold(Enrolment *enrolment)
+{
+	static pthread_mutex_t enrolling = PTHREAD_MUTEX_INITIALIZER;
+
+	if (!enrolment->held)
+		enrolment->held = lock_take(&enrolling);
+}
+
 void enrolment_end(Enrolment *enrolment)
 {
 	if (enrolment->held)

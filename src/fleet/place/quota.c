@@ -10,8 +10,6 @@
 #include "src/supervisor/registry.h"
 
 /* From a count to the record that it allows. */
-static pthread_mutex_t enrolling = PTHREAD_MUTEX_INITIALIZER;
-
 static bool is_bounded(const Amounts *quota)
 {
 	return memcmp(quota, &(Amounts){ 0 }, sizeof(Amounts)) != 0;
@@ -135,8 +133,7 @@ int quota_enrol(Request *request, Enrolment *enrolment, Error *error)
 		return request->settings || !text_equal(tenant, DEFAULT_TENANT) ? -1 : 0;
 	if (!is_bounded(&quota) && enrolment->terms->anti_affinity_keys.count == 0)
 		return 0;
-	if (!enrolment->held)
-		enrolment->held = lock_take(&enrolling);
+	enrolment_hold(enrolment);
 	/* Work from before a quota can still be restored and changed. */
 	if ((!enrolment->former && request->operation != catalog_get(OPERATION_RESTORE) &&
 	     check_limited(tenant, &quota, enrolment->terms, error) < 0) ||

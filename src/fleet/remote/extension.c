@@ -19,5 +19,6 @@ const Extension remote_extension = {
 	.facilities = (const Facility *const[]){ &owner_facility, &worker_facility, NULL },
 	.open = open_remote,
 	.confine = worker_confine,
+	.enrol = worker_enrol,
 	.stop = stop,
 };

@@ -9,6 +9,7 @@
 #include "src/fleet/link/link.h"
 #include "src/fleet/link/nodes.h"
 #include "src/fleet/mirror/mirror.h"
+#include "src/fleet/place/census.h"
 #include "src/fleet/remote/mission_home.h"
 #include "src/fleet/remote/order.h"
 #include "src/fleet/remote/post.h"
@@ -555,4 +556,45 @@ const Facility worker_facility = { .plan = plan };
 int worker_confine(_unused_ Request *request, Session *session, Error *error)
 {
 	return session->sandbox->origin ? post_owner_is_away(error) : 0;
+}
+
+static bool has_room(const Node *self, const Census *census, const Enrolment *enrolment)
+{
+	const Amounts former = enrolment->former ? demand_of(enrolment->former) : (Amounts){ 0 };
+	const Amounts demand = demand_of(enrolment->terms);
+	Amounts taken = demand;
+
+	ARRAY_FOREACH(resident, census)
+		if (!resident->node)
+			amounts_add(&taken, &resident->demand);
+	for (Resource resource = 0; resource < RESOURCE_COUNT; resource++) {
+		int64_t most = amount_of(&self->capacity, resource);
+
+		if (most > 0 && amount_of(&demand, resource) > amount_of(&former, resource) &&
+		    amount_of(&taken, resource) - amount_of(&former, resource) > most)
+			return false;
+	}
+	return true;
+}
+
+/* Placement has looked at this too, but before the layers came, and not for a change of limits. */
+int worker_enrol(Request *request, Enrolment *enrolment, Error *error)
+{
+	_cleanup_(node_list_clear) NodeList nodes = { 0 };
+	_cleanup_census_ Census census = { 0 };
+
+	if (!request->sandbox->origin)
+		return 0;
+	if (link_list_nodes(request->supervisor, &nodes, error) < 0)
+		return -1;
+	enrolment_hold(enrolment);
+	if (census_take(request->supervisor, NULL, &census, error) < 0)
+		return -1;
+	ARRAY_FOREACH(node, &nodes) {
+		if (!node->is_self || has_room(node, &census, enrolment))
+			continue;
+		error_set(error, ERROR_NO_CAPACITY, "it is full");
+		return error_hint(error, "ask for less, or choose another node; 'ephrun node ls' shows what each has left");
+	}
+	return 0;
 }

@@ -5,5 +5,6 @@
 
 extern const Facility worker_facility;
 
-/* As an Extension's step of that name. */
+/* As an Extension's steps of these names. */
 int worker_confine(Request *request, Session *session, Error *error);
+int worker_enrol(Request *request, Enrolment *enrolment, Error *error);
