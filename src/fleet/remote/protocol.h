@@ -40,13 +40,3 @@ typedef enum LinePacket {
 #define LINE_PACKET_MAX (128 * KIB)
 /* Inlets are the ports in a session that lead to its owner: the host's, and the pass for models and forges. */
 #define INLETS_MAX 65
-
-/* Until src/fleet/mirror has them. */
-#pragma weak mirror_send
-#pragma weak mirror_open_project
-#pragma weak mirror_fetch
-#pragma weak mirror_address
-#pragma weak mirror_open
-#pragma weak mirror_has_twin
-#pragma weak mirror_release
-#pragma weak mirror_find_twin

@@ -594,7 +594,8 @@ int worker_enrol(Request *request, Enrolment *enrolment, Error *error)
 		if (!node->is_self || has_room(node, &census, enrolment))
 			continue;
 		error_set(error, ERROR_NO_CAPACITY, "it is full");
-		return error_hint(error, "ask for less, or choose another node; 'ephrun node ls' shows what each has left");
+		return error_hint(error,
+				  "ask for less, or choose another node; 'ephrun node ls' shows what each has left");
 	}
 	return 0;
 }
