@@ -132,7 +132,8 @@ node_processes() {
 	done < <(grep -lsE "^Max file locks +[0-9]+ +$(<"$FLEET/$1.holder") " /proc/[0-9]*/limits || true)
 }
 
-has_supervisor() { [[ $(node_processes "$1" ephrund) ]]; }
+node_runs() { [[ $(node_processes "$1" "$2") ]]; }
+has_supervisor() { node_runs "$1" ephrund; }
 
 # kill_node NODE: as a power cut would, with its sessions. The next `on NODE ephrun` starts it again.
 kill_node() { eventually kill_rest "$1"; }
@@ -154,8 +155,10 @@ mend_link() { ip link set "to-$1" up; }
 
 start_server() {
 	: >"$FLEET/server.log"
+	local options=$SERVER_OPTIONS
+	[[ $options != *-js* ]] || options+=" -sd $FLEET/jetstream"
 	# shellcheck disable=SC2086 # the options are words
-	"$SERVERS/usr/sbin/nats-server" -a 10.77.0.1 -p 4222 -sd "$FLEET/jetstream" $SERVER_OPTIONS 2>>"$FLEET/server.log" &
+	"$SERVERS/usr/sbin/nats-server" -a 10.77.0.1 -p 4222 $options 2>>"$FLEET/server.log" &
 	echo $! >"$FLEET/server.pid"
 	eventually grep -q 'Server is ready' "$FLEET/server.log"
 }

@@ -30,3 +30,11 @@ ephrun_node_SOURCES = src/fleet/link/protocol.c \
 	src/fleet/link/node/server.c src/fleet/link/node/server.h \
 	src/fleet/link/node/switchboard.c src/fleet/link/node/switchboard.h
 ephrun_node_LDADD = libbase.a $(NATS_LIBS) $(YAJL_LIBS)
+
+fleetdir = $(pkgdatadir)/fleet
+dist_fleet_SCRIPTS = contrib/fleet/ephrun-fleet-setup
+
+UNIT_TESTS += tests/unit/link_test
+tests_unit_link_test_SOURCES = tests/unit/link_test.c src/fleet/link/message.c src/fleet/link/parcel.c \
+	src/fleet/link/node/channel.c src/fleet/link/node/frame.c
+tests_unit_link_test_LDADD = libbase.a $(SODIUM_LIBS) $(YAJL_LIBS) $(CHECK_LIBS)

@@ -6,6 +6,7 @@
 #include "src/fleet/link/node/keeper.h"
 #include "src/fleet/link/node/self.h"
 #include "src/fleet/link/node/server.h"
+#include "src/fleet/link/node/switchboard.h"
 
 typedef struct Member {
 	char name[NODE_NAME_MAX + 1];
@@ -99,6 +100,17 @@ static int64_t epoch_of(const Json *lease)
 	return json_get_integer(lease, "version") == FLEET_PROTOCOL ? MAX(json_get_integer(lease, "epoch"), 0) : 0;
 }
 
+/* An operator may have changed it, which a renewal finds out. A node that lies gets one for each lease at most. */
+static void check_lease_time(void)
+{
+	static int64_t checked_ms;
+
+	if (checked_ms > 0 && monotonic_ms() - checked_ms < self.lease_ms)
+		return;
+	checked_ms = monotonic_ms();
+	keeper_hurry();
+}
+
 static void apply(Member *member, Bucket bucket, const Entry *entry)
 {
 	_cleanup_json_ Json *value = entry_parse(entry);
@@ -114,11 +126,13 @@ static void apply(Member *member, Bucket bucket, const Entry *entry)
 			take_advert(member, value);
 	} else {
 		member->epoch = epoch_of(value);
+		if (member->run != json_get_integer(value, "run"))
+			switchboard_probe_soon();
 		member->run = json_get_integer(value, "run");
 		if (value)
 			take_advert(member, value);
 		if (member->epoch > 0 && json_get_integer(value, "lease_ms") != self.lease_ms)
-			keeper_hurry();
+			check_lease_time();
 	}
 	tell(member);
 }

@@ -247,7 +247,7 @@ int server_failure(const Line *line, natsStatus status, jsErrCode code, Error *e
 		return error_hint(error, "name in [fleet] must be the node that the credentials were made for");
 	}
 	if (status == NATS_NO_RESPONDERS || code == JSNotEnabledErr || code == JSNotEnabledForAccountErr) {
-		error_set(error, ERROR_UNSUPPORTED, "the server has no JetStream, or has lost the fleet's streams");
+		error_set(error, ERROR_UNAVAILABLE, "the server has no JetStream, or that is not ready");
 		return error_hint(error, "start it as 'nats-server -js'");
 	}
 	if (!line->connection || status == NATS_TIMEOUT || status == NATS_CONNECTION_CLOSED)

@@ -44,6 +44,7 @@ static struct {
 	int64_t tick_ms;
 	int wake;
 	bool closed;
+	atomic_bool in_doubt;
 } board = { .lock = PTHREAD_MUTEX_INITIALIZER, .wake = -1 };
 
 static void publish(const char *peer, const char *kind, const Frame *frame)
@@ -318,10 +319,13 @@ int switchboard_listen(Error *error)
 
 	if (server_subscribe(frames, on_message, error) < 0 || server_subscribe(parcels, on_message, error) < 0)
 		return -1;
-	LOCKED(&board.lock);
-	ARRAY_FOREACH(circuit, &board)
-		(*circuit)->probed_ms = 0;
+	switchboard_probe_soon();
 	return 0;
+}
+
+void switchboard_probe_soon(void)
+{
+	board.in_doubt = true;
 }
 
 static void give_up(Circuit *circuit, int64_t silent_ms)
@@ -339,7 +343,7 @@ static void give_up(Circuit *circuit, int64_t silent_ms)
 	break_off(circuit, &error);
 }
 
-static void tend(Circuit *circuit, int64_t now_ms)
+static void tend(Circuit *circuit, int64_t now_ms, bool in_doubt)
 {
 	int64_t lease_ms = self.lease_ms;
 	int64_t silent_ms = now_ms - circuit->heard_ms;
@@ -351,9 +355,9 @@ static void tend(Circuit *circuit, int64_t now_ms)
 		give_up(circuit, silent_ms);
 	} else if (!circuit->accepted) {
 		send_opening(circuit);
-	} else if (now_ms - circuit->probed_ms >= (channel_awaits_ack(&circuit->channel) ? TICK_MS : lease_ms / 4)) {
+	} else if (in_doubt || channel_awaits_ack(&circuit->channel) || now_ms - circuit->probed_ms >= lease_ms / 4) {
 		/* The server may have lost its consumers. */
-		if (silent_ms > lease_ms / 2)
+		if (in_doubt || silent_ms > lease_ms / 2)
 			route_parcels(circuit);
 		circuit->probed_ms = now_ms;
 		channel_probe(&circuit->channel);
@@ -391,10 +395,12 @@ static int prepare_poll(PollList *polls)
 	int64_t now_ms = monotonic_ms();
 
 	if (now_ms >= board.tick_ms) {
+		bool in_doubt = atomic_exchange(&board.in_doubt, false);
+
 		board.tick_ms = now_ms + TICK_MS;
 		ARRAY_FOREACH(circuit, &board)
 			if (!(*circuit)->dead)
-				tend(*circuit, now_ms);
+				tend(*circuit, now_ms, in_doubt);
 	}
 	sweep();
 	polls->count = 0;

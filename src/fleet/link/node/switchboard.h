@@ -11,6 +11,8 @@
 int switchboard_open(Error *error);
 /* For the keeper, on each connection. */
 int switchboard_listen(Error *error);
+/* A peer may have restarted, or frames been lost. It takes no lock. */
+void switchboard_probe_soon(void);
 /* The supervisor's message `call`. Takes the descriptors. */
 void switchboard_call(const Json *call, FdList *fds);
 /* Serves the channels until the supervisor's socket is readable. */
