@@ -6,6 +6,7 @@ FUZZ_SOURCES = \
 	tests/fuzz/git.c \
 	tests/fuzz/http.c \
 	tests/fuzz/line.c \
+	tests/fuzz/link.c \
 	tests/fuzz/mcp.c \
 	tests/fuzz/models.c \
 	tests/fuzz/nspawn.c \
@@ -25,6 +26,7 @@ FUZZ_SOURCES = \
 	src/mission/broker/forge_kind.c src/mission/broker/forge_name.c \
 	src/mission/broker/server/forge_push.c src/mission/broker/server/forge_rules.c \
 	src/mission/control/trailer.c \
+	src/fleet/node.c src/fleet/link/advert.c src/fleet/link/node/channel.c src/fleet/link/node/frame.c \
 	src/fleet/remote/news.c \
 	src/http/origin.c src/http/server/target.c \
 	src/http/transfer/form.c src/http/transfer/range.c \
