@@ -90,6 +90,7 @@ int publish_prepare(const Stack *stack, const Workspace *workspace, const Publis
 
 	if (capture_workspace(stack, workspace, &options->capture, caller, capture, error) < 0 ||
 	    IN_PHASE(caller, "find renames", renames_detect(&capture->changes, error)) < 0 ||
+	    (options->reviewed && options->verify(&capture->changes, options->reviewed, error) < 0) ||
 	    unresolved_load(stack, workspace, capture->view, &publish->conflicts, error) < 0)
 		return -1;
 	if (options->paths && options->paths->count > 0 && choose_paths(options, publish, error) < 0)

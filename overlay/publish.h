@@ -18,6 +18,9 @@ typedef struct PublishOptions {
 	bool any_branch;
 	const char *message;
 	const char *commands; /* for the history */
+	/* If @reviewed is set, @verify gets it with all the session's changes, and may refuse them. */
+	const char *reviewed;
+	int (*verify)(const ChangeSet *changes, const char *reviewed, Error *error);
 	/* If set, it may refuse what the merge would do to head. */
 	int (*vet)(const ChangeSet *plan, Error *error);
 } PublishOptions;

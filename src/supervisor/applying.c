@@ -1,7 +1,10 @@
 #include "src/supervisor/applying.h"
 
+#include "overlay/merge/renames.h"
+#include "overlay/unapplied.h"
 #include "overlay/units/takeover.h"
 #include "src/supervisor/render.h"
+#include "src/supervisor/reviewed.h"
 
 static void explain_collisions(Request *request, const ApplyResult *applied, Error *error)
 {
@@ -23,6 +26,21 @@ static void explain_collisions(Request *request, const ApplyResult *applied, Err
 		   path);
 }
 
+/* The `reviewed` of a publish that goes on to apply is about its session. */
+static int check_reviewed(const Request *request, Error *error)
+{
+	_cleanup_(unapplied_clear) Unapplied unapplied = { 0 };
+	const char *digest = json_get_string(request->params, "reviewed");
+	Stack *stack = request->sandbox->stack;
+
+	if (!digest || request->operation->id != OPERATION_APPLY)
+		return 0;
+	if (unapplied_find(stack, &stack->state, NULL, &unapplied, error) < 0 ||
+	    renames_detect(&unapplied.changes, error) < 0)
+		return -1;
+	return reviewed_verify(&unapplied.changes, digest, error);
+}
+
 int applying_run(Request *request, const ApplyOptions *options, Json *result, Error *error)
 {
 	_cleanup_(apply_result_clear) ApplyResult applied = { 0 };
@@ -34,6 +52,8 @@ int applying_run(Request *request, const ApplyOptions *options, Json *result, Er
 				  sandbox->id);
 	}
 	HOLD_STACK(request);
+	if (check_reviewed(request, error) < 0)
+		return error_context(error, "cannot apply");
 	sandbox_want_tidy(sandbox, TIDY_FLUSH | TIDY_COLLECT);
 	int done = apply_head(sandbox->stack, sandbox->checkout, options, &request->caller, &applied, error);
 	if (done < 0 && applied.saved)

@@ -36,6 +36,7 @@ ephrund_SOURCES = \
 	src/supervisor/render.c src/supervisor/render.h \
 	src/supervisor/request.c src/supervisor/request.h \
 	src/supervisor/retry.c src/supervisor/retry.h \
+	src/supervisor/reviewed.c src/supervisor/reviewed.h \
 	src/supervisor/sandbox.c src/supervisor/sandbox.h \
 	src/supervisor/session.c src/supervisor/session.h \
 	src/supervisor/session_terms.c src/supervisor/session_terms.h \

@@ -7,6 +7,7 @@
 #include "src/supervisor/render.h"
 #include "src/supervisor/repair/automatic.h"
 #include "src/supervisor/retry.h"
+#include "src/supervisor/reviewed.h"
 
 /* After a check, closing is a step of its own, which the crash may have come before. 1 if the session is closed. */
 static int finish_closing(Request *request, const char *name, Error *error)
@@ -64,6 +65,8 @@ static int publish(Request *request, Error *error)
 		.allow_revert = json_get_boolean(request->params, "allow_revert"),
 		.any_branch = json_get_boolean(request->params, "any_branch"),
 		.message = json_get_string(request->params, "message"),
+		.reviewed = json_get_string(request->params, "reviewed"),
+		.verify = reviewed_verify,
 	};
 
 	if (!session || request_paths(request, "include", &include, error) < 0 ||

@@ -11,6 +11,7 @@
 #include "src/supervisor/operations.h"
 #include "src/supervisor/render.h"
 #include "src/supervisor/repair/copies.h"
+#include "src/supervisor/reviewed.h"
 #include "src/supervisor/session.h"
 
 #define HISTORY_DEFAULT 1000
@@ -138,6 +139,8 @@ static int show_diff(Request *request, const ChangeSet *changes, _unused_ Sessio
 			       ? error_hint(error, "ask for fewer files: ephrun diff [NAME] -- PATH...")
 			       : -1;
 	json_set(request->result, "patch", json_new_bytes(buffer_text(&patch), patch.size));
+	_cleanup_free_ char *digest = reviewed_digest(&patch);
+	json_set_string(request->result, "sha256", digest);
 	Json *rendered = json_set(request->result, "changes", render_changes(changes, &paths));
 	return copies.path ? copies_add_changes(&copies, changes, rendered, error) : 0;
 }

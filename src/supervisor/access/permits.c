@@ -24,7 +24,7 @@ static const Permit permits[OPERATION_COUNT] = {
 	[OPERATION_STATUS] = { MAY("session", "paths") },
 	[OPERATION_DIFF] = { MAY("session", "paths") },
 	[OPERATION_PUBLISH] = { MAY("session", "keep", "grace_s", "apply", "check", "include", "allow_revert",
-				    "any_branch", "message", "paths") },
+				    "any_branch", "message", "paths", "reviewed") },
 	[OPERATION_UPDATE] = { MAY("session", "all", "abort", "take", "any_branch", "paths") },
 	[OPERATION_DISCARD] = { MAY("sessions", "all", "idle_ms", "grace_s") },
 	[OPERATION_RESTORE] = { MAY("session", "as") },
@@ -60,7 +60,7 @@ static const Permit permits[OPERATION_COUNT] = {
 
 	/* Management. */
 	[OPERATION_CHECK] = { MAY_CALL },
-	[OPERATION_APPLY] = { MAY("dry_run", "markers", "take", "any_branch", "paths") },
+	[OPERATION_APPLY] = { MAY("dry_run", "markers", "take", "any_branch", "paths", "reviewed") },
 	[OPERATION_SYNC] = { MAY("any_branch") },
 	[OPERATION_GC] = { MAY("older_than_ms") },
 	[OPERATION_CONFLICTS] = { MAY("session", "paths") },
