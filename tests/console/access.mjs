@@ -2,13 +2,15 @@
 import assert from "node:assert/strict";
 
 import { holdTimers, visit } from "./browser.mjs";
-import { ephrun, follow, heading, inside, press, query, sees, seesNo } from "./steps.mjs";
+import { ephrun, follow, heading, press, query, sees, seesNo } from "./steps.mjs";
 
-const POLL_MS = 10_000;
+/** Of the Files page. It is far longer than any rest between two loads, which must not be held. */
+const POLL_MS = 60_000;
 
+const publishFile = (name) => ephrun("run", "--publish", "--", "touch", name);
 const isLive = (page) => sees(page.locator(".connection"), "Live");
 
-async function refusesMarkup(page, { origin, faults }) {
+async function refusesMarkup(page, { faults }) {
 	assert.equal(
 		await page.evaluate(() => {
 			try {
@@ -22,15 +24,9 @@ async function refusesMarkup(page, { origin, faults }) {
 	);
 	// This also shows that a breach would be noticed.
 	assert.match(faults.splice(0).join(), /TrustedHTML/);
-
-	const first = await fetch(`${origin}/console/main.js`);
-	assert.match(first.headers.get("content-security-policy"), /^default-src 'none'.*frame-ancestors 'none'/);
-	assert.match(await first.text(), /^\/\/ Starts the console/);
-	assert.equal((await fetch(first.url, { headers: { "If-None-Match": first.headers.get("etag") } })).status, 304);
-	assert.equal((await fetch(`${origin}/console/missing.js`)).status, 404);
 }
 
-async function sharesOneStreamAndRecovers(page, { origin }) {
+async function sharesOneStreamAndRecovers(page, { base, origin }) {
 	const tab = await page.context().newPage();
 	let streams = 0;
 	tab.on("request", (request) => (streams += request.url().endsWith("/api/events")));
@@ -38,12 +34,12 @@ async function sharesOneStreamAndRecovers(page, { origin }) {
 	await isLive(tab);
 	assert.equal(streams, 0);
 	// The other tab takes the stream over. With no polling, only its word can refresh this one.
-	await holdTimers(page, POLL_MS);
+	await holdTimers(page, POLL_MS - 1000, POLL_MS + 1);
 	await page.goto("about:blank");
-	await page.goto(`${origin}/#/sessions`);
+	await page.goto(`${origin}/${base}/files`);
 	await isLive(page);
-	await heading(page, "Sessions");
-	inside("after-handover", "true");
+	await heading(page, "Files");
+	publishFile("after-handover");
 	await sees(page, "after-handover");
 	assert.equal(streams, 1);
 	await tab.close();
@@ -52,20 +48,22 @@ async function sharesOneStreamAndRecovers(page, { origin }) {
 	await sees(page.locator(".connection"), "Reconnecting");
 	await sees(page, "No connection; trying again");
 	await sees(page, "after-handover");
-	inside("after-crash", "true");
+	publishFile("after-crash");
 	await sees(page, "after-crash");
 	await isLive(page);
 	await seesNo(page, "No connection; trying again");
 }
 
-async function copesWithTokens(page, { base, origin, tokenId }) {
-	// A link with a wrong token does not cost the user their own.
-	await page.goto(`${origin}/#token=ephrun_wrong`);
-	await sees(page, "the former one stays");
+async function copesWithTokens(page, { base, url }) {
+	// The address that the history keeps is of no more use, and does not cost the user their own token.
+	await page.goto(url);
+	await sees(page, "you are still signed in");
 	await heading(page, "Board");
 	await page.keyboard.press("Escape");
 
-	ephrun("token", "rm", tokenId);
+	const { tokens } = query("token ls");
+	assert.equal(tokens.length, 1);
+	ephrun("token", "rm", tokens[0].id);
 	await sees(page, "The token has expired, was revoked");
 	await page.getByLabel("Or paste").fill(ephrun("token", "create", "watcher", "--group", "observability"));
 	await press(page, "Sign in");

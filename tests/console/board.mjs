@@ -42,6 +42,10 @@ async function answersDecisions(page) {
 	await sees(region(page, "Decided"), "The second one");
 	await press(page, "Verify The API");
 	await sees(region(page, "Tracks"), "satisfied");
+	await page.getByLabel("Message to shop").fill(MARKUP);
+	await press(page, "Send");
+	await sees(region(page, "Messages"), MARKUP);
+	assert.equal(query("project log", "shop").deliveries.findLast(({ from }) => from === "user").text, MARKUP);
 	await press(page, "Edit the grant");
 	await page.getByLabel("Budget in US dollars").fill("2.5");
 	await page.keyboard.press("Enter");
@@ -51,7 +55,19 @@ async function answersDecisions(page) {
 
 async function steersMissions(page) {
 	const prompt = `# ${MARKUP}\necho '${LINK}'; echo 'QUESTION: ${MARKUP}?'`;
-	const { id } = query("mission start", "--agent", "sh", "--project", "shop", prompt).mission;
+	await visit(page, "#/");
+	await press(page, "New mission…");
+	await page.getByLabel("What should the agent do?").fill(prompt);
+	await page.getByRole("combobox", { name: "Agent" }).selectOption("sh");
+	await page.getByRole("combobox", { name: "Where" }).selectOption({ label: "Project shop" });
+	// A refusal costs nothing that was typed.
+	ephrun("project", "status", "shop", "paused");
+	await press(page, "Start");
+	await sees(page.getByRole("dialog"), "It was not started");
+	ephrun("project", "status", "shop", "active");
+	await press(page, "Start");
+	await heading(page, `# ${MARKUP}`);
+	const [{ id }] = query("mission ls", "--project", "shop").missions;
 	await visit(page, "#/");
 	await sees(region(page, "Needs you"), `${MARKUP}?`);
 	await page
@@ -60,7 +76,8 @@ async function steersMissions(page) {
 	await press(page, "Send");
 	await seesNo(region(page, "Needs you"), `${MARKUP}?`);
 
-	await follow(region(page, "Missions"), `# ${MARKUP}`);
+	await follow(page, "Sessions");
+	await follow(region(page, "project"), `# ${MARKUP}`);
 	await heading(page, `# ${MARKUP}`);
 	await sees(region(page, "Events"), "at 42");
 	await region(page, "Events").getByText(LINK, { exact: true }).waitFor();

@@ -48,12 +48,15 @@ export async function watchedProfile(browser, origin, faults, options) {
 	return profile;
 }
 
-/** From the next load on, the page's timers of about that length never fire. */
-export const holdTimers = (page, milliseconds) =>
-	page.addInitScript((held) => {
-		const real = setTimeout;
-		window.setTimeout = (run, delay) => real(Math.abs(delay - held) < 20 ? () => {} : run, delay);
-	}, milliseconds);
+/** From the next load on, the page's timers whose length is in that range never fire. */
+export const holdTimers = (page, shortestMs, longestMs = shortestMs) =>
+	page.addInitScript(
+		([shortest, longest]) => {
+			const real = setTimeout;
+			window.setTimeout = (run, delay) => real(delay >= shortest && delay <= longest ? () => {} : run, delay);
+		},
+		[shortestMs, longestMs],
+	);
 
 /** Goes to an address of the console, and waits until its page has loaded. */
 export async function visit(page, hash) {

@@ -109,6 +109,7 @@ demo_projects() {
 		--rationale 'More would finish paying, but orders would need a look-up by email.'
 	ephrun mission wait "$(start -s order-pages 'Split the list of orders into pages')"
 	ephrun mission wait "$(start -s coupons --track coupons 'Add coupons to the cart')" || true
+	ephrun project say payments 'Coupons come before saved cards.'
 	start -s routes 'Move the payment routes to the new API'
 }
 

@@ -52,6 +52,20 @@ async function reviewsPublishesAndApplies(page, { base }) {
 	await press(page, "Show the latest");
 	await sees(fileCard(page, "late.txt"), "unread");
 
+	// Nor is what comes between the console's last look and its call.
+	await page.route(
+		"**/api/v1/publish",
+		(route) => {
+			inside("first", "echo slipped >>late.txt");
+			return route.continue();
+		},
+		{ times: 1 },
+	);
+	await pressAndConfirm(page, "Publish…");
+	await sees(page, "no longer those that were reviewed");
+	await press(page, "Show the latest");
+	await sees(fileCard(page, "late.txt"), "slipped");
+
 	await page.getByLabel("Include late.txt").uncheck();
 	await pressAndConfirm(page, "Publish 3 of 4…", "Publish");
 	await sees(page, "Published first as revision 2");
@@ -154,16 +168,39 @@ async function showsOtherRefusals(page, { base }) {
 async function boundsLargeDiffs(page, { base }) {
 	inside(
 		"large",
-		"seq 30000 >a.txt; head -c 100000 /dev/zero | tr '\\0' x >b.txt; printf '\\0\\1' >c.bin; mkdir d; cd d; touch $(seq 150)",
+		`seq 30000 >a.txt; printf '%100000s\\n' buried >b.txt; printf '\\0\\1' >c.bin; echo "$2" >"$1"; chmod +x "$1"
+		mkdir d e; echo x >e/.envrc; cd d; touch $(seq 148)`,
+		"c\u0430t\u2215x ",
+		"let \u3164 = 1\u{e0100}; \u05d0 - 1 > \u05d1; \u041e\u043a \u2764\ufe0f",
 	);
 	await visit(page, `${base}/sessions/large/changes`);
 	await sees(page, "153 files changed");
 	assert.equal(await page.locator(".file").count(), 100);
 	assert.equal(await fileCard(page, "a.txt").locator(".line").count(), 500);
-	await sees(fileCard(page, "b.txt"), "98,000 more characters");
+	await fileCard(page, "b.txt").getByText("98,000 more characters").click();
+	await sees(fileCard(page, "b.txt"), "buried");
+	const disguised = fileCard(page, "c<U+0430>t<U+2215>x\\x20");
+	await sees(disguised, "executable");
+	await sees(disguised, "let <U+3164> = 1<U+E0100>; \u05d0 - 1 > \u05d1; \u041e\u043a \u2764\ufe0f");
+	const [first, second] = await disguised.locator("bdi").evaluateAll((all) => all.map((each) => each.offsetLeft));
+	assert.ok(first < second);
+	// The file that the host would run lies past those that are drawn.
+	await press(page, "Publish…");
+	await sees(page.getByRole("dialog"), "e/.envrc");
+	await sees(page.getByRole("dialog"), "Not shown in full: a.txt, b.txt, c.bin and 53 more");
+	await page.keyboard.press("Escape");
 	await sees(fileCard(page, "c.bin"), "A binary file.");
 	await page.getByText("Show more (53 files left)").click();
 	assert.equal(await page.locator(".file").count(), 153);
+
+	// Changes that go away do not make room for others that nobody has read.
+	inside("large", "rm -r ./[a-e] ./[a-c].* c*x*");
+	await page.keyboard.press("r");
+	await sees(page, "No changes");
+	inside("large", "echo other >a.txt");
+	await page.keyboard.press("r");
+	await sees(page, "There are newer changes");
+	assert.equal(await page.locator(".file").count(), 0);
 	await visit(page, "#/");
 	ephrun("discard", "large");
 }

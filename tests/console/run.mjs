@@ -13,7 +13,7 @@ const TOAST_MS = 6000;
 const scenarios = [...review.scenarios, ...sessions.scenarios, ...board.scenarios, ...access.scenarios];
 const chosen = process.argv.slice(2);
 
-const { url, sandbox_id: sandbox, token_id: tokenId } = query("console");
+const { url, sandbox_id: sandbox } = query("console");
 const { origin } = new URL(url);
 const faults = [];
 const browser = await launch();
@@ -27,7 +27,7 @@ try {
 	assert.equal(page.url(), `${origin}/#/`, "the token has left the address bar");
 	for (const scenario of scenarios.filter(({ name }) => chosen.length === 0 || chosen.includes(name))) {
 		console.log(scenario.name);
-		await scenario(page, { base: `#/sandboxes/${sandbox}`, origin, tokenId, faults });
+		await scenario(page, { base: `#/sandboxes/${sandbox}`, origin, url, faults });
 		await assertOnlyText(page);
 		await page.keyboard.press("Escape");
 		assert.deepEqual(faults, []);

@@ -12,6 +12,7 @@ const asking = query("mission ls", "--status", "needs_you").missions[0].id;
 /** A name, an address, and what to do there first. */
 const PAGES = [
 	["board", "#/"],
+	["launch", "#/", (page) => press(page, "New mission…").then(() => sees(page, "Start a mission"))],
 	["project", "#/projects/payments"],
 	["mission", `#/missions/${asking}`],
 	["sessions", "#/sessions"],

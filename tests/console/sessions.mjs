@@ -70,7 +70,7 @@ async function allowsBlockedHosts(page) {
 	await follow(page, "Network");
 	await sees(page, "No connection is blocked");
 	ephrun("run", "-s", "fetch", "--net", "restricted", "--", "sh", "-c", "getent hosts packages.example.test || true");
-	await press(page, "Allow packages.example.test for fetch");
+	await pressAndConfirm(page, "Allow packages.example.test for fetch", "Allow");
 	await sees(page, "No connection is blocked");
 	assert.deepEqual(query("allow", "fetch").allow, ["packages.example.test"]);
 	await pressAndConfirm(page, "Remove packages.example.test from fetch", "Remove");
@@ -100,6 +100,7 @@ async function worksByKeyboard(page, { base }) {
 	await keyboard.press("Escape");
 	await page.locator("dialog").waitFor({ state: "detached" });
 	await keyboard.type("gs");
+	await heading(page, "Sessions");
 	await sees(page, "other");
 	await keyboard.type("/typed");
 	await seesNo(page, "other");

@@ -87,6 +87,7 @@ declare namespace Api {
 	}
 	interface Diff {
 		patch: string;
+		sha256?: string;
 		changes: Change[];
 	}
 	interface Applied {
@@ -205,6 +206,17 @@ declare namespace Api {
 		rationale?: string;
 		answer?: string;
 	}
+	interface Delivery {
+		id: number;
+		time_ms: number;
+		from: string;
+		mission_id?: string;
+		text: string;
+	}
+	interface Profile {
+		name: string;
+		installed: boolean;
+	}
 	interface Track {
 		task_key: string;
 		title: string;
@@ -231,6 +243,7 @@ declare namespace Api {
 			total_lines: number;
 		};
 		conflicts: { conflicts: Conflict[] };
+		console: { url: string };
 		diff: Diff;
 		discard: {};
 		events: { events: { id: number; session?: string }[] };
@@ -246,12 +259,16 @@ declare namespace Api {
 		"mission.resume": {};
 		"mission.send": {};
 		"mission.show": { mission: Mission };
+		"mission.start": { mission: Mission };
 		pause: {};
 		port: {};
+		profiles: { profiles: Profile[] };
 		"project.answer": {};
 		"project.decisions": { decisions: Decision[]; next_after?: string };
 		"project.grant": {};
+		"project.log": { deliveries: Delivery[]; cursor: number; more: boolean };
 		"project.ls": { projects: Project[]; next_after?: string };
+		"project.say": {};
 		"project.show": { project: Project; controller?: { state: string } };
 		"project.status": {};
 		"project.tasks": { tasks: Track[]; next_after?: string };
@@ -268,6 +285,8 @@ declare namespace Api {
 		show: Revision & Diff & { commands: Command[]; check?: Check; not_kept: Change[] };
 		squash: { layers_before: number; layers_after: number };
 		status: Status;
+		"token.ls": { tokens: { id: string; created_ms: number; expires_ms?: number }[] };
+		"token.rm": {};
 		undo: { revision?: number };
 		update: { conflicts?: Conflict[]; saved?: string };
 	}

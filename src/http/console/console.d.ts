@@ -54,6 +54,8 @@ interface PatchFile {
 	path: string;
 	binary: boolean;
 	modes: string[];
+	/** Of a new file. */
+	executable?: boolean;
 	added: number;
 	removed: number;
 	lines: PatchLine[];

@@ -19,6 +19,7 @@ console_files = \
 	src/http/console/web/pages/apply.js \
 	src/http/console/web/pages/blame.js \
 	src/http/console/web/pages/board.js \
+	src/http/console/web/pages/conversation.js \
 	src/http/console/web/pages/files.js \
 	src/http/console/web/pages/grant.js \
 	src/http/console/web/pages/history.js \
@@ -34,12 +35,14 @@ console_files = \
 	src/http/console/web/pages/sign_in.js \
 	src/http/console/web/parts/actions.js \
 	src/http/console/web/parts/basics.js \
+	src/http/console/web/parts/code.js \
 	src/http/console/web/parts/conflicts.js \
 	src/http/console/web/parts/dialog.js \
 	src/http/console/web/parts/diff.js \
 	src/http/console/web/parts/failure.js \
 	src/http/console/web/parts/graph.js \
 	src/http/console/web/parts/icons.js \
+	src/http/console/web/parts/launch.js \
 	src/http/console/web/parts/missions.js \
 	src/http/console/web/parts/network.js \
 	src/http/console/web/parts/output.js \

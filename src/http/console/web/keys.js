@@ -15,6 +15,7 @@ const HELP = [
 	["g l", "Layers"],
 	["j k", "Next, previous item"],
 	["1 2", "A session's tabs"],
+	["m", "New mission"],
 	["p", "Publish"],
 	["d", "Discard"],
 	["a", "Apply"],

@@ -75,7 +75,7 @@ function show() {
 /** @param {string} text a URL with a token, or a token */
 async function enter(text) {
 	refused = !(await signIn(text));
-	if (refused && route) toast("the token in that address is refused, so the former one stays", "warn");
+	if (refused && route) toast("that address was used before or has expired; you are still signed in", "warn");
 	show();
 }
 

@@ -41,6 +41,7 @@ function unquote(name) {
 function readHeader(file, line) {
 	if (line.startsWith("rename to ")) file.path = unquote(line.slice("rename to ".length));
 	else if (/^(old|new) mode /.test(line)) file.modes.push(line.slice(-3));
+	else if (line === "new file mode 100755") file.executable = true;
 	else if (/^(GIT binary patch|Binary files )/.test(line)) file.binary = true;
 }
 

@@ -1,6 +1,6 @@
 // What the browser keeps for this origin. Where it refuses to, values last as long as the tab.
 
-/** @typedef {"token" | "sandbox" | "theme" | "shortcuts" | "escapes"} Key */
+/** @typedef {"token" | "sandbox" | "theme" | "shortcuts" | "escapes" | "agent"} Key */
 const PREFIX = "ephrun.1.";
 /** @type {Map<Key, string | null>} */
 const unsaved = new Map();

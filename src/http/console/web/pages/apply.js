@@ -9,7 +9,7 @@ import { empty, facts, notice, pageHeader, path } from "../parts/basics.js";
 import { conflictList } from "../parts/conflicts.js";
 import { ask, confirmed } from "../parts/dialog.js";
 import { withoutParents } from "../parts/diff.js";
-import { bullets, failureNotice } from "../parts/failure.js";
+import { failureNotice } from "../parts/failure.js";
 import { reviewedDiff } from "../parts/reviewed.js";
 
 /** @param {string} sandbox @returns {Page<Api.Status>} */
@@ -29,8 +29,7 @@ export function applyPage(sandbox) {
 
 	/** @param {Api.Params} options */
 	async function applyAll(options) {
-		await diff.insistUnchanged();
-		return apply(options).then(
+		return apply({ ...options, ...(await diff.pledge()) }).then(
 			({ changes }) => `Applied ${count(withoutParents(changes).length, "change")}`,
 			(error) => {
 				refusal = detailsOf(error);
@@ -39,10 +38,6 @@ export function applyPage(sandbox) {
 	}
 
 	async function askToApply() {
-		const risky = diff
-			.changes()
-			.filter((change) => change.host_runs)
-			.map((change) => path(change.path));
 		const answer = await ask({
 			title: "Apply to your checkout?",
 			confirm: "Apply",
@@ -52,7 +47,7 @@ export function applyPage(sandbox) {
 					path(checkoutOf(sandbox) ?? "your checkout"),
 					". Your own edits stay, and so does git's index.",
 				),
-				risky.length > 0 && notice("warn", "Tools on your machine run these by themselves", bullets(risky)),
+				diff.cautions(),
 			],
 		});
 		return answer ? applyAll({}) : undefined;
@@ -88,7 +83,9 @@ export function applyPage(sandbox) {
 			conflicts.length > 0 &&
 				notice("warn",
 					"Your edits collide with this work",
-					conflictList(conflicts, "checkout", (take, file) => apply({ take, paths: [file] })),
+					conflictList(conflicts, "checkout", async (take, file) =>
+						apply({ take, paths: [file], ...(await diff.pledge()) }),
+					),
 					h("div.actions",
 						forced(
 							"Apply with markers",

@@ -3,12 +3,11 @@ import { read } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { count } from "../core/format.js";
 import { links } from "../core/links.js";
-import { clip } from "../core/text.js";
 import { empty, facts, itemLink, moreButton, pageHeader, time } from "../parts/basics.js";
+import { codeLine } from "../parts/code.js";
 import { lastPart, trail } from "./files.js";
 
 const LINES_STEP = 2000;
-const LINE_LENGTH_MAX = 2000;
 
 /** @param {string} sandbox @param {string} name @returns {Page<{ranges: Api.BlameRange[], lines: string[]}>} */
 export function blamePage(sandbox, name) {
@@ -29,7 +28,7 @@ export function blamePage(sandbox, name) {
 					.map((text, i) =>
 						h("div.line",
 							h("span.number", { "data-number": start + i, "aria-hidden": "true" }),
-							h("span.text", clip(text, LINE_LENGTH_MAX)),
+							h("span.text", codeLine(text)),
 						),
 					),
 			),

@@ -19,6 +19,7 @@ import {
 	stateBadge,
 } from "../parts/basics.js";
 import { troubleNotices } from "../parts/failure.js";
+import { launchButton } from "../parts/launch.js";
 import { isUnderway, missionTable } from "../parts/missions.js";
 import { needs } from "./needs.js";
 
@@ -147,6 +148,7 @@ export function boardPage() {
 			return [
 				pageHeader("Board", {
 					below: isWhole && facts(`${count(board.sessions.length, "session")} open`, `${running} running`),
+					actions: board.missions && launchButton(),
 				}),
 				troubleNotices(board.troubles),
 				(isWhole || items.length > 0) &&

@@ -5,7 +5,7 @@ import { size } from "../core/format.js";
 import { links } from "../core/links.js";
 import { refresh } from "../core/live.js";
 import { sandboxName } from "../core/sandboxes.js";
-import { oneLine } from "../core/text.js";
+import { plainName } from "../core/text.js";
 import { facts, filterBox, itemLink, link, moreButton, pageHeader } from "../parts/basics.js";
 import { icon } from "../parts/icons.js";
 
@@ -18,11 +18,11 @@ export const trail = (sandbox, name) => [
 	name
 		.split("/")
 		.slice(0, -1)
-		.map((part, i, parts) => [" / ", link(links.files(sandbox, parts.slice(0, i + 1).join("/")), oneLine(part))]),
+		.map((part, i, parts) => [" / ", link(links.files(sandbox, parts.slice(0, i + 1).join("/")), plainName(part))]),
 ];
 
 /** @param {string} name */
-export const lastPart = (name) => oneLine(name.slice(name.lastIndexOf("/") + 1));
+export const lastPart = (name) => plainName(name.slice(name.lastIndexOf("/") + 1));
 
 /** @param {string} sandbox @param {string} directory @returns {Page<Api.Results["file.list"]>} */
 export function filesPage(sandbox, directory) {
@@ -35,7 +35,7 @@ export function filesPage(sandbox, directory) {
 		const href = type === "directory" ? links.files(sandbox, full) : type === "file" && links.blame(sandbox, full);
 		return h("li", { key: name },
 			icon(type === "directory" ? "files" : "file"),
-			h("p.grow", href ? itemLink(href, oneLine(name)) : oneLine(name)),
+			h("p.grow", href ? itemLink(href, plainName(name)) : plainName(name)),
 			type !== "directory" && h("span.muted", type === "file" ? size(bytes) : type),
 		);
 	}

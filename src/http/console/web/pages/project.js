@@ -6,7 +6,9 @@ import { links } from "../core/links.js";
 import { sandboxName } from "../core/sandboxes.js";
 import { action, perform } from "../parts/actions.js";
 import { badge, empty, facts, link, notice, pageHeader, section, stateBadge, table, time } from "../parts/basics.js";
+import { launchButton, placesOf } from "../parts/launch.js";
 import { answerForm, missionTable } from "../parts/missions.js";
+import { conversationFollower } from "./conversation.js";
 import { grantSection } from "./grant.js";
 
 /** @param {string} slug */
@@ -93,48 +95,54 @@ const modeButton = ({ slug, mode }) =>
 	});
 
 /** @param {string} slug @returns {Page<Awaited<ReturnType<typeof loadProject>>>} */
-export const projectPage = (slug) => ({
-	title: slug,
-	load: () => loadProject(slug),
-	view: ({ project, controller, tracks, open, answered, missions }) => [
-		pageHeader(project.slug, {
-			above: [link(links.board, "Board"), " / ", sandboxName(project.sandbox_id)],
-			beside: stateBadge(project.mode),
-			below: [
-				project.objective && h("p.prose", project.objective),
-				facts(
-					project.next_action && `Next: ${project.next_action}`,
-					controller && `Its controller is ${controller.state}`,
-				),
-			],
-			actions: modeButton(project),
-		}),
-		project.blocker && notice("warn", "Blocked", h("p.prose", project.blocker)),
-		h("div.with-aside",
-			h("div.sections",
-				open.length > 0 && section("Open decisions", decisionList(slug, open)),
-				section("Tracks",
-					tracks.length > 0
-						? trackTable(project, tracks)
-						: empty(
-								"check",
-								"No tracks yet",
-								"A track is done when its command passes.",
-								`ephrun project plan ${slug} api --accept 'make test'`,
-							),
-				),
-				missions.missions.length > 0 &&
-					section("Missions",
-						missionTable(missions.missions.map((mission) => ({ ...mission, slug: undefined }))),
-						missions.next_after && h("span.muted", "the latest"),
+export function projectPage(slug) {
+	const conversation = conversationFollower(slug);
+
+	return {
+		title: slug,
+		async load() {
+			const loaded = await loadProject(slug);
+			await conversation.load();
+			return loaded;
+		},
+		view: ({ project, controller, tracks, open, answered, missions }) => [
+			pageHeader(project.slug, {
+				above: [link(links.board, "Board"), " / ", sandboxName(project.sandbox_id)],
+				beside: stateBadge(project.mode),
+				below: [
+					project.objective && h("p.prose", project.objective),
+					facts(project.next_action && `Next: ${project.next_action}`),
+				],
+				actions: [modeButton(project), project.mode !== "paused" && launchButton(placesOf(project, tracks))],
+			}),
+			project.blocker && notice("warn", "Blocked", h("p.prose", project.blocker)),
+			h("div.with-aside",
+				h("div.sections",
+					open.length > 0 && section("Open decisions", decisionList(slug, open)),
+					section("Tracks",
+						tracks.length > 0
+							? trackTable(project, tracks)
+							: empty(
+									"check",
+									"No tracks yet",
+									"A track is done when its command passes.",
+									`ephrun project plan ${slug} api --accept 'make test'`,
+								),
 					),
-				answered.decisions.length > 0 &&
-					section("Decided",
-						decisionList(slug, answered.decisions),
-						answered.next_after && h("span.muted", "the latest"),
-					),
+					conversation.view(controller),
+					missions.missions.length > 0 &&
+						section("Missions",
+							missionTable(missions.missions.map((mission) => ({ ...mission, slug: undefined }))),
+							missions.next_after && h("span.muted", "the latest"),
+						),
+					answered.decisions.length > 0 &&
+						section("Decided",
+							decisionList(slug, answered.decisions),
+							answered.next_after && h("span.muted", "the latest"),
+						),
+				),
+				grantSection(project),
 			),
-			grantSection(project),
-		),
-	],
-});
+		],
+	};
+}

@@ -46,9 +46,9 @@ export function reviewPage(sandbox, name) {
 
 	/** @param {Api.Params} options */
 	async function publish(options) {
-		await diff.insistUnchanged();
+		const pledge = await diff.pledge();
 		refusal = null;
-		const result = await perform("publish", { ...target, ...options }).catch((error) => {
+		const result = await perform("publish", { ...target, ...options, ...pledge }).catch((error) => {
 			refusal = { failure: detailsOf(error), options };
 		});
 		if (!result) return undefined;
@@ -77,6 +77,7 @@ export function reviewPage(sandbox, name) {
 						? "The other changes stay in the session."
 						: "Its changes are merged into head, all or nothing.",
 				),
+				diff.cautions((change) => !leftOut.has(change.path)),
 				field("Message",
 					h("input", {
 						name: "message",
@@ -85,7 +86,8 @@ export function reviewPage(sandbox, name) {
 					}),
 				),
 				!partial && checkbox("Keep the session open, and its commands running", { name: "keep" }),
-				checkoutOf(sandbox) && checkbox("Then apply all published work to the checkout", { name: "apply" }),
+				checkoutOf(sandbox) &&
+					checkbox("Then apply it, and all other work that waits", { name: "apply" }),
 			],
 		});
 		if (!answer) return undefined;
@@ -134,7 +136,7 @@ export function reviewPage(sandbox, name) {
 						? publish({ ...options, [guard.flag]: true })
 						: undefined,
 				)
-			: failure.code === "conflict" && !marked && updateButton();
+			: failure.conflicts && !marked && updateButton();
 		return failureNotice(
 			failure.code === "unavailable" ? "The publish got no answer" : "The publish was refused",
 			failure,

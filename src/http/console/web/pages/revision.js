@@ -61,7 +61,7 @@ export function revisionPage(sandbox, number) {
 		async load() {
 			if (!loaded) {
 				const shown = await read("show", target);
-				loaded = { ...shown, diff: diffViewer(shown, { blame: (file) => links.blame(sandbox, file) }) };
+				loaded = { ...shown, diff: diffViewer(shown, { blame: (file) => links.blame(sandbox, file) }).view };
 			}
 			return loaded;
 		},

@@ -28,7 +28,7 @@ import { restoreButton } from "../parts/session.js";
 
 const ROWS_STEP = 100;
 
-/** @typedef {import("../core/survey.js").Placed & {use?: Api.Use}} Row */
+/** @typedef {import("../core/survey.js").Placed & {use?: Api.Use, mission?: Api.Mission}} Row */
 
 /** @param {Api.Sandbox} sandbox @returns {Promise<Row[]>} */
 async function withUse(sandbox) {
@@ -37,6 +37,20 @@ async function withUse(sandbox) {
 		? await readIfAble("resources", { sandbox_id: sandbox.id })
 		: null;
 	return sessions.map((session) => ({ ...session, use: usage?.sessions.find(({ name }) => name === session.name) }));
+}
+
+/** A mission's session is named by its id, which does not say what the agent is doing. */
+async function loadOpen() {
+	const [{ items, troubles }, latest] = await Promise.all([
+		acrossSandboxes(withUse),
+		readIfAble("mission.ls", { limit: ROWS_STEP }),
+	]);
+	/** @param {Row} row @returns {Row} */
+	const withMission = (row) => ({
+		...row,
+		mission: latest?.missions.find(({ sandbox_id: id, session }) => id === row.sandbox && session === row.name),
+	});
+	return { items: items.map(withMission), troubles };
 }
 
 /** @param {Row} session */
@@ -61,7 +75,11 @@ const openTable = (sessions) =>
 				cells: [
 					[
 						itemLink(links.session(session.sandbox, session.name), session.name),
-						facts(time(session.created_ms), size(session.disk_bytes)),
+						facts(
+							session.mission && link(links.mission(session.mission.id), session.mission.title),
+							time(session.created_ms),
+							size(session.disk_bytes),
+						),
 					],
 					stateBadge(session.state),
 					changesCell(session),
@@ -115,11 +133,12 @@ export function sessionsPage() {
 	let rows = ROWS_STEP;
 
 	const load = async () => ({
-		...(await acrossSandboxes(withUse)),
+		...(await loadOpen()),
 		closed: withClosed ? restorable((await acrossSandboxes((sandbox) => sessionsOf(sandbox, true))).items) : null,
 	});
 	/** @param {Row} session */
-	const passes = ({ name, state, sandbox }) => filter.passes(name, state, sandboxName(sandbox));
+	const passes = ({ name, state, sandbox, mission }) =>
+		filter.passes(name, state, sandboxName(sandbox), mission?.title);
 	/** @param {Row[]} sessions @param {(sessions: Row[]) => View} tableOf */
 	const bounded = (sessions, tableOf) => [
 		tableOf(sessions.slice(0, rows)),

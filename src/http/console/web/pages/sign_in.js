@@ -14,7 +14,11 @@ export function signInView(refused, enter) {
 		h("form.card.stack", { onsubmit },
 			h("img", { src: "console/icon.svg", alt: "" }),
 			h("h1", "Sign in to ephrun"),
-			refused && notice("warn", "The token has expired, was revoked, or is not this server's"),
+			refused &&
+				notice("warn",
+					"The token has expired, was revoked, or is not this server's",
+					h("p", "An address signs in only once."),
+				),
 			h("p.muted", "Run this where ephrun runs, and open the address that it prints."),
 			h("pre.block", "ephrun console"),
 			field("Or paste that address, or a token",

@@ -2,7 +2,8 @@
 import { h } from "../core/dom.js";
 import { relative, sentence, words } from "../core/format.js";
 import { redraw } from "../core/live.js";
-import { oneLine } from "../core/text.js";
+import { plainName } from "../core/text.js";
+import { inOrder } from "./code.js";
 import { icon } from "./icons.js";
 
 /** @type {Record<string, Tone>} */
@@ -31,7 +32,7 @@ export const badge = (text, tone = "plain") => h("span.badge", { class: tone }, 
 export const stateBadge = (state) => badge(words(state), TONES[state]);
 
 /** @param {string} name */
-export const path = (name) => h("code.path", oneLine(name));
+export const path = (name) => h("code.path", inOrder(plainName(name)));
 
 /** @param {string} href @param {Child} content */
 export const link = (href, content) => h("a", { href }, content);

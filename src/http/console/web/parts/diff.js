@@ -3,14 +3,15 @@ import { h } from "../core/dom.js";
 import { count } from "../core/format.js";
 import { redraw } from "../core/live.js";
 import { parsePatch } from "../core/patch.js";
-import { clip, oneLine } from "../core/text.js";
-import { badge, link, moreButton, path, stateBadge } from "./basics.js";
+import { plainName } from "../core/text.js";
+import { badge, link, moreButton, notice, path, stateBadge } from "./basics.js";
+import { LINE_LENGTH_MAX, codeLine, inOrder } from "./code.js";
+import { bullets } from "./failure.js";
 
 const FILES_STEP = 100;
 const LINES_STEP = 500;
 /** Once so many lines are drawn, further files wait for a click. */
 const LINES_AT_FIRST = 3000;
-const LINE_LENGTH_MAX = 2000;
 const MARKER = /^(<{7} |={7}$|>{7} )/;
 
 /**
@@ -18,17 +19,19 @@ const MARKER = /^(<{7} |={7}$|>{7} )/;
  * @param {string} text @param {string | undefined} other @returns {Child}
  */
 function emphasise(text, other) {
-	if (other === undefined || Math.max(text.length, other.length) > LINE_LENGTH_MAX)
-		return clip(text, LINE_LENGTH_MAX);
-	const [ours, theirs] = [text, other].map((line) => line.match(/[\p{L}\p{N}_]+|./gsu) ?? []);
+	if (other === undefined || Math.max(text.length, other.length) > LINE_LENGTH_MAX) return codeLine(text);
+	const [ours, theirs] = [text, other].map((line) => line.match(/[\p{L}\p{N}\p{M}_]+|./gsu) ?? []);
 	const shortest = Math.min(ours.length, theirs.length);
 	let head = 0;
 	let tail = 0;
 	while (head < shortest && ours[head] === theirs[head]) head++;
 	while (head + tail < shortest && ours.at(-1 - tail) === theirs.at(-1 - tail)) tail++;
 	const end = ours.length - tail;
-	if (head === end || head + tail < shortest / 3) return text;
-	return [ours.slice(0, head).join(""), h("mark", ours.slice(head, end).join("")), ours.slice(end).join("")];
+	if (head === end || head + tail < shortest / 3) return inOrder(text);
+	const [before, changed, after] = [ours.slice(0, head), ours.slice(head, end), ours.slice(end)].map((words) =>
+		inOrder(words.join("")),
+	);
+	return [before, h("mark", changed), after];
 }
 
 /**
@@ -98,11 +101,18 @@ export function withoutParents(changes) {
 	return changes.filter((change) => change.type !== "directory" || !parents.has(change.path));
 }
 
+/** @param {Api.Change[]} changes */
+export function hostRunsNotice(changes) {
+	const paths = withoutParents(changes)
+		.filter((change) => change.host_runs)
+		.map((change) => path(change.path));
+	return paths.length > 0 && notice("warn", "Tools on your machine run these by themselves", bullets(paths));
+}
+
 /**
  * @param {Api.Diff} diff
  * @param {{leftOut?: Set<string>, blame?: (path: string) => string}} options
  *   With leftOut, each file has a checkbox that puts its path there.
- * @returns {() => View}
  */
 export function diffViewer(diff, { leftOut, blame } = {}) {
 	/** @type {Map<string, PatchFile[]>} A file that became a link has two parts. */
@@ -134,6 +144,7 @@ export function diffViewer(diff, { leftOut, blame } = {}) {
 				h("summary", { "data-item": true },
 					h("span.file-name", change.from && [path(change.from), " → "], path(change.path)),
 					change.kind !== "modified" && stateBadge(change.kind),
+					parts.some((part) => part.executable) && badge("executable"),
 					change.host_runs && badge("your tools run this file", "warn"),
 					lines.length > 0 && tally(parts),
 				),
@@ -154,7 +165,7 @@ export function diffViewer(diff, { leftOut, blame } = {}) {
 							type: "checkbox",
 							checked: !leftOut.has(change.path),
 							onchange: toggle,
-							"aria-label": `Include ${oneLine(change.path)}`,
+							"aria-label": `Include ${plainName(change.path)}`,
 						}),
 						h("span.wide-only", "Include"),
 					),
@@ -162,7 +173,20 @@ export function diffViewer(diff, { leftOut, blame } = {}) {
 		);
 	}
 
-	return () =>
+	/** The changes with content that is not drawn, or is folded away. */
+	const unseen = () =>
+		files
+			.filter(
+				({ change, parts, lines, shown }, i) =>
+					i >= filesShown ||
+					shown < lines.length ||
+					(parts.length === 0 && change.type !== "directory") ||
+					(change.kind !== "deleted" && parts.some((part) => part.binary)) ||
+					lines.some(({ kind, text }) => kind === "added" && text.length > LINE_LENGTH_MAX),
+			)
+			.map(({ change }) => change);
+
+	const view = () =>
 		h("div.stack.diff",
 			h("p.muted", `${count(files.length, "file")} changed `, tally(patch)),
 			files.slice(0, filesShown).map(fileView),
@@ -173,4 +197,6 @@ export function diffViewer(diff, { leftOut, blame } = {}) {
 					}),
 				),
 		);
+
+	return { view, unseen };
 }

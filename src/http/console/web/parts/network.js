@@ -2,7 +2,7 @@
 import { h } from "../core/dom.js";
 import { action, perform } from "./actions.js";
 import { facts, time } from "./basics.js";
-import { confirmed } from "./dialog.js";
+import { ask, confirmed } from "./dialog.js";
 import { targetOf } from "./session.js";
 
 /** @typedef {import("../core/survey.js").Placed} Placed */
@@ -10,8 +10,12 @@ import { targetOf } from "./session.js";
 /** @param {Placed} session @param {string} rule */
 export const allowButton = (session, rule, size = "small") =>
 	action(
-		"Allow",
+		"Allow…",
 		async () => {
+			// The session chooses the hosts and when they appear, so another may have come under the pointer.
+			const body = h("p", "It can then send anything that it can read to ", h("code.name", rule), ".");
+			if (!(await ask({ title: `Let ${session.name} reach this host?`, body, confirm: "Allow" })))
+				return undefined;
 			await perform("allow", { ...targetOf(session), rules: [rule] });
 			return `Allowed ${rule} for ${session.name}`;
 		},
