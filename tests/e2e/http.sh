@@ -1,12 +1,13 @@
 # shellcheck shell=bash
 # For cases that use the HTTP server. It is at $URL, and $TOKEN goes with each call unless it is empty.
 
-needs_http() { [[ $(ephrun serve --status 2>&1) != *'was built without'* ]] || skip 'this build has no HTTP server'; }
+# Only a supervisor with HTTP names that file.
+# Asking would start a supervisor, before the case has written its settings or left the network.
+grep -qF tokens.json "$(command -v ephrund)" || skip 'this build has no HTTP server'
 
 # serve [OPTION...]: starts or changes it, on a free port, and makes a token that can do everything.
 serve() {
 	needs curl
-	needs_http
 	URL=$(query .url serve --port 0 "$@")
 	TOKEN=${TOKEN:-$(new_token tests --group admin)}
 }

@@ -8,7 +8,8 @@ const SPANS = [
 	["min", 60_000],
 	["s", 1000],
 ];
-const OPENING = /^(a|an|cannot|if|include|install|it|its|no|nothing|only|run|see|show|that|the|there|this|use|you|your) /;
+const OPENING =
+	/^(a|an|cannot|if|include|install|it|its|no|nothing|only|run|see|show|that|the|there|this|use|you|your) /;
 const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
 
 /** @param {number} bytes */

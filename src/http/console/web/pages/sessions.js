@@ -75,11 +75,8 @@ const openTable = (sessions) =>
 				cells: [
 					[
 						itemLink(links.session(session.sandbox, session.name), session.name),
-						facts(
-							session.mission && link(links.mission(session.mission.id), session.mission.title),
-							time(session.created_ms),
-							size(session.disk_bytes),
-						),
+						session.mission && facts(link(links.mission(session.mission.id), session.mission.title)),
+						facts(time(session.created_ms), size(session.disk_bytes)),
 					],
 					stateBadge(session.state),
 					changesCell(session),
