@@ -199,7 +199,7 @@ const Operation core_operations[] = {
 	{
 		OPERATION_DIFF, "diff", GROUP_RUNTIME,
 		.tool = "workspace_session_diff",
-		.tool_help = "A session's changes as a patch, cut at 19 KB; with no session, published work not yet applied.",
+		.tool_help = "A session's patch, cut at 19 KB; with no session, unapplied published work.",
 		.summary = "Show the same changes as a patch",
 		.help = "Prints what 'ephrun status' lists, as a patch that 'git apply' takes.",
 		.arguments = ARGUMENTS(
@@ -220,7 +220,7 @@ const Operation core_operations[] = {
 	{
 		OPERATION_PUBLISH, "publish", GROUP_RUNTIME, .mutates = true,
 		.tool = "publish_workspace_session",
-		.tool_help = "Merge a session into head, all or nothing, and unless keep, close it. That ends its commands, whose half-done work is published too.",
+		.tool_help = "Merge a session into head, all or nothing; unless keep, close it. That ends its commands; half-done work is published too.",
 		.summary = "Merge a session's changes into head, all or nothing",
 		.help = "Merges as git does, and is refused where git would stop. Ignored files and .git are left out. The "
 			"session is then closed, which ends its commands, and can be restored. The checkout changes only with "
