@@ -204,7 +204,7 @@ const Operation core_operations[] = {
 	{
 		OPERATION_DIFF, "diff", GROUP_RUNTIME,
 		.tool = "workspace_session_diff",
-		.tool_help = "A session's changes as a patch, cut at 19 KB; with no session, published work not yet applied.",
+		.tool_help = "A session's patch, cut at 19 KB; with no session, unapplied published work.",
 		.summary = "Show the same changes as a patch",
 		.help = "Prints what 'ephrun status' lists, as a patch that 'git apply' takes.",
 		.arguments = ARGUMENTS(
@@ -216,6 +216,7 @@ const Operation core_operations[] = {
 			PATH_WORDS(.help = "Show these paths alone.")),
 		.result = FIELDS(
 			{ "patch", VALUE_STRING, .help = "In git's format." },
+			{ "sha256", VALUE_STRING, .help = "Of the patch, for the argument reviewed of publish and apply." },
 			OBJECTS("changes", FIELDS(CHANGE_FIELDS, COPY("before", "With output."), COPY("after", "With output.")),
 				"What the patch holds."),
 			OUTPUT_CHECKOUT,
@@ -224,7 +225,7 @@ const Operation core_operations[] = {
 	{
 		OPERATION_PUBLISH, "publish", GROUP_RUNTIME, .mutates = true,
 		.tool = "publish_workspace_session",
-		.tool_help = "Merge a session into head, all or nothing, and unless keep, close it. That ends its commands, whose half-done work is published too.",
+		.tool_help = "Merge a session into head, all or nothing; unless keep, close it. That ends its commands; half-done work is published too.",
 		.summary = "Merge a session's changes into head, all or nothing",
 		.help = "Merges as git does, and is refused where git would stop. Ignored files and .git are left out. The "
 			"session is then closed, which ends its commands, and can be restored. The checkout changes only with "
@@ -241,6 +242,8 @@ const Operation core_operations[] = {
 			  .tool_help = "Must pass on the merge" },
 			{ "include", VALUE_PATH, .list = true, .flag = "include", .placeholder = "PATH",
 			  .help = "Also publish this ignored path, as one unit.", .tool_help = "Ignored paths to publish too" },
+			{ "reviewed", VALUE_STRING, .flag = "reviewed", .placeholder = "SHA256", .excludes = "include",
+			  .not_in_tool = true, .help = "Refuse unless 'ephrun diff NAME' still gives the patch with this digest." },
 			{ "allow_revert", VALUE_BOOLEAN, .flag = "allow-revert",
 			  .help = "Go on although someone else's uncommitted work went back to git's version.", .tool_help = "" },
 			ANY_BRANCH,
@@ -305,6 +308,8 @@ const Operation core_operations[] = {
 			{ "take", VALUE_STRING, .flag = "take", .choices = CHOICES("head", "checkout"), .needs = "paths",
 			  .excludes = "dry_run", .help = "Settle the collisions at PATH with this side's whole version.",
 			  .tool_help = "Settle the collisions at paths with this side's whole version." },
+			{ "reviewed", VALUE_STRING, .flag = "reviewed", .placeholder = "SHA256", .not_in_tool = true,
+			  .help = "Refuse unless 'ephrun diff' still gives the patch with this digest." },
 			ANY_BRANCH,
 			PATH_WORDS(.needs = "take", .help = "The paths for --take.")),
 		.result = apply_fields,
