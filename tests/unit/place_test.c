@@ -107,7 +107,7 @@ START_TEST(unfit_nodes_are_dropped)
 	REFUSES("is draining", node.draining = true, wish.node = "a");
 	REFUSES("is no worker", node.is_worker = false, wish.node = "a");
 	REFUSES("was not asked for", wish.node = "b");
-	REFUSES("lacks this machine's paths, ports and logins", wish.only_here = true);
+	REFUSES("lacks this machine's paths, network and logins", wish.only_here = true);
 	REFUSES("lacks the isolation level microvm", wish.isolation = ISOLATION_MICROVM);
 	REFUSES("lacks the label gpu=yes", wish.labels = &labels, node.labels = labels, node.labels.count = 1);
 	REFUSES("has a session with the key db", wish.anti_affinity_keys = &keys, node.anti_affinity_keys = keys);

@@ -21,7 +21,7 @@ static const struct {
 	[REFUSED_STALE] = { "stale", "is stale" },
 	[REFUSED_DRAINING] = { "draining", "is draining" },
 	[REFUSED_NO_WORKER] = { "no_worker", "is no worker" },
-	[REFUSED_NOT_HERE] = { "not_here", "lacks this machine's paths, ports and logins" },
+	[REFUSED_NOT_HERE] = { "not_here", "lacks this machine's paths, network and logins" },
 	[REFUSED_ISOLATION] = { "isolation", "lacks the isolation level " },
 	[REFUSED_LABEL] = { "label", "lacks the label " },
 	[REFUSED_ANTI_AFFINITY] = { "anti_affinity", "has a session with the key " },
