@@ -95,6 +95,8 @@ static int check_terms(Request *request, const Mission *mission, Error *error)
 		if (!*item->string || *item->string == '=')
 			return error_set(error, ERROR_USAGE, "--env needs NAME or NAME=VALUE");
 	mission_add_terms(mission, &asked);
+	/* Its agent has no login, which would keep it on this machine and raise its risk. */
+	replace_string(&asked.mission, xstrdup(mission->id));
 	if (json_get_boolean(mission->order, "may_publish")) {
 		error_set(error, ERROR_USAGE, "a mission cannot publish from inside");
 		return error_hint(error, "use --publish, or give its project the merge authority 'full'");

@@ -71,6 +71,11 @@ static int open_twin(Request *request, Session *session, Tether *tether, Error *
 	if (!is_path(json_get_string(answer, "home")))
 		return error_set(error, ERROR_UNAVAILABLE, "it gave a malformed answer");
 	tether->home = xstrdup(json_get_string(answer, "home"));
+	int64_t level = json_get_integer(answer, "isolation");
+	if (level > MAX(session->terms.isolation, ISOLATION_STANDARD) && level <= ISOLATION_MICROVM &&
+	    session->last_command == 0 && !session_is_hidden(session))
+		caller_warn(&request->caller, "the node %s raises the session's isolation to %s", tether->node,
+			    isolation_name((Isolation)level));
 	return 0;
 }
 

@@ -9,7 +9,7 @@
 /* Init's own messages are passed on as they are, so both sides must lay them out alike. */
 #define REMOTE_FORM (100 * 1 + 10 * WIRE_VERSION + (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__))
 
-#define METHOD_OPEN "remote.open" /* an order, `run`, `git`. Starts the twin, and gives `home` */
+#define METHOD_OPEN "remote.open" /* an order, `run`, `git`. Starts the twin, and gives `home` and `isolation` */
 #define METHOD_AMEND "remote.amend" /* an order. Gives `stopped` */
 #define METHOD_STOP "remote.stop"
 #define METHOD_PING "remote.ping" /* needs no twin */

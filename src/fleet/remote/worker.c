@@ -165,6 +165,7 @@ static int serve_open(LinkRequest *call, Error *error)
 	_cleanup_free_ char *text = run_text(&errand);
 	if (write_file(AT_FDCWD, path, text, strlen(text), 0600) < 0)
 		return error_errno(error, "cannot write %s", path);
+	json_set_integer(call->result, "isolation", errand.twin->terms.isolation);
 	json_set_string(call->result, "home", launch_home(errand.request));
 	return 0;
 }

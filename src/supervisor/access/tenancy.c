@@ -20,8 +20,9 @@ void tenancy_narrow_settings(const Sandbox *sandbox, Settings *settings)
 	strlist_clear(&terms->read_only_binds);
 	strlist_clear(&terms->host_ports);
 	terms->network = MIN(terms->network, NETWORK_OPEN);
-	/* That level shares nothing from home. */
-	terms->isolation = MAX(terms->isolation, ISOLATION_STRICT);
+	/* That level shares nothing from home. Another node's user gets ours, and that node holds its tenants to it. */
+	if (!sandbox->origin)
+		terms->isolation = MAX(terms->isolation, ISOLATION_STRICT);
 	settings->apply = false;
 	strlist_clear(&settings->apply_in);
 }
