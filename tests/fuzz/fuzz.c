@@ -13,7 +13,8 @@ const FuzzTarget fuzz_targets[] = {
 	{ "streams", fuzz_streams },   { "porcelain", fuzz_porcelain },
 	{ "share", fuzz_share },       { "transfers", fuzz_transfers },
 	{ "target", fuzz_target },     { "line", fuzz_line },
-	{ "link", fuzz_link },	       { "trailer", fuzz_trailer },
+	{ "link", fuzz_link },	       { "changes", fuzz_changes },
+	{ "trailer", fuzz_trailer },
 };
 const size_t fuzz_target_count = ARRAY_SIZE(fuzz_targets);
 

@@ -1,4 +1,5 @@
 FUZZ_SOURCES = \
+	tests/fuzz/changes.c \
 	tests/fuzz/dns.c \
 	tests/fuzz/forges.c \
 	tests/fuzz/formats.c \
@@ -26,6 +27,9 @@ FUZZ_SOURCES = \
 	src/mission/broker/forge_kind.c src/mission/broker/forge_name.c \
 	src/mission/broker/server/forge_push.c src/mission/broker/server/forge_rules.c \
 	src/mission/control/trailer.c \
+	src/fleet/mirror/chunks.c src/fleet/mirror/digest.c src/fleet/mirror/entry.c \
+	src/fleet/mirror/give.c src/fleet/mirror/memo.c src/fleet/mirror/plant.c \
+	src/fleet/mirror/shelf.c src/fleet/mirror/take.c src/fleet/mirror/wire.c \
 	src/fleet/node.c src/fleet/link/advert.c src/fleet/link/node/channel.c src/fleet/link/node/frame.c \
 	src/fleet/remote/news.c \
 	src/http/origin.c src/http/server/target.c \
