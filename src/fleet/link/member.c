@@ -323,8 +323,10 @@ static int start_keeping(Supervisor *supervisor, Error *error)
 
 	if (member.kept || member.stopping || !member.config.join)
 		return 0;
-	if ((member.wake < 0 && (member.wake = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC)) < 0) ||
-	    (member.counters < 0 && open_counters() < 0) || (errno = pthread_create(&thread, NULL, keep, supervisor)))
+	if (member.wake < 0)
+		member.wake = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
+	if (member.wake < 0 || (member.counters < 0 && open_counters() < 0) ||
+	    (errno = pthread_create(&thread, NULL, keep, supervisor)))
 		return error_errno(error, "cannot join the fleet");
 	pthread_detach(thread);
 	member.kept = true;

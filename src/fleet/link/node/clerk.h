@@ -4,5 +4,5 @@
 #include "src/base/json.h"
 
 /* Takes over both. */
-void clerk_take(Json *query, int socket);
+void clerk_take(Json *message, int socket);
 void clerk_stop(void);

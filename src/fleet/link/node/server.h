@@ -46,6 +46,6 @@ int server_confirm(Error *error);
 void server_publish(const char *subject, const char *reply, const void *data, size_t size);
 /* As of the last connection. */
 Role server_role(void);
-const char *role_name(Role role);
+const char *role_name(Role which);
 /* Words the failure of a JetStream request. */
 int server_failure(const Line *line, natsStatus status, jsErrCode code, Error *error);
