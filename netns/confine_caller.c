@@ -83,7 +83,7 @@ static void allow(int ruleset, const char *path, uint64_t rights)
 		syscall(SYS_landlock_add_rule, ruleset, LANDLOCK_RULE_PATH_BENEATH, &rule, 0);
 }
 
-static int hide_files(const char *directory, uint64_t rights)
+static int hide_files(const char *const *paths, size_t count, uint64_t rights)
 {
 	const struct landlock_ruleset_attr handled = { .handled_access_fs = FILE_RIGHTS };
 	_cleanup_close_ int ruleset = (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof(handled), 0);
@@ -95,7 +95,8 @@ static int hide_files(const char *directory, uint64_t rights)
 	allow(ruleset, getenv("SSL_CERT_FILE"), LANDLOCK_ACCESS_FS_READ_FILE);
 	allow(ruleset, getenv("SSL_CERT_DIR"), LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_READ_DIR);
 	allow(ruleset, "/etc/ssl", LANDLOCK_ACCESS_FS_READ_DIR);
-	allow(ruleset, directory, rights);
+	for (size_t i = 0; i < count; i++)
+		allow(ruleset, paths[i], rights);
 	return (int)syscall(SYS_landlock_restrict_self, ruleset, 0);
 }
 
@@ -122,11 +123,11 @@ static int filter_calls(bool calls_out)
 	return result < 0 ? -1 : 0;
 }
 
-static int confine(const char *directory, uint64_t rights, bool calls_out, Error *error)
+static int confine(const char *const *paths, size_t count, uint64_t rights, bool calls_out, Error *error)
 {
 	/* A core dump would hold every key. */
 	if (prctl(PR_SET_DUMPABLE, 0UL, 0UL, 0UL, 0UL) < 0 || drop_capabilities() < 0 ||
-	    prctl(PR_SET_NO_NEW_PRIVS, 1UL, 0UL, 0UL, 0UL) < 0 || hide_files(directory, rights) < 0 ||
+	    prctl(PR_SET_NO_NEW_PRIVS, 1UL, 0UL, 0UL, 0UL) < 0 || hide_files(paths, count, rights) < 0 ||
 	    filter_calls(calls_out) < 0)
 		return error_errno(error, "cannot give up its privileges");
 	return 0;
@@ -134,10 +135,15 @@ static int confine(const char *directory, uint64_t rights, bool calls_out, Error
 
 int confine_caller(const char *directory, Error *error)
 {
-	return confine(directory, DATABASE_RIGHTS, true, error);
+	return confine(&directory, 1, DATABASE_RIGHTS, true, error);
 }
 
 int confine_listener(const char *directory, Error *error)
 {
-	return confine(directory, LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_READ_DIR, false, error);
+	return confine(&directory, 1, LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_READ_DIR, false, error);
+}
+
+int confine_reader(const char *const *files, size_t count, Error *error)
+{
+	return confine(files, count, LANDLOCK_ACCESS_FS_READ_FILE, true, error);
 }

@@ -1,4 +1,4 @@
-/* What a helper that calls servers outside, with libcurl, gives up before it reads a stranger's bytes. */
+/* What a helper that calls servers outside gives up before it reads a stranger's bytes. */
 #pragma once
 
 #include "src/base/error.h"
@@ -7,3 +7,5 @@
 int confine_caller(const char *directory, Error *error);
 /* The same for one that only answers: it can open no socket but a Unix one, and only read in @directory. */
 int confine_listener(const char *directory, Error *error);
+/* The same for a caller that writes nothing, and reads these files as they are now. Any may be NULL. */
+int confine_reader(const char *const *files, size_t count, Error *error);

@@ -12,6 +12,8 @@
 /* Of a call's params, and of its answer or one notification, as JSON text. */
 #define LINK_PARAMS_MAX (16 * MIB)
 #define LINK_ANSWER_MAX (64 * MIB)
+/* Of the params of a method that is `from_anyone`. */
+#define LINK_QUESTION_MAX MIB
 
 /* Whether the settings have a [fleet], reachable or not. Next to free. */
 bool link_is_member(Supervisor *supervisor);

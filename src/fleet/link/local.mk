@@ -17,10 +17,11 @@ ephrund_SOURCES += \
 	src/fleet/link/stream_kind.h
 
 pkglibexec_PROGRAMS += ephrun-node
-ephrun_node_SOURCES = src/fleet/link/protocol.c \
+ephrun_node_SOURCES = netns/confine_caller.c src/fleet/link/protocol.c \
 	src/fleet/link/node/buckets.c src/fleet/link/node/buckets.h \
 	src/fleet/link/node/channel.c src/fleet/link/node/channel.h \
 	src/fleet/link/node/clerk.c src/fleet/link/node/clerk.h \
+	src/fleet/link/node/confine.c src/fleet/link/node/confine.h \
 	src/fleet/link/node/frame.c src/fleet/link/node/frame.h \
 	src/fleet/link/node/keeper.c src/fleet/link/node/keeper.h \
 	src/fleet/link/node/lease.c src/fleet/link/node/lease.h \
@@ -29,7 +30,7 @@ ephrun_node_SOURCES = src/fleet/link/protocol.c \
 	src/fleet/link/node/self.h \
 	src/fleet/link/node/server.c src/fleet/link/node/server.h \
 	src/fleet/link/node/switchboard.c src/fleet/link/node/switchboard.h
-ephrun_node_LDADD = libbase.a $(NATS_LIBS) $(YAJL_LIBS)
+ephrun_node_LDADD = libbase.a $(NATS_LIBS) $(SECCOMP_LIBS) $(CAP_LIBS) $(YAJL_LIBS)
 
 fleetdir = $(pkgdatadir)/fleet
 dist_fleet_SCRIPTS = contrib/fleet/ephrun-fleet-setup

@@ -7,9 +7,6 @@
 #include "src/fleet/link/nodes.h"
 #include "src/fleet/link/protocol.h"
 
-/* Local work asks too, and is not to wait long for a server that is away. */
-#define LIST_PATIENCE_MS (2 * SECOND_MS)
-
 typedef struct Peer {
 	Node node;
 	int64_t epoch;
@@ -179,7 +176,7 @@ int link_list_nodes(Supervisor *supervisor, NodeList *nodes, Error *error)
 {
 	if (member_refresh(supervisor, error) < 0)
 		return -1;
-	_cleanup_(standing_clear) Standing standing = member_standing(supervisor, LIST_PATIENCE_MS);
+	_cleanup_(standing_clear) Standing standing = member_standing(supervisor, JOIN_PATIENCE_MS);
 	Node own = { .stale = standing.epoch == 0 };
 	if (!standing.name)
 		return 0;
@@ -210,7 +207,7 @@ int64_t link_own_epoch(Supervisor *supervisor)
 
 int64_t link_known_epoch(Supervisor *supervisor, const char *node)
 {
-	_cleanup_(standing_clear) Standing standing = member_standing(supervisor, LIST_PATIENCE_MS);
+	_cleanup_(standing_clear) Standing standing = member_standing(supervisor, JOIN_PATIENCE_MS);
 
 	if (standing.epoch == 0 || text_equal(node, standing.name))
 		return standing.epoch;

@@ -76,7 +76,7 @@ static const LinkMethod *admit(const Served *served, Error *error)
 	return NULL;
 }
 
-static Json *read_params(const LinkRequest *request, Error *error)
+static Json *read_params(const LinkRequest *request, size_t limit, Error *error)
 {
 	_cleanup_(buffer_clear) Buffer text = { 0 };
 	int64_t deadline_ms = monotonic_ms() + PARAMS_PATIENCE_MS;
@@ -84,7 +84,7 @@ static Json *read_params(const LinkRequest *request, Error *error)
 
 	for (int64_t left_ms; !params && (left_ms = deadline_ms - monotonic_ms()) > 0;) {
 		poll(&(struct pollfd){ .fd = request->socket, .events = POLLIN }, 1, (int)left_ms);
-		if (arrival_read(&text, request->socket, LINK_PARAMS_MAX, request->node, &params, error) < 0)
+		if (arrival_read(&text, request->socket, limit, request->node, &params, error) < 0)
 			return NULL;
 	}
 	if (!params)
@@ -121,7 +121,8 @@ static void run(void *argument)
 
 	jobs_step_aside(jobs);
 	const LinkMethod *method = admit(served, &error);
-	_cleanup_json_ Json *params = method ? read_params(request, &error) : NULL;
+	_cleanup_json_ Json *params =
+		method ? read_params(request, method->from_anyone ? LINK_QUESTION_MAX : LINK_PARAMS_MAX, &error) : NULL;
 	request->params = params;
 	answer(served, params ? method->serve(request, &error) : -1, &error);
 	close_fd(&request->stream);

@@ -1,5 +1,6 @@
 #include "src/fleet/link/node/keeper.h"
 
+#include "src/fleet/link/node/confine.h"
 #include "src/fleet/link/node/lease.h"
 #include "src/fleet/link/node/roster.h"
 #include "src/fleet/link/node/self.h"
@@ -134,6 +135,11 @@ static void *keep(_unused_ void *argument)
 	Error error;
 
 	for (size_t attempt = 0; !keeper.stopping; attempt++) {
+		/* The main thread takes this for the supervisor's end, and the supervisor starts another of us. */
+		if (node_credentials_are_replaced()) {
+			shutdown(CONTROL, SHUT_RD);
+			break;
+		}
 		keeper.url = json_at(urls, attempt % json_count(urls))->string;
 		bool joined = join(&error) == 0;
 		if (joined && stay(&error) == 0 && keeper.releases)

@@ -9,6 +9,7 @@
 #include "src/base/file.h"
 #include "src/base/text.h"
 #include "src/fleet/link/node/clerk.h"
+#include "src/fleet/link/node/confine.h"
 #include "src/fleet/link/node/keeper.h"
 #include "src/fleet/link/node/roster.h"
 #include "src/fleet/link/node/self.h"
@@ -46,6 +47,8 @@ static int prepare(Error *error)
 	self.traffic = mmap(NULL, sizeof(TrafficCounters), PROT_READ | PROT_WRITE, MAP_SHARED, fds.items[0], 0);
 	if (self.traffic == MAP_FAILED)
 		return error_errno(error, "cannot map the counters");
+	if (node_confine(error) < 0)
+		return -1;
 	/* Its default is to spin on each lock. */
 	if (nats_Open(0) != NATS_OK)
 		return error_set(error, ERROR_FAILED, "cannot start the NATS library");
