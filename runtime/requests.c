@@ -66,11 +66,29 @@ int runtime_conceal(Runtime *runtime, const StringList *variables, Error *error)
 	return ask(runtime, &request, NULL, error);
 }
 
+void runtime_set_detour(Runtime *runtime, const RuntimeDetour *detour, void *context)
+{
+	runtime->detour = detour;
+	runtime->detour_context = context;
+}
+
+int runtime_fetch(Runtime *runtime, Error *error)
+{
+	return runtime && runtime->detour && !runtime->frozen ? runtime->detour->fetch(runtime->detour_context, error)
+							      : 0;
+}
+
 static int spawn(Runtime *runtime, const CommandSpec *command, Error *error)
 {
+	_cleanup_(strlist_clear) StringList argv = { 0 };
+	_cleanup_(strlist_clear) StringList environment = { 0 };
+	CommandSpec actual = *command;
 	Message request = { .type = REQUEST_SPAWN, .fds = { { command->stream }, command->stream >= 0 } };
 
-	wire_put_command(&request.body, command);
+	if (runtime && runtime->detour && !command->takes_no_detour &&
+	    runtime->detour->divert(runtime->detour_context, runtime->frozen, &actual, &argv, &environment, error) < 0)
+		return -1;
+	wire_put_command(&request.body, &actual);
 	return ask(runtime, &request, NULL, error);
 }
 
@@ -171,13 +189,24 @@ pid_t runtime_command_pid(Runtime *runtime, uint32_t number)
 
 int runtime_freeze(Runtime *runtime, Error *error)
 {
-	return ask(runtime, &(Message){ .type = REQUEST_FREEZE }, NULL, error);
+	_cleanup_close_ int still = -1;
+
+	if (runtime && runtime->detour &&
+	    (runtime_fetch(runtime, error) < 0 ||
+	     (still = runtime->detour->hold_still(runtime->detour_context, error)) < 0))
+		return -1;
+	if (ask(runtime, &(Message){ .type = REQUEST_FREEZE }, NULL, error) < 0)
+		return -1;
+	runtime->frozen = true;
+	return 0;
 }
 
 void runtime_thaw(Runtime *runtime)
 {
 	Error error;
 
+	if (runtime)
+		runtime->frozen = false;
 	ask(runtime, &(Message){ .type = REQUEST_THAW }, NULL, &error);
 }
 

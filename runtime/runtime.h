@@ -99,6 +99,7 @@ typedef struct CommandSpec {
 	uint16_t columns;
 	bool merge_output; /* stderr goes where stdout goes */
 	bool host_programs; /* on an image, it sees the host's programs and the project in place of the image */
+	bool takes_no_detour; /* it is the detour's own */
 } CommandSpec;
 
 typedef enum Limit {
@@ -170,6 +171,22 @@ int runtime_open_socket(Runtime *runtime, const DoorSocket *wanted, Error *error
 int runtime_open_door(Runtime *runtime, Error *error);
 /* A runtime can hold one descriptor for its owner, such as what was made for a spare. Gives the former, or -1. */
 int runtime_swap_kept_fd(Runtime *runtime, int fd);
+
+/* For a session whose commands run elsewhere, on a copy of its files. Each step is given the context. */
+typedef struct RuntimeDetour {
+	/* Turns each command and helper into one that stands in for it. The two lists are empty, and outlive its start.
+	 */
+	int (*divert)(void *context, bool frozen, CommandSpec *command, StringList *argv, StringList *environment,
+		      Error *error);
+	/* Brings the copy's changes here, before the files are frozen or used. */
+	int (*fetch)(void *context, Error *error);
+	/* Gives a descriptor, while which is open none of them is half written. */
+	int (*hold_still)(void *context, Error *error);
+} RuntimeDetour;
+
+void runtime_set_detour(Runtime *runtime, const RuntimeDetour *detour, void *context);
+/* Has a detour fetch, if there is one and the session is not frozen. */
+int runtime_fetch(Runtime *runtime, Error *error);
 
 /* Readable when runtime_next_event() has something. */
 int runtime_event_fd(const Runtime *runtime);

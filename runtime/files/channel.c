@@ -84,6 +84,8 @@ int runtime_file_call(Runtime *runtime, const FileCall *call, FileAnswer *answer
 {
 	if (runtime->standin)
 		return call_by_standin(runtime, call, answer, error);
+	if (runtime_fetch(runtime, error) < 0)
+		return -1;
 	bool harmless = call->action == FILE_READ || call->action == FILE_LIST || call->action == FILE_STAT;
 	bool killed = false;
 	int result = try_call(runtime, call, answer, &killed, error);

@@ -7,7 +7,7 @@
 
 static bool is_strict(const Terms *terms)
 {
-	return terms->isolation == ISOLATION_STRICT;
+	return terms->isolation >= ISOLATION_STRICT;
 }
 
 static bool has_binds(const Terms *terms)

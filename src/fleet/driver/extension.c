@@ -1,18 +1,92 @@
+/* External drivers: the microvm level, `driver ls`, and their part in `doctor`. */
 #include "src/supervisor/extension.h"
 
-#include "src/fleet/driver/driver.h"
+#include <stdio.h>
+#include <string.h>
 
-int driver_probe_microvm(_unused_ Supervisor *supervisor, Error *error)
+#include "src/fleet/driver/drivers.h"
+#include "src/fleet/driver/facility.h"
+#include "src/fleet/driver/guests.h"
+
+static void describe(const Json *driver, Json *item)
 {
-	error_set(error, ERROR_UNSUPPORTED, "no driver is set up for the microvm level");
-	return error_hint(error, "add a [driver NAME] to your settings; see docs/drivers.md");
+	const Json *facts = json_get(driver, "facts");
+	const Json *fault = json_get(driver, "fault");
+
+	json_set_string(item, "name", json_get_string(driver, "name"));
+	json_set_string(item, "program", json_get_string(driver, "program"));
+	json_set_boolean(item, "usable", !fault);
+	json_set_string(item, "product", json_get_string(facts, "name"));
+	json_set_string(item, "version", json_get_string(facts, "version"));
+	json_set(item, "tiers", facts ? json_copy(json_get(facts, "tiers")) : json_new(JSON_ARRAY));
+	json_set(item, "actions", facts ? json_copy(json_get(facts, "actions")) : json_new(JSON_ARRAY));
+	json_set_string(item, "fault", json_get_string(fault, "message"));
+	json_set_string(item, "hint", json_get_string(fault, "hint"));
 }
 
-static int resolve(Request *request, Terms *terms, Error *error)
+static int op_driver_ls(Request *request, Error *error)
 {
-	return terms->isolation == ISOLATION_MICROVM ? driver_probe_microvm(request->supervisor, error) : 0;
+	_cleanup_json_ Json *drivers = drivers_list(request->supervisor, true, error);
+	Json *list = json_set(request->result, "drivers", json_new(JSON_ARRAY));
+
+	JSON_FOREACH(driver, drivers)
+		describe(driver, json_append(list, json_new(JSON_OBJECT)));
+	return drivers ? 0 : -1;
 }
 
-static const Facility facility = { .resolve = resolve };
+static void add_fault(const Error *fault, ProbeList *probes)
+{
+	Probe *check = ARRAY_PUSH(probes);
 
-const Extension driver_extension = { .facilities = (const Facility *const[]){ &facility, NULL } };
+	check->name = "driver";
+	memcpy(check->detail, fault->message, sizeof(check->detail));
+	memcpy(check->hint, fault->hint, sizeof(check->hint));
+}
+
+static void probe(Supervisor *supervisor, ProbeList *probes)
+{
+	Error error;
+	_cleanup_json_ Json *drivers = drivers_list(supervisor, true, &error);
+	Error other;
+	/* A fault that lies elsewhere in the settings has a check of its own. */
+	_cleanup_settings_ Settings *settings =
+		drivers ? NULL : settings_load(supervisor->instance.settings_path, NULL, &other);
+
+	if (settings)
+		add_fault(&error, probes);
+	JSON_FOREACH(driver, drivers) {
+		const Json *facts = json_get(driver, "facts");
+
+		if (json_get(driver, "fault")) {
+			json_to_error(json_get(driver, "fault"), &error);
+			add_fault(&error, probes);
+			continue;
+		}
+		Probe *check = ARRAY_PUSH(probes);
+		*check = (Probe){ .name = "driver", .ok = true };
+		snprintf(check->detail, sizeof(check->detail), "%s can run microvm sessions: %s %s",
+			 json_get_string(driver, "name"), json_get_string(facts, "name"),
+			 json_get_string(facts, "version"));
+	}
+}
+
+static void recover(Supervisor *supervisor)
+{
+	guests_sweep(supervisor, NULL);
+}
+
+static void close_drivers(_unused_ Supervisor *supervisor)
+{
+	drivers_forget();
+}
+
+static const Route routes[OPERATION_COUNT] = { [OPERATION_DRIVER_LS] = { op_driver_ls } };
+
+const Extension driver_extension = {
+	.routes = (const Route *const[]){ routes, NULL },
+	.facilities = (const Facility *const[]){ &microvm_facility, NULL },
+	.recover = recover,
+	.probe = probe,
+	.examine = guests_sweep,
+	.close = close_drivers,
+};

@@ -66,7 +66,8 @@ int ceilings_check(const CgroupTree *tree, const Terms *terms, Error *error)
 	if (terms->cpu_millis > 0 && terms->cpu_millis < CPU_MIN_MILLIS)
 		return error_set(error, ERROR_USAGE, "--cpus must be at least 0.01");
 	for (Controller controller = 0; controller < CONTROLLER_COUNT; controller++)
-		if (limits[controller].asked > 0 && cgroup_tree_require(tree, controller, error) < 0)
+		if (limits[controller].asked > 0 && terms->isolation != ISOLATION_MICROVM &&
+		    cgroup_tree_require(tree, controller, error) < 0)
 			return error_context(error, "%s cannot be enforced", limits[controller].flag);
 	return 0;
 }
@@ -76,6 +77,9 @@ CgroupLimits ceilings_for(const CgroupTree *tree, const Terms *terms)
 	CgroupLimits limits = { terms->memory_bytes, 0, terms->cpu_millis, terms->pids };
 
 	pthread_once(&defaults_once, size_up_machine);
+	/* Those are its guest's size. */
+	if (terms->isolation == ISOLATION_MICROVM)
+		limits = (CgroupLimits){ 0 };
 	if (limits.memory_bytes == 0 && tree->has[CONTROLLER_MEMORY]) {
 		limits.memory_bytes = defaults.memory_bytes;
 		limits.swap_bytes = defaults.swap_bytes;

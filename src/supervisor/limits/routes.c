@@ -134,6 +134,11 @@ static int op_extend(Request *request, Error *error)
 
 int limits_pause(const Request *request, Session *session, bool paused, Error *error)
 {
+	if (paused && session->terms.isolation == ISOLATION_MICROVM) {
+		error_set(error, ERROR_UNSUPPORTED, "%s is a microvm session, whose guest cannot be paused",
+			  session->name);
+		return error_hint(error, "end its commands with 'ephrun kill %s'", session->name);
+	}
 	if ((paused ? runtime_pause : runtime_unpause)(session->runtime, error) < 0)
 		return error_context(error, "cannot %s %s", paused ? "pause" : "resume", session->name);
 	session->limits.paused = paused;

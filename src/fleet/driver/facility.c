@@ -1,0 +1,127 @@
+#include "src/fleet/driver/facility.h"
+
+#include <unistd.h>
+
+#include "src/base/clock.h"
+#include "src/fleet/driver/desk.h"
+#include "src/fleet/driver/detour.h"
+#include "src/fleet/driver/drivers.h"
+#include "src/fleet/driver/guests.h"
+#include "src/supervisor/command.h"
+
+/* A guest must not be able to put off its own end for long. */
+#define LAST_FETCH_MS MINUTE_MS
+
+static bool is_microvm(const Terms *terms)
+{
+	return terms->isolation == ISOLATION_MICROVM && !terms->node;
+}
+
+static int check_terms(const Terms *terms, const Json *driver, Error *error)
+{
+	const bool plain = !driver_has_action(driver, "attach");
+	const struct {
+		bool asked;
+		bool for_lack_of_stream;
+		const char *what;
+		const char *hint;
+	} refusals[] = {
+		{ terms->image || terms->rootfs || terms->nspawn_file, false, "another root than its driver's",
+		  "put the programs into the driver's guest, and leave out --image and -D" },
+		{ terms->binds.count > 0, false, "a writable --bind", "use --bind-ro, which gives it a copy" },
+		{ terms->ssh_agent != 0, false, "your ssh agent", "reach repositories with --repo" },
+		{ terms->pids > 0 && getuid() == 0, false, "--pids when root runs it", "run it as another user" },
+		{ plain && (terms->network > NETWORK_DENY || terms->host_ports.count > 0), true, "a network", NULL },
+		{ plain && (terms->agent || terms->mission || terms->repositories.count > 0), true,
+		  "an agent or a forge", NULL },
+		{ plain && terms->may_publish, true, "--may-publish", NULL },
+		{ plain && terms->pids > 0, true, "--pids", NULL },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(refusals); i++) {
+		if (!refusals[i].asked)
+			continue;
+		error_set(error, ERROR_UNSUPPORTED, "a microvm session cannot have %s", refusals[i].what);
+		return refusals[i].for_lack_of_stream
+			       ? error_hint(error, "that takes a driver with the action 'attach', which %s lacks",
+					    json_get_string(driver, "name"))
+			       : error_hint(error, "%s", refusals[i].hint);
+	}
+	return 0;
+}
+
+static int resolve(Request *request, Terms *terms, Error *error)
+{
+	if (!is_microvm(terms))
+		return 0;
+	_cleanup_json_ Json *driver = drivers_choose(request->supervisor, error);
+	return driver ? check_terms(terms, driver, error) : -1;
+}
+
+static int plan(const Site *site, Blueprint *blueprint, Error *error)
+{
+	return is_microvm(&site->launch->terms) ? desk_plan(site, blueprint, error) : 0;
+}
+
+static int attach(Session *session, _unused_ bool found, _unused_ Error *error)
+{
+	if (is_microvm(&session->terms))
+		runtime_set_detour(session->runtime, &guest_detour, session);
+	return 0;
+}
+
+static void fetch_leftovers(Session *session)
+{
+	Error error;
+
+	if (guest_fetch_changes(session, LAST_FETCH_MS, &error) < 0)
+		supervisor_log("cannot fetch the last changes of %s: %s", session->name, error.message);
+}
+
+static void detach(Session *session, bool ends)
+{
+	if (!is_microvm(&session->terms) || !ends)
+		return;
+	if (!desk_has_guest(session))
+		guests_sweep(session->sandbox->supervisor, NULL);
+	else if (!session->ephemeral && commands_poll(session))
+		fetch_leftovers(session);
+}
+
+static int amend(Session *session, const Terms *next, _unused_ Error *error)
+{
+	const Terms *now = &session->terms;
+	bool same_size = now->memory_bytes == next->memory_bytes && now->cpu_millis == next->cpu_millis &&
+			 now->disk_bytes == next->disk_bytes && now->pids == next->pids;
+
+	return is_microvm(now) == is_microvm(next) && (same_size || !is_microvm(now)) ? 0 : AMEND_NEEDS_RESTART;
+}
+
+/* Here a failure still takes a new session with it. */
+static int admit(Request *request, Session *session, _unused_ StringList *variables, Error *error)
+{
+	if (!is_microvm(&session->terms) || desk_has_guest(session))
+		return 0;
+	return IN_PHASE(&request->caller, "start guest", guest_ensure(session, error));
+}
+
+/* A stand-in that was killed has left its command's changes in the guest. */
+static void conclude(Session *session, const CommandRecord *record, _unused_ Json *outcome)
+{
+	if (!is_microvm(&session->terms) || !session->runtime || record->end.exit_code == 0)
+		return;
+	if (desk_has_guest(session))
+		fetch_leftovers(session);
+	else
+		guests_sweep(session->sandbox->supervisor, NULL);
+}
+
+const Facility microvm_facility = {
+	.resolve = resolve,
+	.plan = plan,
+	.attach = attach,
+	.detach = detach,
+	.amend = amend,
+	.admit = admit,
+	.conclude = conclude,
+};

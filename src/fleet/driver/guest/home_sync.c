@@ -1,0 +1,124 @@
+/* Home's half of a sync. */
+#include <sys/file.h>
+
+#include "src/base/file.h"
+#include "src/base/path.h"
+#include "src/base/socket.h"
+#include "src/fleet/driver/guest/home.h"
+#include "src/fleet/driver/guest/transfer.h"
+#include "src/fleet/driver/wire/places.h"
+
+#define BEHIND_MARK HOME_STATE "/behind"
+#define PORTS_MAX 64
+
+int home_connect(Channel *channel, Error *error)
+{
+	channel->fd = socket_connect(HOME_DESK "/" DESK_SOCKET, SOCK_STREAM);
+	return channel->fd < 0 ? error_set(error, ERROR_UNAVAILABLE, "the guest has ended") : 0;
+}
+
+int home_lock(const char *name, int operation)
+{
+	_cleanup_free_ char *path = path_join(HOME_DESK, name);
+	_cleanup_close_ int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	return fd < 0 || TEMP_FAILURE_RETRY(flock(fd, operation)) < 0 ? -1 : TAKE_FD(fd);
+}
+
+bool home_is_behind(void)
+{
+	return access(BEHIND_MARK, F_OK) == 0;
+}
+
+static int push(const Transfer *transfer, bool pulls, Error *error)
+{
+	_cleanup_(buffer_clear) Buffer header = { 0 };
+	Channel *channel = transfer->channel;
+	Frame frame;
+	Error unheard;
+
+	buffer_put_u64(&header, transfer->inventory->generation);
+	buffer_put_u32(&header, pulls);
+	guest_plan_put(&header, transfer->plan);
+	if (channel_queue(channel, FRAME_SYNC, header.data, header.size, error) < 0 ||
+	    transfer_send(transfer, error) < 0 || channel_send(channel, FRAME_DONE, NULL, 0, error) < 0) {
+		/* It may have hung up with a reason. */
+		channel->patience_ms = 1;
+		if (error->code == ERROR_UNAVAILABLE && channel_receive(channel, &frame, &unheard) == 0)
+			frame_to_error(&frame, error);
+		return -1;
+	}
+	if (channel_receive(channel, &frame, error) < 0)
+		return -1;
+	return frame.type == FRAME_APPLIED ? 0 : frame_to_error(&frame, error);
+}
+
+static int exchange(const GuestPlan *plan, bool pulls, StringList *ports, Error *error)
+{
+	_cleanup_free_ char *path = xasprintf(HOME_STATE "/%s", plan->guest);
+	_cleanup_(channel_close) Channel channel = { .fd = -1, .patience_ms = (int)plan->patience_ms };
+	_cleanup_(inventory_clear) Inventory inventory = { 0 };
+	const Transfer transfer = { plan, &inventory, &channel, .at_home = true };
+	Frame done;
+	Error unsaved;
+
+	if (inventory_load(path, &inventory, error) < 0 || home_connect(&channel, error) < 0 ||
+	    push(&transfer, pulls, error) < 0)
+		return error_context(error, "cannot move the session's files into its guest");
+	/* What has come stays recorded in any case, or it would go back as an edit of home's. */
+	if (transfer_receive(&transfer, &done, error) < 0) {
+		inventory_save(path, &inventory, &unsaved);
+		return error_context(error, "cannot fetch the guest's changes");
+	}
+	while (ports && done.payload.size >= sizeof(uint32_t) && ports->count < PORTS_MAX)
+		strlist_take(ports, xasprintf("%u", reader_u32(&done.payload) & UINT16_MAX));
+	inventory.generation += pulls;
+	return pulls || inventory.altered ? inventory_save(path, &inventory, error) : 0;
+}
+
+/* Under the lock. A guest that breaks the rules is not asked again. */
+static int exchange_or_give_up(const GuestPlan *plan, bool pulls, StringList *ports, Error *error)
+{
+	if (mkdir(HOME_STATE, 0700) < 0 && errno != EEXIST)
+		return error_errno(error, "cannot make " HOME_STATE);
+	if (exchange(plan, pulls, ports, error) == 0)
+		return 0;
+	if (error->code != ERROR_UNAVAILABLE)
+		return -1;
+	/* The keeper hangs up once the guest is deleted. */
+	_cleanup_close_ int quit = socket_connect(HOME_DESK "/" DESK_QUIT, SOCK_STREAM);
+	while (quit >= 0 && read(quit, &(char){ 0 }, 1) > 0)
+		continue;
+	unlink(BEHIND_MARK);
+	return error_hint(error, "the session keeps the files that had come; its next command gets a new guest");
+}
+
+int home_sync(const GuestPlan *plan, SyncKind kind, StringList *ports, Error *error)
+{
+	_cleanup_close_ int lock = home_lock(DESK_SYNC_LOCK, LOCK_EX);
+
+	if (lock < 0)
+		return error_errno(error, "cannot lock the session's files");
+	_cleanup_close_ int quiet = home_lock(DESK_BUSY_LOCK, LOCK_EX | LOCK_NB);
+	bool pulls = kind == SYNC_BOTH || (kind == SYNC_BOTH_IF_QUIET && quiet >= 0);
+	if (exchange_or_give_up(plan, pulls, ports, error) < 0)
+		return -1;
+	/* Without a stream, nobody knows what a command has left running. */
+	if (pulls && quiet >= 0 && plan->attached)
+		unlink(BEHIND_MARK);
+	return 0;
+}
+
+int home_begin_command(const GuestPlan *plan, Error *error)
+{
+	_cleanup_close_ int lock = home_lock(DESK_SYNC_LOCK, LOCK_EX);
+	_cleanup_close_ int busy = lock < 0 ? -1 : home_lock(DESK_BUSY_LOCK, LOCK_SH);
+
+	if (busy < 0)
+		return error_errno(error, "cannot lock the session's files");
+	if (exchange_or_give_up(plan, false, NULL, error) < 0)
+		return -1;
+	if (write_file(AT_FDCWD, BEHIND_MARK, "", 0, 0600) < 0)
+		return error_errno(error, "cannot write " BEHIND_MARK);
+	return TAKE_FD(busy);
+}
