@@ -92,11 +92,11 @@ ephrun() {
 	if [[ ${ON_NODE-} ]]; then in_network_of "$ON_NODE" ephrun "$@"; else command ephrun "$@"; fi
 }
 
-# All that it starts, in sessions too, inherits a mark: the limit on file locks, which the kernel does not enforce.
+# All that it starts, in sessions too, inherits a mark: the limit on resident memory, which the kernel does not enforce.
 in_network_of() {
 	local holder
 	holder=$(<"$FLEET/$1.holder")
-	nsenter -t "$holder" -n setpriv --inh-caps=-all --ambient-caps=-all prlimit --locks="$holder" "${@:2}"
+	nsenter -t "$holder" -n setpriv --inh-caps=-all --ambient-caps=-all prlimit --rss="$holder" "${@:2}"
 }
 
 # join NODE...: starts their supervisors, and waits until each sees all the others.
@@ -129,7 +129,7 @@ node_processes() {
 	while IFS=/ read -r _ _ process _; do
 		{ read -r name <"/proc/$process/comm"; } 2>/dev/null || continue
 		[[ $name != "${2:-$name}" ]] || echo "$process"
-	done < <(grep -lsE "^Max file locks +[0-9]+ +$(<"$FLEET/$1.holder") " /proc/[0-9]*/limits || true)
+	done < <(grep -lsE "^Max resident set +[0-9]+ +$(<"$FLEET/$1.holder") " /proc/[0-9]*/limits || true)
 }
 
 node_runs() { [[ $(node_processes "$1" "$2") ]]; }
