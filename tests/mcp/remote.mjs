@@ -47,7 +47,7 @@ async function e2bTools() {
 
 	await call("git_init", { sandboxId, path: "/home/user/repo" });
 	await call("file_write", { sandboxId, path: "/home/user/repo/a.txt", content: "text" });
-	assert.match(JSON.stringify(await call("git_status", { sandboxId, path: "/home/user/repo" })), /a\.txt/);
+	assert.match(JSON.stringify(await call("git_status", { sandboxId, repoPath: "/home/user/repo" })), /a\.txt/);
 	assert.equal((await call("exec", { sandboxId, command: "pwd; cat repo/a.txt" })).stdout, "/home/user\ntext");
 	await call("pause", { sandboxId });
 	await call("resume", { sandboxId });
