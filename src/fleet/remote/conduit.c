@@ -14,6 +14,7 @@
 #define BACKLOG_MAX MIB
 #define LOOK_EVERY_MS 50
 #define ATTACH_EVERY_MS 500
+#define WARN_AFTER_MS (3 * SECOND_MS)
 
 typedef struct Conduit {
 	Tether *tether;
@@ -32,6 +33,7 @@ typedef struct Conduit {
 	bool input_ended;
 	bool finished; /* nothing more is added to `down` */
 	int64_t attach_ms;
+	int64_t warn_ms; /* when the client is told that the node is away; or 0 */
 	char packet[PACKET_MAX];
 } Conduit;
 
@@ -131,6 +133,7 @@ static void lose_far(Conduit *conduit)
 	if (standing.over || standing.ended)
 		return;
 	buffer_clear(&conduit->up);
+	conduit->warn_ms = monotonic_ms() + WARN_AFTER_MS;
 	if (TAKE(conduit->input_underway, false)) {
 		tell(conduit,
 		     xasprintf("the link to the node %s broke, and some input may not have reached the command",
@@ -257,6 +260,12 @@ static void catch_up(Conduit *conduit)
 		   monotonic_ms() >= conduit->attach_ms) {
 		conduit->far = conduit_attach(conduit->tether, conduit->command->number, &ignored);
 		conduit->attach_ms = monotonic_ms() + ATTACH_EVERY_MS;
+	} else if (conduit->warn_ms && monotonic_ms() >= conduit->warn_ms) {
+		conduit->warn_ms = 0;
+		if (!standing.connected)
+			tell(conduit,
+			     xasprintf("waiting for the node %s, which cannot be reached; the command goes on there",
+				       conduit->tether->node));
 	}
 }
 

@@ -59,6 +59,35 @@ static void abandon(Session *twin, uint32_t number)
 		runtime_signal(twin->runtime, number, SIGKILL, &ignored);
 }
 
+static bool is_watched(const Dispatches *dispatches, uint32_t number)
+{
+	ARRAY_FOREACH(command, &dispatches->commands)
+		if (command->number == number)
+			return true;
+	return false;
+}
+
+/* The owner gave these up, and was restarted before it could say so. */
+static void abandon_unwatched(Dispatches *dispatches, uint32_t last)
+{
+	uint32_t numbers[RUNTIME_COMMANDS_MAX];
+	Session *twin = dispatches->twin;
+	size_t count = 0;
+
+	pthread_mutex_lock(&twin->sandbox->lock);
+	ARRAY_FOREACH(command, &twin->commands) {
+		const CommandRecord *record = &(*command)->record;
+
+		if (!record->ended && record->number <= last && !is_watched(dispatches, record->number) &&
+		    count < ARRAY_SIZE(numbers))
+			numbers[count++] = record->number;
+	}
+	pthread_mutex_unlock(&twin->sandbox->lock);
+	while (count > 0)
+		abandon(twin, numbers[--count]);
+	dispatches->ready = true;
+}
+
 bool dispatches_hear(Dispatches *dispatches)
 {
 	char packet[64];
@@ -70,7 +99,7 @@ bool dispatches_hear(Dispatches *dispatches)
 	uint32_t number = reader_u32(&payload);
 	uint64_t from = reader_u64(&payload);
 	if (packet[0] == LINE_READY)
-		dispatches->ready = true;
+		abandon_unwatched(dispatches, number);
 	else if (packet[0] == LINE_ABANDON && number)
 		abandon(dispatches->twin, number);
 	else if (packet[0] == LINE_FOLLOW && number && dispatches->commands.count < WATCHED_MAX)

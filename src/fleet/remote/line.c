@@ -104,9 +104,11 @@ static bool next_order(Line *line, Buffer *packet)
 		buffer_put_u64(packet, command->log.end.byte);
 		return command->announced = true;
 	}
-	if (!TAKE(line->ready, true))
-		buffer_append_char(packet, LINE_READY);
-	return packet->size > 0;
+	if (TAKE(line->ready, true))
+		return false;
+	buffer_append_char(packet, LINE_READY);
+	buffer_put_u32(packet, line->tether->inherited);
+	return true;
 }
 
 static void send_orders(Line *line)

@@ -2,6 +2,7 @@
 
 #include "src/base/file.h"
 #include "src/base/path.h"
+#include "src/fleet/link/nodes.h"
 #include "src/fleet/mirror/mirror.h"
 #include "src/fleet/remote/protocol.h"
 #include "src/fleet/remote/satchel.h"
@@ -22,6 +23,8 @@ static int exchange(Session *session, const char *mark, bool pull, Error *error)
 
 	if (home < 0)
 		return error_errno(error, "cannot open %s", session->kept_home);
+	if (link_known_epoch(session->sandbox->supervisor, session->terms.node) == 0)
+		return node_is_away(session->terms.node, error);
 	mirror_address(session, params);
 	json_set_string(params, "run", "");
 	json_set_boolean(params, "pull", pull);

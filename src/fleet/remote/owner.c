@@ -1,6 +1,7 @@
 #include "src/fleet/remote/owner.h"
 
 #include <limits.h>
+#include <signal.h>
 
 #include "netns/address.h"
 #include "src/base/file.h"
@@ -340,6 +341,7 @@ static int attach(Session *session, bool found, Error *error)
 		return 0;
 	Tether *tether = tether_of(session);
 
+	tether->inherited = session->last_command;
 	tether->session = session_ref(session);
 	tether->address = json_new(JSON_OBJECT);
 	mirror_address(session, tether->address);
@@ -478,6 +480,17 @@ static bool has_company(Session *session)
 	return session->sandbox->sessions.count > 1 && !session->ephemeral && !session_is_hidden(session);
 }
 
+/* Whoever hears of a command that ended with its run must find the session stopped, as at home. */
+static void catch_up_with_loss(Session *session, const CommandRecord *record)
+{
+	Error error;
+	bool known;
+
+	if (record->end.signal == SIGKILL &&
+	    runtime_knows_command(session->runtime, record->number, &known, &error) < 0 && error.errnum == ESRCH)
+		tether_await_loss(tether_of(session));
+}
+
 static void conclude(Session *session, const CommandRecord *record, Json *outcome)
 {
 	if (!session->terms.node)
@@ -504,6 +517,8 @@ static void conclude(Session *session, const CommandRecord *record, Json *outcom
 		json_append(warnings, json_new_string(error.message));
 	if (json_count(warnings) == 0)
 		json_free(json_detach(outcome, "warnings"));
+	if (remarks)
+		catch_up_with_loss(session, record);
 	/* So that it and the others hear of overlaps. */
 	if (remarks && has_company(session))
 		mirror_fetch(session, false, &error);

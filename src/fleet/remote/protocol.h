@@ -27,7 +27,7 @@ typedef enum LinePacket {
 	/* From the owner. */
 	LINE_FOLLOW = 1, /* u32 command, u64 the byte of its log to go on from */
 	LINE_ABANDON = 2, /* u32 command: it is to be killed, or never to start */
-	LINE_READY = 3, /* all that was to follow has been named */
+	LINE_READY = 3, /* u32 command: of those up to it, any that has not been named is abandoned */
 
 	/* From the worker. */
 	LINE_OUTPUT = 16, /* u32 command, u64 byte, u64 lines before it if a gap is, then records of the log */

@@ -1,10 +1,13 @@
 #include "src/fleet/remote/standin.h"
 
+#include <signal.h>
+
 #include "netns/loopback.h"
 #include "runtime/standin.h"
 #include "src/base/base64.h"
 #include "src/base/file.h"
 #include "src/base/path.h"
+#include "src/base/stream.h"
 #include "src/fleet/mirror/mirror.h"
 #include "src/fleet/remote/conduit.h"
 #include "src/fleet/remote/protocol.h"
@@ -75,16 +78,33 @@ static int measure(Tether *tether, const Message *request, Message *answer, Erro
 /* A twin that has stopped for a change of terms has none. */
 static int list_processes(Tether *tether, const Message *request, Message *answer, Error *error)
 {
-	if (!node_answers(tether->supervisor, tether->node))
-		return node_is_away(tether->node, error);
-	return pass_on(tether, request, 0, answer, error) == 0 || error->errnum == ESRCH ? 0 : -1;
+	return ask(tether, request, answer, error) == 0 || error->errnum == ESRCH ? 0 : -1;
+}
+
+/* With the node away, SIGKILL still ends commands here, and so frees whoever waits for them. */
+static int send_signal(Tether *tether, const Message *request, Message *answer, Error *error)
+{
+	Reader reader = message_reader(request);
+	uint32_t number = reader_u32(&reader);
+	bool kills = reader_u32(&reader) == SIGKILL;
+
+	if (tether_await_line(tether, error) == 0)
+		return pass_on(tether, request, 0, answer, error);
+	if (!kills)
+		return error_hint(error,
+				  "try again later; '--signal KILL' ends commands here now, and there when it is back");
+	HOLD(&tether->lock);
+	ARRAY_FOREACH(command, &tether->commands)
+		if (!number || (*command)->number == number)
+			tether_abandon(tether, *command, EXIT_SIGNAL_BASE + SIGKILL);
+	return 0;
 }
 
 /* A supervisor that is starting asks no other node. The line tells it what has become of each command. */
 static int know_command(Tether *tether, const Message *request, Message *answer, Error *error)
 {
 	if (tether->session)
-		return measure(tether, request, answer, error);
+		return ask(tether, request, answer, error);
 	buffer_put_u32(&answer->body, 1);
 	return 0;
 }
@@ -176,7 +196,7 @@ static int call(void *tether, const Message *request, Message *answer, Error *er
 		[REQUEST_SPAWN] = ask_of_files,
 		[REQUEST_FILE] = ask_of_files,
 		[REQUEST_ATTACH] = attach,
-		[REQUEST_SIGNAL] = ask,
+		[REQUEST_SIGNAL] = send_signal,
 		[REQUEST_INPUT] = ask,
 		[REQUEST_CONCEAL] = ask,
 		[REQUEST_KILL_FOR] = ask,

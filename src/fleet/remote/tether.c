@@ -13,7 +13,7 @@
 #define LINE_PATIENCE_MS (30 * SECOND_MS)
 #define LOOK_EVERY_MS 200
 #define STOP_TIMEOUT_MS (10 * SECOND_MS)
-#define PING_TIMEOUT_MS (3 * SECOND_MS)
+#define PING_TIMEOUT_MS (5 * SECOND_MS)
 #define SILENCE_KEPT_MS (5 * SECOND_MS)
 
 Tether *tether_new(Supervisor *supervisor, const char *node, const char *run, const char *directory, Error *error)
@@ -157,6 +157,7 @@ int node_is_away(const char *node, Error *error)
 static int has_stopped(const Tether *tether, Error *error)
 {
 	error_set(error, ERROR_UNAVAILABLE, "the session has stopped on the node %s", tether->node);
+	error->errnum = ESRCH;
 	return error_hint(error, "try again: it keeps its files, and starts anew on its next use");
 }
 
@@ -204,6 +205,15 @@ int tether_await_line(Tether *tether, Error *error)
 	return has_stopped(tether, error);
 }
 
+void tether_await_loss(Tether *tether)
+{
+	int64_t deadline_ms = monotonic_ms() + LINE_PATIENCE_MS;
+	HOLD(&tether->lock);
+
+	while (tether->connected && !tether->lost && monotonic_ms() < deadline_ms)
+		lock_wait_ms(&tether->changed, &tether->lock, LOOK_EVERY_MS);
+}
+
 Json *tether_params(const Tether *tether)
 {
 	Json *params = json_copy(tether->address);
@@ -231,12 +241,10 @@ Json *tether_finish(Tether *tether, LinkPending *pending, bool *unsure, Error *e
 		node_is_away(tether->node, error);
 	if (failure)
 		error->errnum = (int)(json_get_integer(failure, "errno") & 0xff);
-	if (!json_get_boolean(failure, "stopped"))
-		return result;
 	/* The line says so too, after the last ends of commands. */
-	has_stopped(tether, error);
-	error->errnum = ESRCH;
-	return NULL;
+	if (json_get_boolean(failure, "stopped"))
+		has_stopped(tether, error);
+	return result;
 }
 
 Json *tether_call(Tether *tether, LinkCall call, Error *error)

@@ -36,7 +36,8 @@ typedef struct Tether {
 	int directory; /* the session's */
 	int wake; /* an eventfd, for the line's thread */
 	atomic_uint connections; /* that are being made */
-	/* These two are set before the first thread starts. */
+	/* These are set before the first thread starts. */
+	uint32_t inherited; /* the last command from before this tether */
 	Session *session;
 	Json *address;
 	/* Under the session's lock. */
@@ -90,8 +91,10 @@ void tether_put_inlets(const Tether *tether, Json *params);
 /* A TCP socket in the anchor's network, which listens on @port of the loopback unless that is 0. */
 int tether_open_socket(Tether *tether, uint16_t port, Error *error);
 
-/* Waits a short while for the line, unless the node is known to be away. */
+/* Waits a short while for the line, unless the node is known to be away. For a run that is over, errnum is ESRCH. */
 int tether_await_line(Tether *tether, Error *error);
+/* For a run that the worker has said is over: waits a short while for the line to have told all of it. */
+void tether_await_loss(Tether *tether);
 /* A call's params, with the address and the run. */
 Json *tether_params(const Tether *tether);
 /* Fills in the rest of @call. It is given up once the node is known to be away. */

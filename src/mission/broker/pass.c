@@ -79,7 +79,8 @@ static int open_listener(Session *session, Error *error)
 	DoorSocket wanted = { .domain = AF_INET, .type = SOCK_STREAM };
 	socklen_t size = sizeof(wanted.address);
 
-	if (port && ask_about(session, &call, error) == 0 && call.received.count == 1) {
+	/* That of a session on a node was in a network which ended with that supervisor. */
+	if (port && !session->terms.node && ask_about(session, &call, error) == 0 && call.received.count == 1) {
 		lease->listener = call.received.items[--call.received.count];
 	} else {
 		wanted.address.in = (struct sockaddr_in){
