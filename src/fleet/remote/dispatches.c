@@ -11,7 +11,7 @@
 #include "src/fleet/remote/protocol.h"
 #include "src/supervisor/command.h"
 
-#define WATCHED_MAX (4 * RUNTIME_COMMANDS_MAX)
+#define WATCHED_MAX ((size_t)4 * RUNTIME_COMMANDS_MAX)
 #define LOOK_EVERY_MS 1000
 /* Output that comes within this time is read together. */
 #define BATCH_MS 5

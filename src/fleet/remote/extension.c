@@ -1,6 +1,7 @@
 /* Joins src/fleet/remote to the supervisor. */
 #include "src/supervisor/extension.h"
 
+#include "src/fleet/remote/facility.h"
 #include "src/fleet/remote/owner.h"
 #include "src/fleet/remote/threads.h"
 #include "src/fleet/remote/worker.h"

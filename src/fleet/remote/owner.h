@@ -1,8 +1,9 @@
-/* A session on a node, as its owner's core calls on it: starting it there, and carrying its terms through its life. */
+/* A session on a node, as its owner's core calls on it: starting it there, its commands and its ports. */
 #pragma once
 
 #include "src/supervisor/exec/elsewhere.h"
-#include "src/supervisor/facility.h"
+
+/* In the session's directory, while it runs: its `run` and its `home`, for the next supervisor. */
+#define RUNNING RUNTIME_FOREIGN_PREFIX "running"
 
 extern const Elsewhere on_a_node;
-extern const Facility owner_facility;

@@ -276,7 +276,7 @@ int satchel_receive(int stream, int directory, bool wants_all, Error *error)
 	if (put_header(stream, (Header){ .wants_all = wants_all }, "", error) < 0)
 		return -1;
 	for (size_t count = 0; (more = get_header(stream, &header, path, error)) > 0; bytes += header.size) {
-		if (++count > 2 * SATCHEL_ENTRIES_MAX || header.size > SATCHEL_BYTES_MAX - bytes)
+		if (++count > (size_t)2 * SATCHEL_ENTRIES_MAX || header.size > SATCHEL_BYTES_MAX - bytes)
 			return too_large(error);
 		if (take_entry(stream, directory, &header, path, error) < 0)
 			return error_context(error, "~/%.600s", path);

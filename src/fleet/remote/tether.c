@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <sys/eventfd.h>
 
+#include "netns/address.h"
 #include "runtime/standin.h"
 #include "src/base/file.h"
 #include "src/base/stream.h"
@@ -133,6 +134,22 @@ void tether_put_inlets(const Tether *tether, Json *params)
 
 	ARRAY_FOREACH(port, &tether->inlets)
 		json_append(inlets, json_new_integer(*port));
+}
+
+void tether_choose_inlets(Tether *tether, Json *params)
+{
+	const Session *session = tether->session;
+	HOLD(&tether->lock);
+	uint16_t port;
+
+	tether->inlets.count = 0;
+	ARRAY_FOREACH(text, &session->terms.host_ports)
+		if (port_parse(*text, &port))
+			*ARRAY_PUSH(&tether->inlets) = port;
+	if (session->broker_port)
+		*ARRAY_PUSH(&tether->inlets) = session->broker_port;
+	if (params)
+		tether_put_inlets(tether, params);
 }
 
 int tether_open_socket(Tether *tether, uint16_t port, Error *error)

@@ -88,6 +88,11 @@ void tether_abandon(Tether *tether, Followed *command, int exit_code);
 void tether_sweep(Tether *tether);
 void tether_put_inlets(const Tether *tether, Json *params);
 
+/*
+ * Under the session's lock: takes them from its terms, and adds them to @params unless that is NULL. Each leads to the
+ * same port in the anchor, where the gateway or the broker listens.
+ */
+void tether_choose_inlets(Tether *tether, Json *params);
 /* A TCP socket in the anchor's network, which listens on @port of the loopback unless that is 0. */
 int tether_open_socket(Tether *tether, uint16_t port, Error *error);
 

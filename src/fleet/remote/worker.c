@@ -1,105 +1,28 @@
 #include "src/fleet/remote/worker.h"
 
-#include "runtime/bounds.h"
-#include "runtime/files/call.h"
-#include "runtime/standin.h"
-#include "src/base/base64.h"
 #include "src/base/file.h"
 #include "src/base/path.h"
 #include "src/fleet/link/link.h"
 #include "src/fleet/link/nodes.h"
 #include "src/fleet/mirror/mirror.h"
 #include "src/fleet/place/census.h"
+#include "src/fleet/remote/asking.h"
+#include "src/fleet/remote/errand.h"
 #include "src/fleet/remote/mission_home.h"
 #include "src/fleet/remote/order.h"
 #include "src/fleet/remote/post.h"
 #include "src/fleet/remote/protocol.h"
 #include "src/fleet/remote/pump.h"
 #include "src/supervisor/agent/program.h"
-#include "src/supervisor/home_user.h"
-#include "src/supervisor/image/root.h"
-#include "src/supervisor/limits/limits.h"
 #include "src/supervisor/ports/forwards.h"
 #include "src/supervisor/session_terms.h"
 #include "src/supervisor/start.h"
 
-/* In the twin's directory: the name of its run with its init's pid, and the owner's settings for git. */
-#define RUN RUNTIME_FOREIGN_PREFIX "run"
+/* In the twin's directory: the owner's settings for git. */
 #define GIT RUNTIME_FOREIGN_PREFIX "git"
-#define RUN_LENGTH_MAX 32
 #define GIT_MAX (4 * SETTINGS_FILE_MAX)
 
-/* A call on a twin. */
-typedef struct Errand {
-	LinkRequest *call;
-	const char *run;
-	Session *twin; /* locked */
-	Request *request; /* our own, with the settings */
-} Errand;
-
-static void errand_end(Errand *errand)
-{
-	if (errand->twin)
-		session_release(errand->twin);
-	if (errand->request)
-		request_free(errand->request);
-}
-#define _cleanup_errand_ _cleanup_(errand_end)
-
-static char *twin_path(const Session *twin, const char *name)
-{
-	_cleanup_free_ char *directory = launch_directory(twin->sandbox, twin->id);
-
-	return path_join(directory, name);
-}
-
-static char *run_text(const Errand *errand)
-{
-	return xasprintf("%s %d", errand->run, (int)runtime_pid(errand->twin->runtime));
-}
-
-static bool run_lives(const Errand *errand)
-{
-	_cleanup_free_ char *path = twin_path(errand->twin, RUN);
-	_cleanup_(buffer_clear) Buffer noted = { 0 };
-
-	session_reap(errand->twin);
-	if (!errand->twin->runtime || read_file(AT_FDCWD, path, KIB, &noted) < 0)
-		return false;
-	_cleanup_free_ char *text = run_text(errand);
-	return text_equal(text, buffer_text(&noted));
-}
-
-static int find_twin(LinkRequest *call, Errand *errand, Error *error)
-{
-	*errand = (Errand){ .call = call, .run = json_get_string(call->params, "run") };
-	if (!errand->run || strlen(errand->run) > RUN_LENGTH_MAX)
-		return error_set(error, ERROR_USAGE, "the call names no run");
-	errand->twin = mirror_find_twin(call->supervisor, call->node, call->params, error);
-	if (!errand->twin)
-		return -1;
-	lock_take(&errand->twin->lock);
-	return errand->twin->closed ? error_set(error, ERROR_UNAVAILABLE, "the session has just been closed") : 0;
-}
-
-static int find_run(LinkRequest *call, Errand *errand, Error *error)
-{
-	if (find_twin(call, errand, error) < 0)
-		return -1;
-	if (run_lives(errand))
-		return 0;
-	call->details = json_new(JSON_OBJECT);
-	json_set_boolean(call->details, "stopped", true);
-	return error_set(error, ERROR_UNAVAILABLE, "the session has stopped");
-}
-
-static int make_request(Errand *errand, Error *error)
-{
-	errand->request = request_new_internal(errand->twin->sandbox, NULL, NULL);
-	return request_load_settings(errand->request, error);
-}
-
-/* Only what can be had: the worker's settings may give its own sessions the host's network. */
+/* Its ports and inlets would be the worker's own. */
 static int check_apart(const Terms *terms, Error *error)
 {
 	return terms->network == NETWORK_HOST ? error_set(error, ERROR_FORBIDDEN, "it would share the host's network")
@@ -154,17 +77,13 @@ static int serve_open(LinkRequest *call, Error *error)
 {
 	_cleanup_errand_ Errand errand = { 0 };
 
-	if (find_twin(call, &errand, error) < 0 || make_request(&errand, error) < 0)
+	if (errand_find_twin(call, &errand, error) < 0 || errand_make_request(&errand, error) < 0)
 		return -1;
 	/* The owner has given up whatever ran before. */
 	session_stop(errand.twin);
 	if (amend_terms(&errand, error) < 0 || keep_git_settings(&errand, error) < 0 ||
-	    session_start(errand.request, errand.twin, error) < 0)
+	    session_start(errand.request, errand.twin, error) < 0 || errand_note_run(&errand, error) < 0)
 		return -1;
-	_cleanup_free_ char *path = twin_path(errand.twin, RUN);
-	_cleanup_free_ char *text = run_text(&errand);
-	if (write_file(AT_FDCWD, path, text, strlen(text), 0600) < 0)
-		return error_errno(error, "cannot write %s", path);
 	json_set_integer(call->result, "isolation", errand.twin->terms.isolation);
 	json_set_string(call->result, "home", launch_home(errand.request));
 	return 0;
@@ -174,7 +93,8 @@ static int serve_amend(LinkRequest *call, Error *error)
 {
 	_cleanup_errand_ Errand errand = { 0 };
 
-	if (find_run(call, &errand, error) < 0 || make_request(&errand, error) < 0 || amend_terms(&errand, error) < 0)
+	if (errand_find_run(call, &errand, error) < 0 || errand_make_request(&errand, error) < 0 ||
+	    amend_terms(&errand, error) < 0)
 		return -1;
 	json_set_boolean(call->result, "stopped", !errand.twin->runtime);
 	return 0;
@@ -184,7 +104,7 @@ static int serve_stop(LinkRequest *call, Error *error)
 {
 	_cleanup_errand_ Errand errand = { 0 };
 
-	if (find_run(call, &errand, error) < 0)
+	if (errand_find_run(call, &errand, error) < 0)
 		return -1;
 	(json_get_boolean(call->params, "wait") ? session_stop : session_retire)(errand.twin);
 	return 0;
@@ -195,18 +115,13 @@ static int serve_ping(_unused_ LinkRequest *call, _unused_ Error *error)
 	return 0;
 }
 
-static int check_stream(const LinkRequest *call, LinkStream kind, Error *error)
-{
-	return call->stream_kind == kind ? 0 : error_set(error, ERROR_USAGE, "the call has the wrong kind of stream");
-}
-
 static int serve_line(LinkRequest *call, Error *error)
 {
 	_cleanup_errand_ Errand errand = { 0 };
 
-	if (check_stream(call, LINK_PACKETS, error) < 0 || find_twin(call, &errand, error) < 0)
+	if (errand_check_stream(call, LINK_PACKETS, error) < 0 || errand_find_twin(call, &errand, error) < 0)
 		return -1;
-	bool lives = run_lives(&errand);
+	bool lives = errand_run_lives(&errand);
 	if (post_take_line(errand.twin, errand.run, lives, TAKE_FD(call->stream), error) < 0)
 		return -1;
 	/* The next command fails for this, and says why. */
@@ -271,8 +186,9 @@ static int serve_start(LinkRequest *call, Error *error)
 	CommandSpec spec = read_spec(call);
 
 	if (read_words(call->params, "argv", false, &argv, error) < 0 ||
-	    read_words(call->params, "granted", true, &granted, error) < 0 || find_run(call, &errand, error) < 0 ||
-	    make_request(&errand, error) < 0 || add_ambient(&errand, error) < 0 ||
+	    read_words(call->params, "granted", true, &granted, error) < 0 ||
+	    errand_find_run(call, &errand, error) < 0 || errand_make_request(&errand, error) < 0 ||
+	    add_ambient(&errand, error) < 0 ||
 	    post_open_inlets(errand.twin, errand.run, json_get(call->params, "inlets"), error) < 0)
 		return -1;
 	if (number <= errand.twin->last_command || number > UINT32_MAX || argv.count == 0)
@@ -284,135 +200,13 @@ static int serve_start(LinkRequest *call, Error *error)
 			     error);
 }
 
-typedef int Asking(Errand *errand, Message *request, Message *answer, Error *error);
-
-static int malformed(Error *error)
-{
-	return error_set(error, ERROR_USAGE, "the request is malformed");
-}
-
-static int relay(Errand *errand, Message *request, Message *answer, Error *error)
-{
-	return runtime_relay(errand->twin->runtime, request, answer, error);
-}
-
-static int attach(Errand *errand, _unused_ Message *request, _unused_ Message *answer, Error *error)
-{
-	if (check_stream(errand->call, LINK_PACKETS, error) < 0)
-		return -1;
-	return runtime_attach(errand->twin->runtime, (uint32_t)json_get_integer(errand->call->params, "number"),
-			      errand->call->stream, error);
-}
-
-/* Such as git, for a publish. It gets this machine's programs, and so its variables. */
-static int spawn_helper(Errand *errand, Message *request, _unused_ Message *answer, Error *error)
-{
-	_cleanup_(command_plan_clear) CommandPlan plan = { 0 };
-	_cleanup_(strlist_clear) StringList environment = { 0 };
-	Reader reader = message_reader(request);
-
-	if (check_stream(errand->call, LINK_PACKETS, error) < 0 || wire_get_command(&reader, &plan, error) < 0 ||
-	    make_request(errand, error) < 0)
-		return -1;
-	runtime_environment(launch_home(errand->request), &errand->request->environment, NULL, &environment);
-	const CommandSpec spec = {
-		.argv = &plan.argv,
-		.environment = &environment,
-		.directory = plan.directory,
-		.umask = plan.umask,
-		.host_programs = plan.host_programs,
-	};
-	Message ours = { .type = REQUEST_SPAWN, .fds = { { errand->call->stream }, 1 } };
-	wire_put_command(&ours.body, &spec);
-	return runtime_relay(errand->twin->runtime, &ours, NULL, error);
-}
-
-static int call_on_files(Errand *errand, Message *request, Message *answer, Error *error)
-{
-	_cleanup_(file_call_clear) FileCall call = { .stream = errand->call->stream };
-	_cleanup_(file_answer_clear) FileAnswer found = { 0 };
-	Reader reader = message_reader(request);
-
-	if (!wire_get_file_call(&reader, &call))
-		return malformed(error);
-	if ((file_call_has_stream(&call) && check_stream(errand->call, LINK_PACKETS, error) < 0) ||
-	    runtime_file_call(errand->twin->runtime, &call, &found, error) < 0)
-		return -1;
-	wire_put_file_answer(&answer->body, &found);
-	return 0;
-}
-
-static int freeze(Errand *errand, _unused_ Message *request, _unused_ Message *answer, Error *error)
-{
-	if (post_note_frozen(errand->twin, errand->run, true, error) < 0)
-		return -1;
-	return runtime_freeze(errand->twin->runtime, error);
-}
-
-static int thaw(Errand *errand, _unused_ Message *request, _unused_ Message *answer, Error *error)
-{
-	runtime_thaw(errand->twin->runtime);
-	return post_note_frozen(errand->twin, errand->run, false, error);
-}
-
-static int pause_or_resume(Errand *errand, Message *request, _unused_ Message *answer, Error *error)
-{
-	if (make_request(errand, error) < 0)
-		return -1;
-	return limits_pause(errand->request, errand->twin, request->type == REQUEST_PAUSE, error);
-}
-
-/* The time to live of our own settings still holds. */
-static int set_expiry(Errand *errand, Message *request, _unused_ Message *answer, Error *error)
-{
-	Reader reader = message_reader(request);
-	uint64_t left_ms = reader_u64(&reader);
-	int64_t asked_ms = left_ms ? wall_ms() + (int64_t)MIN(left_ms, INT64_MAX / 2) : 0;
-	int64_t own_ms = limits_expiry(errand->twin);
-
-	return runtime_set_expiry(errand->twin->runtime, asked_ms && own_ms ? MIN(asked_ms, own_ms) : asked_ms ?: own_ms,
-				  error);
-}
-
-static int serve_ask(LinkRequest *call, Error *error)
-{
-	static Asking *const askings[] = {
-		[REQUEST_SPAWN] = spawn_helper,	   [REQUEST_FILE] = call_on_files,
-		[REQUEST_ATTACH] = attach,	   [REQUEST_SIGNAL] = relay,
-		[REQUEST_INPUT] = relay,	   [REQUEST_CONCEAL] = relay,
-		[REQUEST_KILL_FOR] = relay,	   [REQUEST_LIST_PROCESSES] = relay,
-		[REQUEST_KNOWS_COMMAND] = relay,   [REQUEST_MEASURE] = relay,
-		[REQUEST_FREEZE] = freeze,	   [REQUEST_THAW] = thaw,
-		[REQUEST_PAUSE] = pause_or_resume, [REQUEST_UNPAUSE] = pause_or_resume,
-		[REQUEST_SET_EXPIRY] = set_expiry,
-	};
-	uint64_t type = (uint64_t)json_get_integer(call->params, "type");
-	const char *body = json_get_string(call->params, "body") ?: "";
-	_cleanup_(message_clear) Message request = { .type = (uint32_t)type };
-	_cleanup_(message_clear) Message answer = { 0 };
-	_cleanup_(buffer_clear) Buffer text = { 0 };
-	_cleanup_errand_ Errand errand = { 0 };
-
-	if (type >= ARRAY_SIZE(askings) || !askings[type] || !base64_decode(&request.body, body, strlen(body)))
-		return malformed(error);
-	if (find_run(call, &errand, error) < 0)
-		return -1;
-	if (askings[type](&errand, &request, &answer, error) < 0) {
-		json_set_integer(call->details = json_new(JSON_OBJECT), "errno", error->errnum);
-		return -1;
-	}
-	base64_encode(&text, buffer_text(&answer.body), answer.body.size);
-	json_set_string(call->result, "body", buffer_text(&text));
-	return 0;
-}
-
 static int serve_ports(LinkRequest *call, Error *error)
 {
 	_cleanup_json_ Json *all = json_new(JSON_OBJECT);
 	_cleanup_errand_ Errand errand = { 0 };
 	Json *ports = json_set(call->result, "ports", json_new(JSON_ARRAY));
 
-	if (find_run(call, &errand, error) < 0)
+	if (errand_find_run(call, &errand, error) < 0)
 		return -1;
 	forwards_describe(errand.twin, all);
 	JSON_FOREACH(item, json_get(all, "ports"))
@@ -440,7 +234,7 @@ static int open_socket(LinkRequest *call, uint16_t port, bool searches, Address 
 	_cleanup_errand_ Errand errand = { 0 };
 	_cleanup_free_ char *number = xasprintf("%u", port);
 
-	if (find_run(call, &errand, error) < 0)
+	if (errand_find_run(call, &errand, error) < 0)
 		return -1;
 	if (strlist_contains(&errand.twin->terms.host_ports, number))
 		return error_set(error, ERROR_FORBIDDEN, "port %u is the node's own", port);
@@ -454,7 +248,7 @@ static int serve_connect(LinkRequest *call, Error *error)
 	uint16_t port = (uint16_t)json_get_integer(call->params, "port");
 	Address address;
 
-	if (check_stream(call, LINK_BYTES, error) < 0)
+	if (errand_check_stream(call, LINK_BYTES, error) < 0)
 		return -1;
 	for (int attempt = 0; attempt < 2; attempt++) {
 		_cleanup_close_ int fd = open_socket(call, port, attempt > 0, &address, error);
@@ -488,7 +282,7 @@ static int serve_program(LinkRequest *call, Error *error)
 	_cleanup_errand_ Errand errand = { 0 };
 	const char *name = json_get_string(call->params, "name") ?: "";
 
-	if (find_run(call, &errand, error) < 0 || make_request(&errand, error) < 0)
+	if (errand_find_run(call, &errand, error) < 0 || errand_make_request(&errand, error) < 0)
 		return -1;
 	const Terms *terms = &errand.twin->terms;
 	if (terms->agent && profile_load(&errand.request->settings->profiles, terms->agent, &profile, error) == 0)
@@ -508,7 +302,7 @@ static int serve_home(LinkRequest *call, Error *error)
 {
 	_cleanup_errand_ Errand errand = { 0 };
 
-	if (check_stream(call, LINK_BYTES, error) < 0 || find_twin(call, &errand, error) < 0)
+	if (errand_check_stream(call, LINK_BYTES, error) < 0 || errand_find_twin(call, &errand, error) < 0)
 		return -1;
 	return mission_home_serve(call, errand.twin, error);
 }
@@ -520,7 +314,7 @@ const LinkMethod remote_methods[] = {
 	{ METHOD_PING, serve_ping, false },
 	{ METHOD_LINE, serve_line, false },
 	{ METHOD_START, serve_start, false },
-	{ METHOD_ASK, serve_ask, false },
+	{ METHOD_ASK, asking_serve, false },
 	{ METHOD_PORTS, serve_ports, false },
 	{ METHOD_CONNECT, serve_connect, false },
 	{ METHOD_ACCEPT, serve_accept, false },
