@@ -99,6 +99,16 @@ int runtime_spawn(Runtime *runtime, const CommandSpec *command, Error *error)
 	return spawn(runtime, command, error);
 }
 
+int runtime_spawn_helper(Runtime *runtime, const CommandSpec *command, Error *error)
+{
+	CommandSpec helper = *command;
+
+	helper.number = 0;
+	helper.timeout_ms = 0;
+	helper.input = helper.terminal = false;
+	return spawn(runtime, &helper, error);
+}
+
 int runtime_attach(Runtime *runtime, uint32_t number, int stream, Error *error)
 {
 	Message request = { .type = REQUEST_ATTACH, .fds = { { stream }, 1 } };
@@ -243,11 +253,8 @@ int runtime_capture(Runtime *runtime, const CommandSpec *command, size_t limit, 
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
 		return error_errno(error, "cannot make a socket for the session");
 	_cleanup_close_ int ours = pair[0];
-	helper.number = 0;
-	helper.timeout_ms = 0;
 	helper.stream = pair[1];
-	helper.input = helper.terminal = false;
-	int spawned = spawn(runtime, &helper, error);
+	int spawned = runtime_spawn_helper(runtime, &helper, error);
 	close_fd(&pair[1]);
 	if (spawned < 0)
 		return -1;

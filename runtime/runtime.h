@@ -225,6 +225,8 @@ pid_t runtime_command_pid(Runtime *runtime, uint32_t number);
  * and no event. Returns its exit code; more than @limit bytes, or the timeout, is an error.
  */
 int runtime_capture(Runtime *runtime, const CommandSpec *command, size_t limit, Buffer *output, Error *error);
+/* Only starts such a helper, whose client is at the other end of its stream. */
+int runtime_spawn_helper(Runtime *runtime, const CommandSpec *command, Error *error);
 
 /* Stops every process without job control noticing. Init thaws by itself if the connection is lost. */
 int runtime_freeze(Runtime *runtime, Error *error);

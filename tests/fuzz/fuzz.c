@@ -14,7 +14,7 @@ const FuzzTarget fuzz_targets[] = {
 	{ "share", fuzz_share },       { "transfers", fuzz_transfers },
 	{ "target", fuzz_target },     { "line", fuzz_line },
 	{ "link", fuzz_link },	       { "changes", fuzz_changes },
-	{ "trailer", fuzz_trailer },
+	{ "guest", fuzz_guest },       { "trailer", fuzz_trailer },
 };
 const size_t fuzz_target_count = ARRAY_SIZE(fuzz_targets);
 

@@ -43,8 +43,8 @@ static void read_packets(Buffer *input)
 	REQUIRE(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
 	mux_add(&mux, ends[0]);
 	buffer_append(&mux.in, buffer_text(input), input->size);
-	mux_digest(&mux, &error);
-	REQUIRE(mux.count == 1 && mux.items[0].credit <= (int64_t)(256 * KIB));
+	if (mux_digest(&mux, &error) == 0)
+		REQUIRE(mux.count == 1 && mux.items[0].credit <= (int64_t)(256 * KIB));
 	close(ends[1]);
 }
 

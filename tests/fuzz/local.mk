@@ -5,6 +5,7 @@ FUZZ_SOURCES = \
 	tests/fuzz/formats.c \
 	tests/fuzz/fuzz.c tests/fuzz/fuzz.h \
 	tests/fuzz/git.c \
+	tests/fuzz/guest.c \
 	tests/fuzz/http.c \
 	tests/fuzz/line.c \
 	tests/fuzz/link.c \
@@ -27,6 +28,7 @@ FUZZ_SOURCES = \
 	src/mission/broker/forge_kind.c src/mission/broker/forge_name.c \
 	src/mission/broker/server/forge_push.c src/mission/broker/server/forge_rules.c \
 	src/mission/control/trailer.c \
+	src/fleet/driver/guest/inventory.c src/fleet/driver/guest/receive.c src/fleet/driver/keeper/answer.c src/fleet/driver/wire/frames.c src/fleet/driver/wire/mux.c src/fleet/driver/wire/plan.c \
 	src/fleet/mirror/chunks.c src/fleet/mirror/digest.c src/fleet/mirror/entry.c \
 	src/fleet/mirror/give.c src/fleet/mirror/memo.c src/fleet/mirror/plant.c \
 	src/fleet/mirror/shelf.c src/fleet/mirror/take.c src/fleet/mirror/wire.c \

@@ -1,5 +1,6 @@
 #include "src/fleet/driver/facility.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "src/base/clock.h"
@@ -7,6 +8,7 @@
 #include "src/fleet/driver/detour.h"
 #include "src/fleet/driver/drivers.h"
 #include "src/fleet/driver/guests.h"
+#include "src/supervisor/binds.h"
 #include "src/supervisor/command.h"
 
 /* A guest must not be able to put off its own end for long. */
@@ -15,6 +17,19 @@
 static bool is_microvm(const Terms *terms)
 {
 	return terms->isolation == ISOLATION_MICROVM && !terms->node;
+}
+
+static bool binds_special_file(const Terms *terms)
+{
+	_cleanup_(bind_list_clear) BindList binds = { 0 };
+	struct stat status;
+	Error ignored;
+
+	binds_parse(terms, NULL, &binds, &ignored);
+	ARRAY_FOREACH(bind, &binds)
+		if (stat(bind->source, &status) == 0 && !S_ISDIR(status.st_mode) && !S_ISREG(status.st_mode))
+			return true;
+	return false;
 }
 
 static int check_terms(const Terms *terms, const Json *driver, Error *error)
@@ -29,7 +44,9 @@ static int check_terms(const Terms *terms, const Json *driver, Error *error)
 		{ terms->image || terms->rootfs || terms->nspawn_file, false, "another root than its driver's",
 		  "put the programs into the driver's guest, and leave out --image and -D" },
 		{ terms->binds.count > 0, false, "a writable --bind", "use --bind-ro, which gives it a copy" },
-		{ terms->ssh_agent != 0, false, "your ssh agent", "reach repositories with --repo" },
+		{ binds_special_file(terms), false, "a socket or a FIFO of the host",
+		  "reach a service of the host with --host-port" },
+		{ terms->ssh_agent != 0, false, "your ssh agent", "reach repositories with --repository" },
 		{ terms->pids > 0 && getuid() == 0, false, "--pids when root runs it", "run it as another user" },
 		{ plain && (terms->network > NETWORK_DENY || terms->host_ports.count > 0), true, "a network", NULL },
 		{ plain && (terms->agent || terms->mission || terms->repositories.count > 0), true,

@@ -8,6 +8,7 @@
 #include "overlay/pin.h"
 #include "src/base/file.h"
 #include "src/supervisor/export/export.h"
+#include "src/supervisor/session_terms.h"
 #include "src/supervisor/start.h"
 
 #define FILTER_INPUT ".ephrun-filter-input"
@@ -49,12 +50,16 @@ static void branch_export_clear(BranchExport *job)
 /* With no @model, it is on head. */
 static Session *add_hidden(Request *request, const Workspace *model, Error *error)
 {
+	_cleanup_(terms_clear) Terms former = { 0 };
 	HOLD_STACK(request);
 	Workspace workspace = model ? *model : workspace_on_head(request->sandbox->stack, &(GitHead){ 0 });
 
+	/* Git obeys a session's repository, so it runs at that session's level. */
+	if (model && session_terms_load(request->sandbox->stack, model->id, &former, error) < 0)
+		return NULL;
 	workspace_set_closure(&workspace, CLOSED_NOT);
-	return start_add_hidden(request, &workspace, SESSION_HIDDEN "export", &(Terms){ .network = NETWORK_DENY },
-				error);
+	return start_add_hidden(request, &workspace, SESSION_HIDDEN "export",
+				&(Terms){ .network = NETWORK_DENY, .isolation = former.isolation }, error);
 }
 
 static int run_script(BranchExport *job, Session *session, const char *script, Buffer *output, Error *error)

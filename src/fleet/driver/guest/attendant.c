@@ -82,7 +82,7 @@ _Noreturn static void await_arrivals(void)
 
 		if (home_connect(&channel, &error) < 0 || channel_send(&channel, FRAME_ACCEPT, NULL, 0, &error) < 0)
 			_exit(EXIT_FAILURE);
-		if (channel_receive(&channel, &arrival, &error) < 0) {
+		if (channel_expect(&channel, &arrival, &error) < 0) {
 			poll(NULL, 0, SYNC_EVERY_MS);
 		} else if (fork_carrier(&carriers, channel.fd) == 0) {
 			channel.fd = 3;

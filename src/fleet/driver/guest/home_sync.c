@@ -44,11 +44,11 @@ static int push(const Transfer *transfer, bool pulls, Error *error)
 	    transfer_send(transfer, error) < 0 || channel_send(channel, FRAME_DONE, NULL, 0, error) < 0) {
 		/* It may have hung up with a reason. */
 		channel->patience_ms = 1;
-		if (error->code == ERROR_UNAVAILABLE && channel_receive(channel, &frame, &unheard) == 0)
+		if (error->code == ERROR_UNAVAILABLE && channel_expect(channel, &frame, &unheard) == 0)
 			frame_to_error(&frame, error);
 		return -1;
 	}
-	if (channel_receive(channel, &frame, error) < 0)
+	if (channel_expect(channel, &frame, error) < 0)
 		return -1;
 	return frame.type == FRAME_APPLIED ? 0 : frame_to_error(&frame, error);
 }
@@ -84,7 +84,8 @@ static int exchange_or_give_up(const GuestPlan *plan, bool pulls, StringList *po
 	if (exchange(plan, pulls, ports, error) == 0)
 		return 0;
 	if (error->code != ERROR_UNAVAILABLE)
-		return -1;
+		return error_hint(error, "mend that and try again; or 'ephrun shutdown' gives up the guest, and keeps "
+					 "the files that had come");
 	/* The keeper hangs up once the guest is deleted. */
 	_cleanup_close_ int quit = socket_connect(HOME_DESK "/" DESK_QUIT, SOCK_STREAM);
 	while (quit >= 0 && read(quit, &(char){ 0 }, 1) > 0)

@@ -44,7 +44,7 @@ static int sync_files(const char *request_path, const char *answer_path, Error *
 
 	if (request.fd < 0 || answer.fd < 0 || unlink(request_path) < 0)
 		return error_errno(error, "cannot open %s or %s", request_path, answer_path);
-	if (channel_receive(&request, &first, error) < 0 || guest_sync(first.payload, &request, &answer, error) < 0)
+	if (channel_expect(&request, &first, error) < 0 || guest_sync(first.payload, &request, &answer, error) < 0)
 		channel_send_failure(&answer, error);
 	return 0;
 }

@@ -47,7 +47,7 @@ static bool carry_query(int resolver, Channel *channel)
 	if (size < 0)
 		return false;
 	if (channel_send(channel, FRAME_QUERY, query, (size_t)size, &error) == 0 &&
-	    channel_receive(channel, &answer, &error) == 0)
+	    channel_expect(channel, &answer, &error) == 0)
 		sendto(resolver, answer.payload.data, answer.payload.size, 0, (struct sockaddr *)&asker, sizeof(asker));
 	return true;
 }

@@ -224,7 +224,7 @@ static int take_directory(Intake *intake, const Place *place, mode_t mode, Error
 static int take_content(Intake *intake, const Place *place, int fd, Error *error)
 {
 	for (Frame frame;;) {
-		if (channel_receive(intake->transfer->channel, &frame, error) < 0)
+		if (channel_expect(intake->transfer->channel, &frame, error) < 0)
 			return -1;
 		if (frame.type != FRAME_CONTENT && frame.type != FRAME_FILE_END)
 			return frame_to_error(&frame, error);
@@ -331,7 +331,7 @@ int transfer_receive(const Transfer *transfer, Frame *done, Error *error)
 	_cleanup_(intake_finish)
 		Intake intake = { .transfer = transfer, .draft = xasprintf(DRAFT_PREFIX "%s", transfer->plan->guest) };
 
-	while (channel_receive(transfer->channel, done, error) == 0) {
+	while (channel_expect(transfer->channel, done, error) == 0) {
 		if (done->type == FRAME_DONE)
 			return 0;
 		if (done->type != FRAME_DIRECTORY && done->type != FRAME_LINK && done->type != FRAME_FILE &&

@@ -15,7 +15,7 @@ static int serve_channel(Channel *channel, const Porter *porter, const GuestPlan
 {
 	Frame first;
 
-	if (channel_receive(channel, &first, error) < 0)
+	if (channel_expect(channel, &first, error) < 0)
 		return -1;
 	switch (first.type) {
 	case FRAME_SYNC:

@@ -74,7 +74,7 @@ static int spool_request(Plain *plain, Frame frame, const char *path, Error *err
 			return 0;
 		if (frame.type == FRAME_DONE)
 			break;
-		if (channel_receive(&plain->channel, &frame, error) < 0)
+		if (channel_expect(&plain->channel, &frame, error) < 0)
 			return -1;
 	}
 	return error_errno(error, "cannot write %s", path);
@@ -182,7 +182,7 @@ void plain_serve(const Json *record, int socket)
 	Frame first;
 	Error error;
 
-	if (channel_receive(&plain.channel, &first, &error) == 0 &&
+	if (channel_expect(&plain.channel, &first, &error) == 0 &&
 	    (first.type == FRAME_SYNC  ? sync_by_files(&plain, &first, &error)
 	     : first.type == FRAME_RUN ? run_by_exec(&plain, first.payload, &error)
 				       : frame_to_error(&first, &error)) < 0)

@@ -110,7 +110,7 @@ int channel_next(Channel *channel, Frame *frame, Error *error)
 	return 1;
 }
 
-int channel_receive(Channel *channel, Frame *frame, Error *error)
+int channel_expect(Channel *channel, Frame *frame, Error *error)
 {
 	int got;
 

@@ -68,7 +68,7 @@ int channel_flush(Channel *channel, Error *error);
 int channel_send(Channel *channel, FrameType type, const void *data, size_t size, Error *error);
 int channel_send_numbers(Channel *channel, FrameType type, const uint32_t *numbers, size_t count, Error *error);
 int channel_send_failure(Channel *channel, const Error *failure);
-int channel_receive(Channel *channel, Frame *frame, Error *error);
+int channel_expect(Channel *channel, Frame *frame, Error *error);
 /* The two halves of that, for a loop of one's own: one read, and then frames until it gives 0. */
 int channel_fill(Channel *channel, Error *error);
 int channel_next(Channel *channel, Frame *frame, Error *error);
