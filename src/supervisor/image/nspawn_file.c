@@ -201,3 +201,11 @@ int nspawn_file_load(Request *request, const char *name, Terms *terms, Nspawn *s
 	grant(request, settings, terms);
 	return 0;
 }
+
+bool nspawn_file_exists(const Request *request, const char *name)
+{
+	bool placed;
+	_cleanup_free_ char *path = find_file(request, name, &(Terms){ 0 }, &placed);
+
+	return path != NULL;
+}
