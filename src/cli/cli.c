@@ -13,7 +13,9 @@
 #include "src/cli/pager.h"
 #include "src/cli/report.h"
 #include "src/cli/run.h"
+#include "src/cli/spelling.h"
 #include "src/cli/standard.h"
+#include "src/client/remote.h"
 
 void cli_clear(Cli *cli)
 {
@@ -164,13 +166,36 @@ int cli_call(Cli *cli)
 	return status;
 }
 
+/* These would write a file or run a program as a server's answer says, or else concern the supervisor's own process. */
+static int check_remote(const Invocation *invocation, Error *error)
+{
+	const Operation *operation = invocation->operation;
+	const Json *params = invocation->params;
+	OperationId id = operation->id;
+	const char *flag = id == OPERATION_DIFF && json_get(params, "tool")	   ? " --tool"
+			   : id == OPERATION_MCP && json_get(params, "checkout")   ? " --checkout"
+			   : id == OPERATION_EXPORT && !json_get(params, "branch") ? " without --branch"
+										   : "";
+
+	if (!*flag && id != OPERATION_SHUTDOWN &&
+	    (!operation->local || id == OPERATION_MCP || id == OPERATION_CP || id == OPERATION_SETUP))
+		return 0;
+	error_set(error, ERROR_UNSUPPORTED, "%s%s does not work on the server that EPHRUN_URL names",
+		  spell_command(operation).text, flag);
+	return error_hint(error, "%s",
+			  id == OPERATION_MCP ? "name the project's sandbox in EPHRUN_SANDBOX"
+			  : *flag	      ? "'ephrun diff' gives the work as a patch, and 'ephrun cp' gives files"
+					      : "run it on the server, or unset EPHRUN_URL to run it here");
+}
+
 int cli_perform(Cli *cli)
 {
 	const Operation *operation = cli->invocation.operation;
 	const Reporter *reporter = reporter_of(operation);
 	Error error;
 
-	if (cli_enter_directories(&cli->invocation.directories, &error) < 0 ||
+	if ((remote_choose() && check_remote(&cli->invocation, &error) < 0) ||
+	    cli_enter_directories(&cli->invocation.directories, &error) < 0 ||
 	    instance_locate_for_client(&cli->instance, &error) < 0 ||
 	    (!operation->global && cli_add_place(cli->invocation.params, &error) < 0))
 		return cli_print_error(cli, &error);

@@ -8,6 +8,7 @@
 #include "src/base/text.h"
 #include "src/catalog/protocol.h"
 #include "src/client/launch.h"
+#include "src/client/remote.h"
 
 #define HINT_HAND_OVER \
 	"the supervisor is of another version; 'ephrun shutdown --hand-over' replaces it, and sessions go on"
@@ -30,8 +31,9 @@ void message_clear(Message *message)
 
 int client_connect(Client *client, const Instance *instance, Error *error)
 {
-	*client = (Client){ .fd = never_waits ? launch_connect_at_once(instance, error)
-					      : launch_connect(instance, error) };
+	*client = (Client){ .fd = remote_is_chosen() ? remote_connect(error)
+				  : never_waits	     ? launch_connect_at_once(instance, error)
+						     : launch_connect(instance, error) };
 	return client->fd < 0 ? -1 : 0;
 }
 

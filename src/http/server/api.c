@@ -32,7 +32,7 @@ static const Argument *find_argument(const Operation *operation, const char *nam
 	return NULL;
 }
 
-static Json *read_body(const Exchange *exchange, const Operation *operation, Error *error)
+Json *api_read_body(const Exchange *exchange, const Operation *operation, Error *error)
 {
 	const char *start = buffer_text(&exchange->body);
 	const char *text = text_after(start, BOM) ?: start;
@@ -120,7 +120,7 @@ static void pass_on(void *exchange, Json *result, Json *failure)
 static void perform(Exchange *exchange, const Operation *operation)
 {
 	Error error;
-	_cleanup_json_ Json *params = read_body(exchange, operation, &error);
+	_cleanup_json_ Json *params = api_read_body(exchange, operation, &error);
 
 	buffer_clear(&exchange->body);
 	if (!params || add_query(exchange, operation, params, &error) < 0 ||

@@ -22,3 +22,5 @@ bool api_takes(const Argument *argument);
 const char *api_path_parameter(const Endpoint *endpoint, const Argument *argument);
 /* The `serve` of an endpoint that has a Resource. */
 void api_serve_resource(Exchange *exchange);
+/* The arguments in the body, if the API takes them all. */
+Json *api_read_body(const Exchange *exchange, const Operation *operation, Error *error);

@@ -68,7 +68,7 @@ const Service *server_service(size_t index)
 {
 	static const Service *const services[] = { &api_service,      &events_service,	&rest_service,
 						   &openapi_service,  &metrics_service, &mcp_service,
-						   &transfer_service, &console_service };
+						   &transfer_service, &reach_service,	&console_service };
 
 	return index < ARRAY_SIZE(services) ? services[index] : NULL;
 }

@@ -54,6 +54,7 @@ typedef struct Service {
 
 extern const Service events_service;
 extern const Service mcp_service;
+extern const Service reach_service;
 extern const Service transfer_service;
 extern const Service console_service;
 

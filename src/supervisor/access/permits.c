@@ -17,8 +17,8 @@
 static const Permit permits[OPERATION_COUNT] = {
 	/* Runtime. */
 	[OPERATION_RUN] = { MAY("session", "publish", "remove", "detach", "timeout_ms", "env", BRANCHING, PERMIT_LIMITS,
-				"network", "isolation", PERMIT_SITE, "any_branch", "argv", "umask", "terminal", "rows",
-				"columns", "merge_output", "capture", "home_user") },
+				"network", "isolation", PERMIT_SITE, "any_branch", "argv", "umask", "input", "terminal",
+				"rows", "columns", "merge_output", "capture", "home_user") },
 	[OPERATION_LS] = { MAY("closed") },
 	[OPERATION_STATUS] = { MAY("session", "paths") },
 	[OPERATION_DIFF] = { MAY("session", "paths") },

@@ -1,0 +1,264 @@
+/*
+ * ephrun-reach: to `ephrun` it is a supervisor's connection, on its standard input, that takes one call. It makes that
+ * call of the server that EPHRUN_URL names. So TLS and a stranger's HTTP stay out of the client.
+ *
+ * The first thread listens to the client, the second makes the call, and a third sends a command's packets.
+ */
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+
+#include "netns/confine_caller.h"
+#include "src/base/base64.h"
+#include "src/base/file.h"
+#include "src/base/socket.h"
+#include "src/base/stream.h"
+#include "src/base/text.h"
+#include "src/catalog/protocol.h"
+#include "src/http/reach/protocol.h"
+#include "src/http/reach/server.h"
+#include "src/http/reach/translate.h"
+
+#define CLIENT STDIN_FILENO
+#define READ_SIZE (64 * KIB)
+#define BUSY_PAUSE_MS 100
+#define STATUS_BUSY 409
+
+static Json *request;
+static const Operation *operation;
+static int stream = -1;
+
+/* For these two, and for writing to the client. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static bool answered;
+static char *channel_path;
+static pthread_t sender;
+
+/* Takes over @value. Nothing follows an answer. */
+static void tell_client(const char *method, const char *key, Json *value)
+{
+	_cleanup_json_ Json *message = json_new(JSON_OBJECT);
+	_cleanup_(buffer_clear) Buffer line = { 0 };
+
+	json_set_string(message, "jsonrpc", "2.0");
+	json_set(message, key, value);
+	if (method)
+		json_set_string(message, "method", method);
+	json_set_integer(method ? value : message, method ? "request" : "id", json_get_integer(request, "id"));
+	json_write(&line, message);
+	buffer_append_char(&line, '\n');
+	pthread_mutex_lock(&lock);
+	if (!answered)
+		socket_send_all(CLIENT, line.data, line.size, NULL);
+	answered |= !method;
+	pthread_mutex_unlock(&lock);
+}
+
+/* Takes over @failure. */
+static void fail_with(Json *failure)
+{
+	Json *error = json_new(JSON_OBJECT);
+
+	json_set_integer(error, "code", RPC_OPERATION_FAILED);
+	json_set_string(error, "message", json_get_string(failure, "message"));
+	json_set(error, "data", failure);
+	tell_client(NULL, "error", error);
+}
+
+static void *send_packets(_unused_ void *nothing)
+{
+	_cleanup_(buffer_clear) Buffer packet = { 0 };
+	_cleanup_(post_clear) Post post = { .path = channel_path, .body = &packet, .is_packet = true };
+	Error error;
+
+	for (;; buffer_truncate(&packet, 0)) {
+		ssize_t got = recv(stream, buffer_reserve(&packet, 1 + STREAM_PAYLOAD_MAX), 1 + STREAM_PAYLOAD_MAX, 0);
+		int result;
+
+		if (got < 0 && (errno == EINTR || errno == ECONNRESET))
+			continue;
+		if (got <= 0)
+			return NULL;
+		buffer_commit(&packet, (size_t)got);
+		while ((result = server_post(&post, &error)) == 0 && post.status == STATUS_BUSY)
+			poll(NULL, 0, BUSY_PAUSE_MS);
+		if (result == 0 && (post.status / 100 == 2 || post.status == 404))
+			continue;
+		/* The command must not go on as if it had all of its input. */
+		Json *failure = result < 0 ? json_from_error(&error) : NULL;
+		if (!failure)
+			json_free(server_read_answer(&post, &failure));
+		fail_with(failure ?: server_check_failure(NULL));
+		_exit(EXIT_FAILURE);
+	}
+}
+
+static bool open_channel(const char *id)
+{
+	pthread_mutex_lock(&lock);
+	bool is_good =
+		!channel_path && strlen(id) == CHANNEL_DIGITS && strspn(id, "0123456789abcdef") == CHANNEL_DIGITS;
+	if (is_good) {
+		channel_path = xasprintf(CHANNELS_PATH "%s", id);
+		if (pthread_create(&sender, NULL, send_packets, NULL) != 0)
+			out_of_memory();
+	}
+	pthread_mutex_unlock(&lock);
+	return is_good;
+}
+
+static bool pass_packet(const Json *encoded)
+{
+	_cleanup_(buffer_clear) Buffer packet = { 0 };
+
+	if (encoded->type != JSON_STRING || !base64_decode(&packet, encoded->string, encoded->length) ||
+	    packet.size == 0 || packet.size > 1 + STREAM_PAYLOAD_MAX)
+		return false;
+	/* If the client has gone, the first thread finds out. */
+	socket_send(stream, packet.data, packet.size, NULL);
+	return true;
+}
+
+static bool is_object(const Json *json)
+{
+	return json && json->type == JSON_OBJECT;
+}
+
+static bool take_message(Json *message)
+{
+	const char *method = json_get_string(message, "method");
+
+	if (json_get_string(message, "channel"))
+		return open_channel(json_get_string(message, "channel"));
+	if (json_get(message, "packet"))
+		return pass_packet(json_get(message, "packet"));
+	if (json_get(message, "closed"))
+		shutdown(stream, SHUT_WR);
+	else if (method && is_object(json_get(message, "params")))
+		tell_client(method, "params", json_detach(message, "params"));
+	else if (is_object(json_get(message, "result")))
+		tell_client(NULL, "result", json_detach(message, "result"));
+	else if (json_get(message, "error"))
+		fail_with(server_check_failure(json_get(message, "error")));
+	return is_object(message);
+}
+
+static bool take_line(const char *line, size_t size)
+{
+	Error ignored;
+	_cleanup_json_ Json *message = json_parse(line, size, &ignored);
+	bool is_good = take_message(message);
+
+	if (!is_good)
+		fail_with(server_check_failure(NULL));
+	return is_good;
+}
+
+static Json *call_server(Json *params, Json **failure)
+{
+	_cleanup_free_ char *path = xasprintf("%s%s", stream >= 0 ? STREAMS_PATH : "/api/v1/", operation->name);
+	_cleanup_(buffer_clear) Buffer body = { 0 };
+	_cleanup_(post_clear) Post post = { .path = path, .body = &body, .take_line = stream >= 0 ? take_line : NULL };
+	Error error;
+
+	if ((*failure = translate_call(operation, params)))
+		return NULL;
+	json_write(&body, params);
+	if (server_post(&post, &error) == 0) {
+		Json *result = server_read_answer(&post, failure);
+
+		if (!result || stream < 0)
+			return result;
+		/* A stream's answer is one of its lines, and has been passed on. */
+		json_free(result);
+		*failure = server_check_failure(NULL);
+		return NULL;
+	}
+	if (post.was_sent && operation->mutates) {
+		error_context(&error, "the outcome of %s is unknown", operation->name);
+		error_hint(&error, "once the server is back, see what was done before you try again");
+	}
+	*failure = json_from_error(&error);
+	return NULL;
+}
+
+static void *call(_unused_ void *nothing)
+{
+	_cleanup_json_ Json *params = json_new(JSON_OBJECT);
+	Json *failure = NULL;
+
+	json_set_all(params, json_get(request, "params"));
+	Json *result = call_server(params, &failure);
+	if (result)
+		tell_client(NULL, "result", result);
+	else
+		fail_with(failure);
+	if (stream >= 0)
+		shutdown(stream, SHUT_WR);
+	return NULL;
+}
+
+/* Leaves what follows it in @input. */
+static int read_request(Buffer *input, Error *error)
+{
+	FdList fds = { 0 };
+	const char *end;
+
+	while (!(end = strchr(buffer_text(input), '\n'))) {
+		ssize_t got = socket_receive(CLIENT, buffer_reserve(input, READ_SIZE), READ_SIZE, &fds);
+
+		if (got <= 0 || input->size > PROTOCOL_REQUEST_MAX)
+			return error_set(error, ERROR_USAGE, "no request came");
+		buffer_commit(input, (size_t)got);
+	}
+	stream = fds.count > 0 ? fds.items[0] : -1;
+	if (!(request = json_parse(input->data, (size_t)(end - input->data), error)))
+		return -1;
+	buffer_consume(input, (size_t)(end - input->data) + 1);
+	if (!(operation = catalog_find(json_get_string(request, "method"))))
+		return error_set(error, ERROR_USAGE, "ephrun and ephrun-reach are of different versions");
+	return catalog_check(operation, json_get(request, "params"), error);
+}
+
+/* All that a client sends after its call is `cancel`, and to the server that is our hanging up. */
+static void listen_to_client(const Buffer *input)
+{
+	Error error;
+
+	if (input->size > 0 || TEMP_FAILURE_RETRY(recv(CLIENT, &(char){ 0 }, 1, 0)) > 0) {
+		error_set(&error, ERROR_CANCELLED, "the wait for %s was cancelled; what it had started goes on",
+			  operation->name);
+		fail_with(json_from_error(&error));
+		return;
+	}
+	/* Its last packet may say that the command is to go on without it. */
+	pthread_mutex_lock(&lock);
+	bool is_sending = channel_path != NULL;
+	pthread_mutex_unlock(&lock);
+	if (is_sending)
+		pthread_join(sender, NULL);
+}
+
+int main(int argc, _unused_ char **argv)
+{
+	Buffer input = { 0 };
+	pthread_t caller;
+	Error error;
+
+	if (argc != 1 || isatty(CLIENT)) {
+		fprintf(stderr, "ephrun-reach is started by ephrun, when EPHRUN_URL is set\n");
+		return 2;
+	}
+	/* So that a client which lives long has no child to look after. */
+	pid_t child = fork();
+	if (child != 0)
+		_exit(child < 0 ? EXIT_FAILURE : EXIT_SUCCESS);
+	signal(SIGPIPE, SIG_IGN);
+	if (read_request(&input, &error) < 0 || server_choose(&error) < 0 || confine_caller(NULL, &error) < 0)
+		fail_with(json_from_error(&error));
+	else if (pthread_create(&caller, NULL, call, NULL) == 0)
+		listen_to_client(&input);
+	/* Once it is confined, a sanitizer could not look for leaks. */
+	_exit(EXIT_SUCCESS);
+}
