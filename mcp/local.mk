@@ -1,6 +1,7 @@
 noinst_LIBRARIES += libmcp.a
 libmcp_a_SOURCES = \
 	mcp/answer.c mcp/answer.h \
+	mcp/documents.c mcp/documents.h \
 	mcp/hints.c mcp/hints.h \
 	mcp/mapped.c mcp/mapped.h \
 	mcp/schema.c mcp/schema.h \

@@ -38,10 +38,29 @@ typedef struct MappedTool {
 	Step *excuse; /* gets that call's failure; may be NULL */
 } MappedTool;
 
+typedef struct MappedResource {
+	const char *uri;
+	const char *name;
+	const char *description;
+	const char *type;
+	const char *text;
+	const MappedTool *reader; /* in place of that: the first block of its answer is the text */
+} MappedResource;
+
+typedef struct MappedPrompt {
+	const char *name;
+	const char *description;
+	const Argument *arguments;
+	void (*write)(const Json *arguments, Buffer *text);
+} MappedPrompt;
+
 typedef struct MappedSet {
 	const char *name;
 	const char *instructions;
 	const MappedTool *const *tables; /* ends with NULL, and each with a tool that has no name */
+	/* A set has both or neither. Each ends with an empty one. */
+	const MappedResource *resources;
+	const MappedPrompt *prompts;
 	/* As a server in JavaScript: integers are declared as numbers, and unknown arguments are no failure. */
 	bool lenient;
 	/* May reword each result and failure before a step gets it, and add warnings. */

@@ -1,6 +1,7 @@
 #include "mcp/server.h"
 
 #include "mcp/answer.h"
+#include "mcp/documents.h"
 #include "mcp/schema.h"
 #include "mcp/task.h"
 #include "src/base/clock.h"
@@ -9,6 +10,8 @@
 
 #define META "io.modelcontextprotocol/"
 #define RPC_UNSUPPORTED_REVISION (-32022)
+#define RPC_NO_RESOURCE (-32002)
+#define RPC_INTERNAL_ERROR (-32603)
 /* The tools change only with the program. */
 #define CACHE_MS HOUR_MS
 
@@ -161,6 +164,11 @@ Json *mcp_list_revisions(void)
 	return names;
 }
 
+static bool has_documents(const McpServer *server)
+{
+	return server->tools.mapped && server->tools.mapped->resources;
+}
+
 static Json *introduce(const McpServer *server)
 {
 	_cleanup_(buffer_clear) Buffer instructions = { 0 };
@@ -171,7 +179,12 @@ static Json *introduce(const McpServer *server)
 			buffer_append_text(&instructions, group_instructions[group]);
 	buffer_append_text(&instructions,
 			   server->tools.mapped ? server->tools.mapped->instructions : common_instructions);
-	json_set(json_set(result, "capabilities", json_new(JSON_OBJECT)), "tools", json_new(JSON_OBJECT));
+	Json *capabilities = json_set(result, "capabilities", json_new(JSON_OBJECT));
+	json_set(capabilities, "tools", json_new(JSON_OBJECT));
+	if (has_documents(server)) {
+		json_set(capabilities, "resources", json_new(JSON_OBJECT));
+		json_set(capabilities, "prompts", json_new(JSON_OBJECT));
+	}
 	json_set_string(result, "instructions", instructions.data);
 	return result;
 }
@@ -216,16 +229,75 @@ static void serve_ping(McpServer *server, McpRequest *request)
 	reply(server, request, json_new(JSON_OBJECT));
 }
 
-static void serve_list(McpServer *server, McpRequest *request)
+/* Takes over @entries. */
+static void reply_with_list(McpServer *server, const McpRequest *request, const char *key, Json *entries)
 {
 	Json *result = json_new(JSON_OBJECT);
-	Json *entries = json_set(result, "tools", json_new(JSON_ARRAY));
 
-	ARRAY_FOREACH(tool, &server->tools)
-		json_append(entries, schema_describe_tool(&server->tools, tool));
+	json_set(result, key, entries);
 	if (request->stateless)
 		allow_caching(result);
 	reply(server, request, result);
+}
+
+static void serve_list(McpServer *server, McpRequest *request)
+{
+	Json *entries = json_new(JSON_ARRAY);
+
+	ARRAY_FOREACH(tool, &server->tools)
+		json_append(entries, schema_describe_tool(&server->tools, tool));
+	reply_with_list(server, request, "tools", entries);
+}
+
+static void serve_resources(McpServer *server, McpRequest *request)
+{
+	reply_with_list(server, request, "resources", documents_list_resources(server->tools.mapped));
+}
+
+static void serve_templates(McpServer *server, McpRequest *request)
+{
+	reply_with_list(server, request, "resourceTemplates", json_new(JSON_ARRAY));
+}
+
+static void serve_prompts(McpServer *server, McpRequest *request)
+{
+	reply_with_list(server, request, "prompts", documents_list_prompts(server->tools.mapped));
+}
+
+static void serve_prompt(McpServer *server, McpRequest *request)
+{
+	Error error;
+	Json *result = documents_get_prompt(server->tools.mapped, json_get_string(request->params, "name"),
+					    json_get(request->params, "arguments"), &error);
+
+	if (result)
+		reply(server, request, result);
+	else
+		refuse(server, request, RPC_INVALID_PARAMS, error.message);
+}
+
+static void reply_with_resource(McpServer *server, const McpRequest *request, const MappedResource *resource,
+				const char *text)
+{
+	Json *result = documents_read(resource, text);
+
+	if (request->stateless) {
+		allow_caching(result);
+		if (resource->reader)
+			json_set_integer(result, "ttlMs", 0);
+	}
+	reply(server, request, result);
+}
+
+static void reply_as_read(McpServer *server, const McpRequest *request, const Task *task)
+{
+	const Json *answer = task->errand->answer;
+	const char *text = json_get_string(json_at(json_get(answer, "content"), 0), "text");
+
+	if (json_get_boolean(answer, "isError"))
+		refuse(server, request, RPC_INTERNAL_ERROR, text);
+	else
+		reply_with_resource(server, request, task->resource, text);
 }
 
 /* Of a request's id, and of a progress token. */
@@ -256,9 +328,11 @@ static bool conclude(McpServer *server, Task *task)
 {
 	if (!task_advance(task))
 		return false;
-	if (!task->cancelled)
-		reply(server, &(McpRequest){ .id = task->id, .stateless = task->stateless },
-		      task_take_answer(task, &server->tools));
+	const McpRequest request = { .id = task->id, .stateless = task->stateless };
+	if (!task->cancelled && task->resource)
+		reply_as_read(server, &request, task);
+	else if (!task->cancelled)
+		reply(server, &request, task_take_answer(task, &server->tools));
 	task_free(task);
 	return true;
 }
@@ -316,12 +390,45 @@ static void serve_call(McpServer *server, McpRequest *request)
 		reply(server, request, answer_failure(&server->tools, tool, json_from_error(&error)));
 }
 
+static void serve_read(McpServer *server, McpRequest *request)
+{
+	const char *uri = json_get_string(request->params, "uri");
+	const MappedResource *resource = documents_find_resource(server->tools.mapped, uri);
+
+	if (!resource) {
+		_cleanup_free_ char *message = xasprintf("there is no resource '%.100s'", uri ?: "");
+
+		refuse(server, request, uri && !request->stateless ? RPC_NO_RESOURCE : RPC_INVALID_PARAMS, message);
+	} else if (!resource->reader) {
+		reply_with_resource(server, request, resource, resource->text);
+	} else if (server->task_count == MCP_CALLS_MAX || find_task(server, request->id)) {
+		refuse(server, request, RPC_INVALID_REQUEST, "too many calls are in flight, or one with this id");
+	} else {
+		Task *task = task_new(server->options.instance, NULL, request->id, NULL);
+
+		task->stateless = request->stateless;
+		task->resource = resource;
+		task_run(task, errand_start(server->tools.mapped, resource->reader, NULL, server->options.implied));
+		if (!conclude(server, task))
+			server->tasks[server->task_count++] = task;
+	}
+}
+
 static const struct {
 	const char *name;
 	void (*serve)(McpServer *server, McpRequest *request);
+	bool needs_documents;
 } methods[] = {
-	{ "tools/call", serve_call },	    { "tools/list", serve_list },	   { "ping", serve_ping },
-	{ "initialize", serve_initialize }, { "server/discover", serve_discover },
+	{ "tools/call", serve_call, false },
+	{ "tools/list", serve_list, false },
+	{ "ping", serve_ping, false },
+	{ "initialize", serve_initialize, false },
+	{ "server/discover", serve_discover, false },
+	{ "resources/list", serve_resources, true },
+	{ "resources/templates/list", serve_templates, true },
+	{ "resources/read", serve_read, true },
+	{ "prompts/list", serve_prompts, true },
+	{ "prompts/get", serve_prompt, true },
 };
 
 /* False if the request has been refused. */
@@ -360,7 +467,7 @@ static void serve(McpServer *server, McpRequest *request, const char *method)
 	if (!read_revision(server, request))
 		return;
 	for (size_t i = 0; i < ARRAY_SIZE(methods); i++) {
-		if (text_equal(methods[i].name, method)) {
+		if (text_equal(methods[i].name, method) && (!methods[i].needs_documents || has_documents(server))) {
 			methods[i].serve(server, request);
 			return;
 		}

@@ -11,6 +11,7 @@ typedef struct Task {
 	Json *id;
 	const Tool *tool;
 	Errand *errand; /* of a mapped tool */
+	const MappedResource *resource; /* which that errand reads, in place of a tool */
 	Json *params; /* of the call under way */
 	bool stateless; /* the request is of a revision with no handshake */
 	bool cancelled;

@@ -1,6 +1,7 @@
 #include "mcp/tools.h"
 
 #include "mcp/e2b/e2b.h"
+#include "mcp/sandbox/sandbox.h"
 #include "src/base/text.h"
 
 /* Beyond this a double no longer holds every whole number. */
@@ -13,7 +14,7 @@ static const char *const group_names[] = {
 	[GROUP_MISSIONS] = "missions",
 };
 
-static const MappedSet *const mapped_sets[] = { &e2b_set };
+static const MappedSet *const mapped_sets[] = { &e2b_set, &sandbox_set };
 
 /* NULL past the end. */
 static const MappedTool *mapped_tool_at(const MappedSet *set, size_t index)
@@ -102,7 +103,7 @@ static int parse_groups(const char *text, unsigned *groups, Error *error)
 		if (group == ARRAY_SIZE(group_names)) {
 			error_set(error, ERROR_USAGE, "there is no group of tools '%.100s'", name);
 			return error_hint(error, "choose from runtime, management, observability and missions, with "
-						 "commas between; or e2b alone");
+						 "commas between; or e2b or sandbox alone");
 		}
 		*groups |= 1U << group;
 	}

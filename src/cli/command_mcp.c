@@ -6,6 +6,7 @@
 #include "src/catalog/git_login.h"
 #include "src/cli/cli.h"
 #include "src/cli/report.h"
+#include "src/client/remote.h"
 
 /* The server then works as if it had been started there. */
 static int name_checkout(const char *given, Json *implied, Error *error)
@@ -26,14 +27,17 @@ static int find_choices(const Json *params, Json *implied, Error *error)
 	static const char *const names[] = { "checkout", "templates", "share", "logins" };
 	_cleanup_(strlist_clear) StringList settings = { 0 };
 	Json *choices = json_set(implied, MAPPED_CHOICES, json_new(JSON_OBJECT));
+	const char *set = json_get_string(params, "set");
 	const char *checkout = json_get_string(params, "checkout");
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
 		if (!json_get(params, names[i]))
 			continue;
-		if (!text_equal(json_get_string(params, "set"), "e2b"))
-			return error_set(error, ERROR_USAGE, "--%s is only for --set e2b",
-					 catalog_find_argument(catalog_get(OPERATION_MCP), names[i])->flag);
+		bool in_both = !text_equal(names[i], "logins");
+		if (!text_equal(set, "e2b") && !(in_both && text_equal(set, "sandbox")))
+			return error_set(error, ERROR_USAGE, "--%s is only for --set e2b%s",
+					 catalog_find_argument(catalog_get(OPERATION_MCP), names[i])->flag,
+					 in_both ? " or sandbox" : "");
 		json_set(choices, names[i], json_copy(json_get(params, names[i])));
 	}
 	JSON_FOREACH(login, json_get(choices, "logins"))
@@ -45,10 +49,13 @@ static int find_choices(const Json *params, Json *implied, Error *error)
 static int find_implied(const Json *params, Json *implied, Error *error)
 {
 	const Json *granted = json_get(params, "env");
+	const char *sandbox = remote_is_chosen() ? getenv("EPHRUN_SANDBOX") : NULL;
 
 	if (cli_add_place(implied, error) < 0 || find_choices(params, implied, error) < 0)
 		return -1;
 	json_set_string(implied, "confined_to", json_get_string(implied, "directory"));
+	if (sandbox && *sandbox)
+		json_set_string(implied, "sandbox_id", sandbox);
 	if (granted)
 		json_set(implied, "granted_env", json_copy(granted));
 	if (json_get_boolean(params, "no_own_branch"))

@@ -104,13 +104,15 @@ static bool mismatch(Exchange *exchange, const Json *message, const char *header
 static bool check_mirrors(Exchange *exchange, const Json *message)
 {
 	const char *method = json_get_string(message, "method");
-	const char *name = json_get_string(json_get(message, "params"), "name");
+	bool by_uri = text_equal(method, "resources/read");
+	bool is_named = by_uri || text_equal(method, "tools/call") || text_equal(method, "prompts/get");
+	const char *name = json_get_string(json_get(message, "params"), by_uri ? "uri" : "name");
 	const char *name_header = exchange_header(exchange, "Mcp-Name");
 
 	if (!text_equal(exchange_header(exchange, "Mcp-Method"), method))
 		return mismatch(exchange, message, "Mcp-Method", "'method'");
-	if (text_equal(method, "tools/call") && name && !(name_header && spells_name(name_header, name)))
-		return mismatch(exchange, message, "Mcp-Name", "'params.name'");
+	if (is_named && name && !(name_header && spells_name(name_header, name)))
+		return mismatch(exchange, message, "Mcp-Name", by_uri ? "'params.uri'" : "'params.name'");
 	return true;
 }
 

@@ -248,7 +248,8 @@ static bool make_server(Post *post)
 void post_start(Exchange *exchange, const Envelope *envelope, const Json *message, const char *sets,
 		const char *sandbox)
 {
-	bool is_call = text_equal(json_get_string(message, "method"), "tools/call");
+	const char *method = json_get_string(message, "method");
+	bool is_call = text_equal(method, "tools/call") || text_equal(method, "resources/read");
 	Post *post = xmalloc(sizeof(Post));
 
 	*post = (Post){

@@ -55,7 +55,8 @@ static char *choose_sets(const Json *access, const char *wanted, Error *error)
 
 		if (access_has_group(access, group)) {
 			strlist_add(&held, name);
-		} else if (wanted && (lists(wanted, name) || (group == GROUP_RUNTIME && lists(wanted, "e2b")))) {
+		} else if (wanted && (lists(wanted, name) ||
+				      (group == GROUP_RUNTIME && (lists(wanted, "e2b") || lists(wanted, "sandbox"))))) {
 			error_set(error, ERROR_FORBIDDEN, "these tools need a token with the group '%s'", name);
 			error_hint(error, "the user can make one with 'ephrun token create NAME --group %s'", name);
 			return NULL;
@@ -129,7 +130,7 @@ static void close_service(void)
 /* clang-format off */
 
 static const Argument query[] = {
-	{ "set", VALUE_STRING, .help = "Groups of tools with commas between, or e2b. Default: all the token's groups." },
+	{ "set", VALUE_STRING, .help = "Groups of tools with commas between, or e2b or sandbox. Default: all the token's groups." },
 	{ "sandbox_id", VALUE_STRING, .help = "The sandbox of the calls that name none." },
 	{ 0 },
 };
