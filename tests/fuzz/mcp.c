@@ -8,7 +8,7 @@
 
 #include "tests/fuzz/fuzz.h"
 
-static void serve(const Buffer *input, Buffer *output)
+static void serve(const char *sets, const Buffer *input, Buffer *output)
 {
 	static char nowhere[] = "/dev/null/socket";
 	const Instance instance = { .inside = true, .state_directory = nowhere, .socket_path = nowhere };
@@ -21,12 +21,12 @@ static void serve(const Buffer *input, Buffer *output)
 
 	json_set_string(implied, "directory", "/project");
 	REQUIRE(dup2(in, STDIN_FILENO) >= 0 && dup2(out, STDOUT_FILENO) >= 0);
-	int result = mcp_serve_stdio(&(McpOptions){ &instance, "runtime,management,observability", implied }, &error);
+	int result = mcp_serve_stdio(&(McpOptions){ &instance, sets, implied }, &error);
 	REQUIRE(dup2(real_in, STDIN_FILENO) >= 0 && dup2(real_out, STDOUT_FILENO) >= 0);
 	REQUIRE(result == 0 && lseek(out, 0, SEEK_SET) == 0 && read_all(out, GIB, output) == 0);
 }
 
-void fuzz_mcp(Buffer *input)
+static void try_sets(const char *sets, const Buffer *input)
 {
 	_cleanup_(strlist_clear) StringList answers = { 0 };
 	_cleanup_(buffer_clear) Buffer output = { 0 };
@@ -35,7 +35,7 @@ void fuzz_mcp(Buffer *input)
 
 	for (size_t i = 0; i < input->size; i++)
 		lines += input->data[i] == '\n';
-	serve(input, &output);
+	serve(sets, input, &output);
 	fuzz_lines(&output, &answers);
 	REQUIRE(strlen(buffer_text(&output)) == output.size);
 	REQUIRE(answers.count - 1 <= lines && !*answers.items[answers.count - 1]);
@@ -45,4 +45,10 @@ void fuzz_mcp(Buffer *input)
 		REQUIRE(text_equal(json_get_string(answer, "jsonrpc"), "2.0") && json_get(answer, "id"));
 		REQUIRE(!json_get(answer, "result") != !json_get(answer, "error"));
 	}
+}
+
+void fuzz_mcp(Buffer *input)
+{
+	try_sets("runtime,management,observability", input);
+	try_sets("sandbox", input);
 }

@@ -62,10 +62,10 @@ async function startProxy(target) {
 	return `http://127.0.0.1:${proxy.address().port}/mcp`;
 }
 
-async function runSuite(url, directory) {
+async function runSuite(url, directory, choice = ["--suite", "all"]) {
 	const shim = fileURLToPath(new URL("glob_sync.mjs", import.meta.url));
 	const suite = `${NODE_MODULES}/@modelcontextprotocol/conformance/dist/index.js`;
-	const words = ["--import", shim, suite, "server", "--url", url, "--suite", "all", "--output-dir", directory];
+	const words = ["--import", shim, suite, "server", "--url", url, ...choice, "--output-dir", directory];
 	await once(spawn(process.execPath, words, { stdio: ["ignore", "ignore", "inherit"] }), "exit");
 	const read = (name) => JSON.parse(fs.readFileSync(`${directory}/${name}/checks.json`, "utf8"));
 	return new Map(fs.readdirSync(directory).map((name) => [name.match(/^server-(.*)-\d{4}-\d\d-\d\dT/)[1], read(name)]));
@@ -95,4 +95,11 @@ for (const name of Object.values(UNDECLARED).flat())
 	assert(failures(name).every((check) => check.errorMessage.includes("-32601")), told(name));
 for (const [name, tool] of Object.entries(FIXTURES))
 	assert(failures(name).every((check) => check.errorMessage.includes(`'${tool}'`)), told(name));
+
+// The set `sandbox` has resources and prompts. Their other scenarios ask for some that are made for the suite.
+const documented = await startProxy(new URL(`${MCP_URL}?set=sandbox`));
+for (const name of ["resources-list", "prompts-list"]) {
+	const checks = (await runSuite(documented, `${T}/${name}`, ["--scenario", name])).get(name);
+	assert.deepEqual(checks.map((check) => check.status), ["SUCCESS"], JSON.stringify(checks));
+}
 process.exit(0);

@@ -47,6 +47,8 @@ static int check_gifts(const Request *request, const char *tenant, Error *error)
 	terms_from_json(json_get(request->params, "granted_terms"), &granted);
 	const char *gift =
 		grants_find_excess(&granted, &(Terms){ .network = NETWORK_HOST, .host_ports = granted.host_ports });
+	if (!gift && json_count(json_get(request->params, "granted_env")) > 0)
+		gift = "variables of the user's";
 	if (!gift || !tenant || text_equal(tenant, DEFAULT_TENANT))
 		return 0;
 	error_set(error, ERROR_FORBIDDEN, "this server's sessions have %s, which are not for the tenant %.100s", gift,
