@@ -89,11 +89,11 @@ static void check_giving(const Buffer *input)
 	_cleanup_close_ int other = -1;
 	_cleanup_close_ int stream = open_stream(input, &other);
 	_cleanup_(wire_clear) Wire wire = { .fd = stream };
-	_cleanup_(shelf_clear) Shelf shelf = { 0 };
+	_cleanup_(stock_clear) Stock stock = { 0 };
 	char answer[STREAM_MAX];
 	Error error;
 
-	give_all(&wire, &shelf, &error);
+	give_all(&wire, &stock, &error);
 	/* Nothing is on offer. */
 	for (ssize_t size = recv(other, answer, sizeof(answer), MSG_DONTWAIT); size > 0; size--)
 		REQUIRE(answer[size - 1] == PIECE_GONE);

@@ -31,7 +31,7 @@ FUZZ_SOURCES = \
 	src/fleet/driver/guest/inventory.c src/fleet/driver/guest/receive.c src/fleet/driver/keeper/answer.c src/fleet/driver/wire/frames.c src/fleet/driver/wire/mux.c src/fleet/driver/wire/plan.c \
 	src/fleet/mirror/chunks.c src/fleet/mirror/digest.c src/fleet/mirror/entry.c \
 	src/fleet/mirror/give.c src/fleet/mirror/memo.c src/fleet/mirror/plant.c \
-	src/fleet/mirror/shelf.c src/fleet/mirror/take.c src/fleet/mirror/wire.c \
+	src/fleet/mirror/stock.c src/fleet/mirror/take.c src/fleet/mirror/wire.c \
 	src/fleet/node.c src/fleet/link/advert.c src/fleet/link/node/channel.c src/fleet/link/node/frame.c \
 	src/fleet/remote/news.c \
 	src/http/origin.c src/http/server/target.c \

@@ -53,13 +53,8 @@ static int plant_picture(Stack *stack, const Taker *taker, const Digest *digest,
 	if (digest_equal(digest, &nothing))
 		return 0;
 	_cleanup_free_ char *path = layer_begin_raw(&writer, stack, error);
-	if (!path)
-		return -1;
-	_cleanup_close_ int tree =
-		mkdirat(writer.fd, "tree", 0755) < 0 ? -1 : open_beneath(writer.fd, "tree", O_RDONLY | O_DIRECTORY, 0);
-	if (tree < 0)
-		return error_errno(error, "cannot make a layer in %s", path);
-	return plant_tree(&planting, digest, tree, error) < 0 ? -1 : layer_commit(&writer, id, error);
+	return !path || plant_new(&planting, digest, writer.fd, "tree", error) < 0 ? -1
+										   : layer_commit(&writer, id, error);
 }
 
 /* What is in its upper directory has been sent, and so is in the picture unless the twin has undone it. */

@@ -52,7 +52,7 @@ static void put_chunk(Wire *wire, const Chunk *chunk, const KnownList *known)
 }
 
 /* These give 0 if the thing has gone. */
-static int give_file(Wire *wire, const ShelfItem *item, const KnownList *known, Error *error)
+static int give_file(Wire *wire, const StockItem *item, const KnownList *known, Error *error)
 {
 	struct stat status;
 	_cleanup_close_ int fd = open_regular_beneath(item->root, item->path, &status);
@@ -72,7 +72,7 @@ static int give_file(Wire *wire, const ShelfItem *item, const KnownList *known, 
 		       : error_errno(error, "cannot read %s", item->path);
 }
 
-static int give_item(Wire *wire, const ShelfItem *item, const KnownList *known, Error *error)
+static int give_item(Wire *wire, const StockItem *item, const KnownList *known, Error *error)
 {
 	if (item->path)
 		return give_file(wire, item, known, error);
@@ -81,21 +81,21 @@ static int give_item(Wire *wire, const ShelfItem *item, const KnownList *known, 
 	return 1;
 }
 
-static int answer_want(Wire *wire, Shelf *shelf, Reader *round, Error *error)
+static int answer_want(Wire *wire, Stock *stock, Reader *round, Error *error)
 {
 	_cleanup_(known_list_clear) KnownList known = { 0 };
 	const Digest *digest = reader_bytes(round, DIGEST_SIZE);
 	uint64_t count = number_read(round, 4);
 	const ChunkMark *marks =
 		count <= round->size / CHUNK_MARK_SIZE ? reader_bytes(round, count * CHUNK_MARK_SIZE) : NULL;
-	const ShelfItem *item;
+	const StockItem *item;
 
 	if (round->failed || !marks)
 		return refuse_peer(error, "a request for files that is cut short");
 	for (uint32_t i = 0; i < count; i++)
 		*ARRAY_PUSH(&known) = (Known){ marks[i], i };
 	array_sort(known.items, known.count, sizeof(Known), compare_marks);
-	if (shelf_find(shelf, digest, &item, error) < 0)
+	if (stock_find(stock, digest, &item, error) < 0)
 		return -1;
 	int given = item ? give_item(wire, item, &known, error) : 0;
 	if (given < 0)
@@ -104,7 +104,7 @@ static int answer_want(Wire *wire, Shelf *shelf, Reader *round, Error *error)
 	return wire_flush(wire, false, error);
 }
 
-int give_all(Wire *wire, Shelf *shelf, Error *error)
+int give_all(Wire *wire, Stock *stock, Error *error)
 {
 	for (;;) {
 		uint64_t size;
@@ -119,7 +119,7 @@ int give_all(Wire *wire, Shelf *shelf, Error *error)
 		if (!round.data)
 			return -1;
 		while (round.size > 0)
-			if (answer_want(wire, shelf, &round, error) < 0)
+			if (answer_want(wire, stock, &round, error) < 0)
 				return -1;
 	}
 }

@@ -7,6 +7,7 @@ ephrund_SOURCES += \
 	src/fleet/mirror/extension.c \
 	src/fleet/mirror/fetch.c \
 	src/fleet/mirror/give.c src/fleet/mirror/give.h \
+	src/fleet/mirror/image.c src/fleet/mirror/image.h \
 	src/fleet/mirror/memo.c src/fleet/mirror/memo.h \
 	src/fleet/mirror/mirror.h \
 	src/fleet/mirror/open.c \
@@ -15,7 +16,7 @@ ephrund_SOURCES += \
 	src/fleet/mirror/recover.c \
 	src/fleet/mirror/release.c \
 	src/fleet/mirror/send.c \
-	src/fleet/mirror/shelf.c src/fleet/mirror/shelf.h \
+	src/fleet/mirror/stock.c src/fleet/mirror/stock.h \
 	src/fleet/mirror/take.c src/fleet/mirror/take.h \
 	src/fleet/mirror/wire.c src/fleet/mirror/wire.h \
 	src/fleet/mirror/worker.c src/fleet/mirror/worker.h \

@@ -3,22 +3,23 @@
 
 #include "src/base/path.h"
 #include "src/fleet/mirror/give.h"
+#include "src/fleet/mirror/image.h"
 #include "src/fleet/mirror/mirror.h"
 #include "src/fleet/mirror/owner.h"
 
-static int offer_layer(Shelf *shelf, const Stack *stack, LayerId id, Json *layers, Error *error)
+static int offer_layer(Stock *stock, const Stack *stack, LayerId id, Json *layers, Error *error)
 {
 	const ShortText path = layer_tree_path(id);
 	Digest digest;
 
-	if (shelf_add_layer(shelf, stack->fd, path.text, path.text, &digest, error) < 0)
+	if (stock_add_layer(stock, stack->fd, path.text, path.text, &digest, error) < 0)
 		return -1;
 	json_append(layers, json_new_string(digest_format(&digest).text));
 	return 0;
 }
 
 /* The pool only gains, so as it was at any time since the git layer was made, it will do. */
-static int offer_trees(Shelf *shelf, const Record *record, Json *params, Error *error)
+static int offer_trees(Stock *stock, const Record *record, Json *params, Error *error)
 {
 	const Workspace *workspace = record->workspace;
 	const Stack *stack = record->sandbox->stack;
@@ -28,13 +29,13 @@ static int offer_trees(Shelf *shelf, const Record *record, Json *params, Error *
 	if (workspace->git_layer) {
 		const ShortText witness = layer_tree_path(stack_git_source(stack, workspace->git_layer));
 
-		if (offer_layer(shelf, stack, workspace->git_layer, layers, error) < 0 ||
-		    shelf_add_layer(shelf, stack->fd, path_name(stack->pool), witness.text, &pool, error) < 0)
+		if (offer_layer(stock, stack, workspace->git_layer, layers, error) < 0 ||
+		    stock_add_layer(stock, stack->fd, path_name(stack->pool), witness.text, &pool, error) < 0)
 			return -1;
 		json_set_string(params, "pool", digest_format(&pool).text);
 	}
 	for (size_t i = 0; i < workspace->mounted.count; i++)
-		if (offer_layer(shelf, stack, workspace->mounted.items[i], layers, error) < 0)
+		if (offer_layer(stock, stack, workspace->mounted.items[i], layers, error) < 0)
 			return -1;
 	return 0;
 }
@@ -42,8 +43,8 @@ static int offer_trees(Shelf *shelf, const Record *record, Json *params, Error *
 static int open_once(const Record *record, const Json *order, bool distrusts, Error *error)
 {
 	const Sandbox *sandbox = record->sandbox;
-	_cleanup_(shelf_clear)
-		Shelf shelf = { memo_open(sandbox->supervisor->instance.state_directory), .distrusts = distrusts };
+	_cleanup_(stock_clear)
+		Stock stock = { memo_open(sandbox->supervisor->instance.state_directory), .distrusts = distrusts };
 	_cleanup_(exchange_clear) Exchange exchange = { 0 };
 	_cleanup_json_ Json *params = record_params(record);
 
@@ -52,10 +53,13 @@ static int open_once(const Record *record, const Json *order, bool distrusts, Er
 	json_set_string(params, "name", record->workspace->name);
 	if (order)
 		json_set(params, "order", json_copy(order));
-	if (offer_trees(&shelf, record, params, error) < 0 ||
+	const char *image = json_get_string(order, "image");
+	if (offer_trees(&stock, record, params, error) < 0 ||
+	    (image &&
+	     travelling_image_offer(&stock, sandbox->supervisor->instance.state_directory, image, params, error) < 0) ||
 	    exchange_begin(&exchange, record, "mirror.open", params, error) < 0)
 		return -1;
-	_cleanup_json_ Json *answer = exchange_finish(&exchange, give_all(&exchange.wire, &shelf, error), error);
+	_cleanup_json_ Json *answer = exchange_finish(&exchange, give_all(&exchange.wire, &stock, error), error);
 	return answer ? 0 : -1;
 }
 

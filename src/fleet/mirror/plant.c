@@ -107,6 +107,8 @@ static int plant_other(const Entry *entry, int directory)
 static int plant_entry(Planting *planting, const Entry *entry, int directory, Error *error)
 {
 	planting->entries++;
+	if (planting->is_plain && (entry->kind == ENTRY_ABSENT || entry->kind == ENTRY_OPAQUE))
+		return refuse_peer(error, "'%.100s' as a deletion in an image", entry->name);
 	if (entry_is_directory(entry))
 		return plant_directory(planting, entry, directory, error);
 	if (planting->adds && faccessat(directory, entry->name, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
@@ -128,4 +130,12 @@ int plant_tree(Planting *planting, const Digest *root, int directory, Error *err
 		if (plant_entry(planting, entry, directory, error) < 0)
 			return -1;
 	return 0;
+}
+
+int plant_new(Planting *planting, const Digest *root, int parent, const char *name, Error *error)
+{
+	_cleanup_close_ int fd =
+		mkdirat(parent, name, 0755) < 0 ? -1 : open_beneath(parent, name, O_RDONLY | O_DIRECTORY, 0);
+
+	return fd < 0 ? error_errno(error, "cannot store a directory") : plant_tree(planting, root, fd, error);
 }

@@ -75,8 +75,8 @@ static int find_changes(const Record *record, Tree *before, Tree *after, ChangeS
 		       : add_touched(before, after, &paths, changes, error);
 }
 
-/* Without a @shelf, a file is not on offer. */
-static int write_version(Buffer *edits, const char *path, const Version *version, Shelf *shelf, Error *error)
+/* Without a @stock, a file is not on offer. */
+static int write_version(Buffer *edits, const char *path, const Version *version, Stock *stock, Error *error)
 {
 	static const EntryKind kinds[] = { [VERSION_FILE] = ENTRY_FILE,
 					   [VERSION_LINK] = ENTRY_LINK,
@@ -88,7 +88,7 @@ static int write_version(Buffer *edits, const char *path, const Version *version
 
 	if (version->kind == VERSION_LINK && version_read(version, TREE_PATH_MAX, &target, error) < 0)
 		return -1;
-	if (version->kind == VERSION_FILE && shelf && shelf_add_file(shelf, version, &entry.digest, error) < 0)
+	if (version->kind == VERSION_FILE && stock && stock_add_file(stock, version, &entry.digest, error) < 0)
 		return -1;
 	entry.target = buffer_text(&target);
 	entry_write(edits, &entry);
@@ -97,21 +97,21 @@ static int write_version(Buffer *edits, const char *path, const Version *version
 
 static int send_changes(const Record *record, const ChangeSet *changes, StringList *missed, Error *error)
 {
-	_cleanup_(shelf_clear)
-		Shelf shelf = { .memo = memo_open(record->sandbox->supervisor->instance.state_directory) };
+	_cleanup_(stock_clear)
+		Stock stock = { .memo = memo_open(record->sandbox->supervisor->instance.state_directory) };
 	_cleanup_(exchange_clear) Exchange exchange = { 0 };
 	_cleanup_(buffer_clear) Buffer edits = { 0 };
 	_cleanup_json_ Json *params = record_params(record);
 
 	ARRAY_FOREACH(change, changes)
 		if (write_version(&edits, change->path, &change->before, NULL, error) < 0 ||
-		    write_version(&edits, change->path, &change->after, &shelf, error) < 0)
+		    write_version(&edits, change->path, &change->after, &stock, error) < 0)
 			return -1;
-	const Digest digest = shelf_add_bytes(&shelf, &edits);
+	const Digest digest = stock_add_bytes(&stock, &edits);
 	json_set_string(params, "edits", digest_format(&digest).text);
 	if (exchange_begin(&exchange, record, "mirror.edit", params, error) < 0)
 		return -1;
-	_cleanup_json_ Json *answer = exchange_finish(&exchange, give_all(&exchange.wire, &shelf, error), error);
+	_cleanup_json_ Json *answer = exchange_finish(&exchange, give_all(&exchange.wire, &stock, error), error);
 	JSON_FOREACH(path, json_get(answer, "missed"))
 		if (path->type == JSON_STRING && changes_find(changes, path->string) &&
 		    !path_has_part(path->string, ".git"))

@@ -102,7 +102,7 @@ Session *worker_acquire(const LinkRequest *call, Error *error)
 
 /* All that a twin has written, as one directory. */
 typedef struct Picture {
-	Shelf shelf;
+	Stock stock;
 	Digest digest;
 	const Stack *stack;
 	char *joined;
@@ -110,7 +110,7 @@ typedef struct Picture {
 
 static void picture_clear(Picture *picture)
 {
-	shelf_clear(&picture->shelf);
+	stock_clear(&picture->stock);
 	if (picture->joined)
 		remove_tree(picture->stack->fd, picture->joined);
 	free(picture->joined);
@@ -156,11 +156,11 @@ static int take_picture(const LinkRequest *call, const Session *twin, Picture *p
 	_cleanup_free_ char *upper = path_join(workspace_path(twin->id).text, WORKSPACE_UPPER);
 
 	picture->stack = twin->sandbox->stack;
-	picture->shelf.memo = memo_open(call->supervisor->instance.state_directory);
-	picture->shelf.distrusts = json_get_boolean(call->params, "distrust");
+	picture->stock.memo = memo_open(call->supervisor->instance.state_directory);
+	picture->stock.distrusts = json_get_boolean(call->params, "distrust");
 	if (twin->workspace.sealed.count > 0 && join_written(twin, picture, error) < 0)
 		return -1;
-	return shelf_add_upper(&picture->shelf, picture->stack->fd, picture->joined ?: upper, &picture->digest, error);
+	return stock_add_upper(&picture->stock, picture->stack->fd, picture->joined ?: upper, &picture->digest, error);
 }
 
 static bool has_processes(Session *twin)
@@ -191,7 +191,7 @@ static int worker_fetch(LinkRequest *call, Error *error)
 	if (!frozen)
 		session_release(TAKE_POINTER(twin));
 	buffer_append(&wire.out, picture.digest.bytes, DIGEST_SIZE);
-	return give_all(&wire, &picture.shelf, error);
+	return give_all(&wire, &picture.stock, error);
 }
 
 static int check_is_home(const LinkRequest *call, Session *twin, Error *error)

@@ -4,11 +4,13 @@
 #include <limits.h>
 
 #include "overlay/durable.h"
+#include "overlay/git/manifest.h"
 #include "overlay/history.h"
 #include "overlay/layer.h"
 #include "src/base/path.h"
 #include "src/fleet/link/nodes.h"
 #include "src/fleet/mirror/cache.h"
+#include "src/fleet/mirror/image.h"
 #include "src/fleet/mirror/mirror.h"
 #include "src/fleet/mirror/plant.h"
 #include "src/supervisor/enrolment.h"
@@ -30,7 +32,15 @@ typedef struct Opening {
 	Digest digests[LAYERS_MAX + 1];
 	LayerList layers; /* 0 for each that is missing */
 	bool lacks_pool;
+	const Json *image; /* as it is offered, or NULL */
+	Digest image_tree;
+	char *image_id; /* once it is here */
 } Opening;
+
+static void opening_clear(Opening *opening)
+{
+	free(opening->image_id);
+}
 
 static int read_trees(Opening *opening, Error *error)
 {
@@ -39,6 +49,9 @@ static int read_trees(Opening *opening, Error *error)
 
 	opening->layers.count = json_count(layers);
 	opening->has_git = pool != NULL;
+	opening->image = json_get(opening->call->params, "image");
+	if (opening->image && !digest_parse(json_get_string(opening->image, "tree"), &opening->image_tree))
+		return refuse_peer(error, "an image without a digest");
 	if (opening->layers.count >= LAYERS_MAX || (pool && opening->layers.count == 0) ||
 	    (pool && !digest_parse(pool, &opening->digests[opening->layers.count])))
 		return refuse_peer(error, "a list of layers that no sandbox has");
@@ -123,14 +136,12 @@ static int plant_layer(const Opening *opening, const Taker *taker, const Digest 
 	_cleanup_layer_ LayerWriter writer = { 0 };
 	_cleanup_free_ char *path = layer_begin_raw(&writer, opening->stack, error);
 
-	if (!path)
+	/* So that it can be the mirror's git layer, it has a list of repositories, and none is on that. */
+	if (!path || plant_new(&planting, digest, writer.fd, "tree", error) < 0 ||
+	    manifest_write(&(Manifest){ 0 }, path, error) < 0)
 		return -1;
-	_cleanup_close_ int tree =
-		mkdirat(writer.fd, "tree", 0755) < 0 ? -1 : open_beneath(writer.fd, "tree", O_RDONLY | O_DIRECTORY, 0);
-	if (tree < 0 || symlinkat(digest_format(digest).text, writer.fd, DIGEST_LINK) < 0)
+	if (symlinkat(digest_format(digest).text, writer.fd, DIGEST_LINK) < 0)
 		return error_errno(error, "cannot make a layer in %s", path);
-	if (plant_tree(&planting, digest, tree, error) < 0)
-		return -1;
 	writer.entries = planting.entries + 1;
 	writer.bytes = planting.bytes;
 	return layer_commit(&writer, id, error);
@@ -174,12 +185,18 @@ static int take_trees(Opening *opening, Taker *taker, Error *error)
 	for (size_t i = 0; i <= layers->count; i++)
 		if (i < layers->count ? !layers->items[i] : opening->lacks_pool)
 			wanted[count++] = opening->digests[i];
+	bool lacks_image = opening->image && !opening->image_id;
+	if (lacks_image)
+		wanted[count++] = opening->image_tree;
 	if (take_listings(taker, wanted, count, error) < 0 || take_files(taker, error) < 0)
 		return -1;
 	for (size_t i = 0; i < layers->count; i++)
 		if (!layers->items[i] &&
 		    plant_layer(opening, taker, &opening->digests[i], &layers->items[i], error) < 0)
 			return -1;
+	if (lacks_image && !(opening->image_id = travelling_image_plant(opening->request->sandbox, opening->image,
+									taker, &opening->image_tree, error)))
+		return -1;
 	return opening->lacks_pool ? plant_pool(opening->stack, taker, &opening->digests[layers->count], error) : 0;
 }
 
@@ -243,10 +260,17 @@ static int add_twin(const Opening *opening, const Terms *terms, Error *error)
 static int choose_terms(const Opening *opening, Terms *terms, Error *error)
 {
 	const LinkRequest *call = opening->call;
+	_cleanup_json_ Json *order = json_new(JSON_OBJECT);
 
-	if ((remote_twin_terms
-		     ? remote_twin_terms(opening->request, call->node, json_get(call->params, "order"), terms, error)
-		     : session_terms_choose(opening->request, &(Terms){ 0 }, terms, error)) < 0)
+	if (json_get(call->params, "order") && json_get(call->params, "order")->type == JSON_OBJECT)
+		json_set_all(order, json_get(call->params, "order"));
+	if (opening->image)
+		json_free(json_detach(order, "image"));
+	if (opening->image_id)
+		json_set_string(order, "image", opening->image_id);
+	terms_clear(terms);
+	if ((remote_twin_terms ? remote_twin_terms(opening->request, call->node, order, terms, error)
+			       : session_terms_choose(opening->request, &(Terms){ 0 }, terms, error)) < 0)
 		return -1;
 	/* Only its owner may close it. */
 	terms->lapses = 0;
@@ -279,17 +303,22 @@ static int open_twin(Opening *opening, CacheUse *use, Error *error)
 	if (id)
 		return take_files(&taker, error);
 	sandbox_want_tidy(mirror, TIDY_COLLECT);
+	opening->image_id = opening->image ? travelling_image_find(mirror, opening->image) : NULL;
+	bool lacks_image = opening->image && !opening->image_id;
+	/* What is refused is refused before anything travels. */
 	if (choose_terms(opening, &terms, error) < 0 || find_layers(opening, error) < 0)
 		return -1;
 	int result = take_trees(opening, &taker, error);
 	use->added_bytes = taker.bytes;
-	return result < 0 ? -1 : add_twin(opening, &terms, error);
+	return result < 0 || (lacks_image && choose_terms(opening, &terms, error) < 0)
+		       ? -1
+		       : add_twin(opening, &terms, error);
 }
 
 int worker_open(LinkRequest *call, Error *error)
 {
 	_cleanup_(cache_use_end) CacheUse use = { 0 };
-	Opening opening = { .call = call };
+	_cleanup_(opening_clear) Opening opening = { .call = call };
 
 	if (read_trees(&opening, error) < 0)
 		return -1;

@@ -5,49 +5,49 @@
 #include "src/fleet/mirror/memo.h"
 
 /* A file at `path` beneath `root`, or else `bytes`. */
-typedef struct ShelfItem {
+typedef struct StockItem {
 	Digest digest;
 	int root;
 	char *path;
 	uint64_t size;
 	Buffer bytes;
-} ShelfItem;
+} StockItem;
 
-typedef struct ShelfTree {
+typedef struct StockTree {
 	int fd;
 	Digest digest;
 	bool surveyed;
 	bool has_key;
 	Digest key;
-} ShelfTree;
+} StockTree;
 
 /* Starts with `memo` alone. */
-typedef struct Shelf {
+typedef struct Stock {
 	Memo *memo;
 	bool distrusts; /* what the memo says of files */
 	bool spoiled; /* something that it offered has since changed */
 	size_t entries; /* that it has listed */
 	void *index;
 	struct {
-		ShelfTree *items;
+		StockTree *items;
 		size_t count;
 		size_t capacity;
 	} trees;
-} Shelf;
+} Stock;
 
-void shelf_clear(Shelf *shelf);
+void stock_clear(Stock *stock);
 
 /* Offers all that is in a directory which a session writes. */
-int shelf_add_upper(Shelf *shelf, int directory, const char *path, Digest *digest, Error *error);
+int stock_add_upper(Stock *stock, int directory, const char *path, Digest *digest, Error *error);
 /*
  * The same for one whose files never change. Its digest is remembered for as long as the directory @witness is the
  * same, and then it is read only if it is asked for.
  */
-int shelf_add_layer(Shelf *shelf, int directory, const char *path, const char *witness, Digest *digest, Error *error);
-/* The tree of @version must outlive the shelf. */
-int shelf_add_file(Shelf *shelf, const Version *version, Digest *digest, Error *error);
+int stock_add_layer(Stock *stock, int directory, const char *path, const char *witness, Digest *digest, Error *error);
+/* The tree of @version must outlive the stock. */
+int stock_add_file(Stock *stock, const Version *version, Digest *digest, Error *error);
 /* Takes over @bytes. */
-Digest shelf_add_bytes(Shelf *shelf, Buffer *bytes);
+Digest stock_add_bytes(Stock *stock, Buffer *bytes);
 
 /* *@item is NULL if it is not on offer. */
-int shelf_find(Shelf *shelf, const Digest *digest, const ShelfItem **item, Error *error);
+int stock_find(Stock *stock, const Digest *digest, const StockItem **item, Error *error);

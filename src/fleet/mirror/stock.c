@@ -1,4 +1,4 @@
-#include "src/fleet/mirror/shelf.h"
+#include "src/fleet/mirror/stock.h"
 
 #include <search.h>
 #include <sys/xattr.h>
@@ -11,7 +11,7 @@
 #define ENTRIES_MAX 16000000
 
 typedef struct Survey {
-	Shelf *shelf;
+	Stock *stock;
 	int root;
 	bool immutable;
 	Error *error;
@@ -19,52 +19,52 @@ typedef struct Survey {
 
 static void item_free(void *pointer)
 {
-	ShelfItem *item = pointer;
+	StockItem *item = pointer;
 
 	buffer_clear(&item->bytes);
 	free(item->path);
 	free(item);
 }
 
-void shelf_clear(Shelf *shelf)
+void stock_clear(Stock *stock)
 {
-	memo_flush(shelf->memo);
-	tdestroy(TAKE_POINTER(shelf->index), item_free);
-	ARRAY_FOREACH(tree, &shelf->trees)
+	memo_flush(stock->memo);
+	tdestroy(TAKE_POINTER(stock->index), item_free);
+	ARRAY_FOREACH(tree, &stock->trees)
 		close_fd(&tree->fd);
-	free(shelf->trees.items);
+	free(stock->trees.items);
 }
 
-static void put(Shelf *shelf, ShelfItem item)
+static void put(Stock *stock, StockItem item)
 {
-	ShelfItem *copy = xmalloc(sizeof(ShelfItem));
+	StockItem *copy = xmalloc(sizeof(StockItem));
 
 	*copy = item;
-	ShelfItem **found = tsearch(copy, &shelf->index, digest_compare);
+	StockItem **found = tsearch(copy, &stock->index, digest_compare);
 	if (!found)
 		out_of_memory();
 	if (*found != copy)
 		item_free(copy);
 }
 
-Digest shelf_add_bytes(Shelf *shelf, Buffer *bytes)
+Digest stock_add_bytes(Stock *stock, Buffer *bytes)
 {
 	const Digest digest = digest_of_bytes(buffer_text(bytes), bytes->size);
 
-	put(shelf, (ShelfItem){ .digest = digest, .bytes = TAKE_STRUCT(*bytes) });
+	put(stock, (StockItem){ .digest = digest, .bytes = TAKE_STRUCT(*bytes) });
 	return digest;
 }
 
 /* -1 and errno. @entry has the size that the file is taken to have. */
 static int add_file(const Survey *survey, int directory, const char *path, Entry *entry)
 {
-	Shelf *shelf = survey->shelf;
+	Stock *stock = survey->stock;
 	struct stat status;
 	Digest key;
 	Digest later;
 	bool has_key = memo_key(directory, path_name(path), survey->immutable, "file", &key);
 
-	if (!has_key || shelf->distrusts || !memo_find(shelf->memo, &key, &entry->digest)) {
+	if (!has_key || stock->distrusts || !memo_find(stock->memo, &key, &entry->digest)) {
 		_cleanup_close_ int fd = open_regular_beneath(directory, path_name(path), &status);
 
 		if (fd < 0)
@@ -76,15 +76,15 @@ static int add_file(const Survey *survey, int directory, const char *path, Entry
 			return -1;
 		if (has_key && (uint64_t)status.st_size == entry->size &&
 		    memo_key(fd, "", survey->immutable, "file", &later) && digest_equal(&key, &later))
-			memo_note(shelf->memo, &key, &entry->digest);
+			memo_note(stock->memo, &key, &entry->digest);
 	}
-	put(shelf, (ShelfItem){ entry->digest, survey->root, xstrdup(path), .size = entry->size });
+	put(stock, (StockItem){ entry->digest, survey->root, xstrdup(path), .size = entry->size });
 	return 0;
 }
 
-int shelf_add_file(Shelf *shelf, const Version *version, Digest *digest, Error *error)
+int stock_add_file(Stock *stock, const Version *version, Digest *digest, Error *error)
 {
-	const Survey survey = { shelf, version->root, version->immutable, error };
+	const Survey survey = { stock, version->root, version->immutable, error };
 	_cleanup_close_ int directory = open_parent_beneath(version->root, version->path);
 	Entry entry = { .size = version->size };
 
@@ -99,7 +99,7 @@ static int fail_unless_gone(const Survey *survey, const char *path)
 {
 	if (errno != ENOENT && errno != ENOTDIR && errno != ELOOP && errno != EINVAL)
 		return error_errno(survey->error, "cannot read %s", *path ? path : ".");
-	survey->shelf->spoiled = true;
+	survey->stock->spoiled = true;
 	return 0;
 }
 
@@ -146,8 +146,8 @@ static int add_directory(const Survey *survey, int fd, const char *path, Digest 
 
 	if (list_directory(fd, &names) < 0 && fail_unless_gone(survey, path) < 0)
 		return -1;
-	survey->shelf->entries += names.count;
-	if (survey->shelf->entries > ENTRIES_MAX)
+	survey->stock->entries += names.count;
+	if (survey->stock->entries > ENTRIES_MAX)
 		return error_set(survey->error, ERROR_LIMIT, "there are more than %d files and directories",
 				 ENTRIES_MAX);
 	strlist_sort_paths(&names);
@@ -157,21 +157,21 @@ static int add_directory(const Survey *survey, int fd, const char *path, Digest 
 		if (tree_check_path(child, survey->error) < 0 || add_entry(survey, fd, child, &listing) < 0)
 			return -1;
 	}
-	*digest = shelf_add_bytes(survey->shelf, &listing);
+	*digest = stock_add_bytes(survey->stock, &listing);
 	return 0;
 }
 
-static int survey_tree(Shelf *shelf, ShelfTree *tree, bool immutable, Error *error)
+static int survey_tree(Stock *stock, StockTree *tree, bool immutable, Error *error)
 {
 	tree->surveyed = true;
-	if (add_directory(&(Survey){ shelf, tree->fd, immutable, error }, tree->fd, "", &tree->digest) < 0)
+	if (add_directory(&(Survey){ stock, tree->fd, immutable, error }, tree->fd, "", &tree->digest) < 0)
 		return -1;
-	if (tree->has_key && !shelf->spoiled)
-		memo_note(shelf->memo, &tree->key, &tree->digest);
+	if (tree->has_key && !stock->spoiled)
+		memo_note(stock->memo, &tree->key, &tree->digest);
 	return 0;
 }
 
-static ShelfTree *open_tree(Shelf *shelf, int directory, const char *path, Error *error)
+static StockTree *open_tree(Stock *stock, int directory, const char *path, Error *error)
 {
 	int fd = openat(directory, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
@@ -179,53 +179,53 @@ static ShelfTree *open_tree(Shelf *shelf, int directory, const char *path, Error
 		error_errno(error, "cannot open %s", path);
 		return NULL;
 	}
-	ShelfTree *tree = ARRAY_PUSH(&shelf->trees);
+	StockTree *tree = ARRAY_PUSH(&stock->trees);
 	tree->fd = fd;
 	return tree;
 }
 
-int shelf_add_upper(Shelf *shelf, int directory, const char *path, Digest *digest, Error *error)
+int stock_add_upper(Stock *stock, int directory, const char *path, Digest *digest, Error *error)
 {
-	ShelfTree *tree = open_tree(shelf, directory, path, error);
+	StockTree *tree = open_tree(stock, directory, path, error);
 
-	if (!tree || survey_tree(shelf, tree, false, error) < 0)
+	if (!tree || survey_tree(stock, tree, false, error) < 0)
 		return -1;
 	*digest = tree->digest;
 	return 0;
 }
 
-int shelf_add_layer(Shelf *shelf, int directory, const char *path, const char *witness, Digest *digest, Error *error)
+int stock_add_layer(Stock *stock, int directory, const char *path, const char *witness, Digest *digest, Error *error)
 {
-	ShelfTree *tree = open_tree(shelf, directory, path, error);
+	StockTree *tree = open_tree(stock, directory, path, error);
 
 	if (!tree)
 		return -1;
 	tree->has_key = memo_key(directory, witness, true, path, &tree->key);
-	if ((!tree->has_key || shelf->distrusts || !memo_find(shelf->memo, &tree->key, &tree->digest)) &&
-	    survey_tree(shelf, tree, true, error) < 0)
+	if ((!tree->has_key || stock->distrusts || !memo_find(stock->memo, &tree->key, &tree->digest)) &&
+	    survey_tree(stock, tree, true, error) < 0)
 		return -1;
 	*digest = tree->digest;
 	return 0;
 }
 
 /* The one that has @digest, or else any that may hold it. */
-static ShelfTree *choose_unsurveyed(const Shelf *shelf, const Digest *digest)
+static StockTree *choose_unsurveyed(const Stock *stock, const Digest *digest)
 {
-	ShelfTree *choice = NULL;
+	StockTree *choice = NULL;
 
-	ARRAY_FOREACH(tree, &shelf->trees)
+	ARRAY_FOREACH(tree, &stock->trees)
 		if (!tree->surveyed && (!choice || digest_equal(&tree->digest, digest)))
 			choice = tree;
 	return choice;
 }
 
-int shelf_find(Shelf *shelf, const Digest *digest, const ShelfItem **item, Error *error)
+int stock_find(Stock *stock, const Digest *digest, const StockItem **item, Error *error)
 {
-	ShelfItem **found;
+	StockItem **found;
 
-	for (ShelfTree *tree;
-	     !(found = tfind(digest, &shelf->index, digest_compare)) && (tree = choose_unsurveyed(shelf, digest));)
-		if (survey_tree(shelf, tree, true, error) < 0)
+	for (StockTree *tree;
+	     !(found = tfind(digest, &stock->index, digest_compare)) && (tree = choose_unsurveyed(stock, digest));)
+		if (survey_tree(stock, tree, true, error) < 0)
 			return -1;
 	*item = found ? *found : NULL;
 	return 0;
