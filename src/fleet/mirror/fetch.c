@@ -112,10 +112,12 @@ static int fetch_once(const Fetch *fetch, Error *error)
 		return -1;
 	_cleanup_json_ Json *answer =
 		exchange_finish(&exchange, take_picture(fetch, &taker, &digest, &is_new, error), error);
-	if (!answer)
-		return -1;
-	if (is_new && !fetch->is_still && json_get_boolean(answer, "running"))
-		return error_set(error, ERROR_BUSY, "it is running");
+	if (!answer || (is_new && !fetch->is_still && json_get_boolean(answer, "running"))) {
+		/* Or a worker could fill the disk with one transfer after another that it never ends. */
+		if (is_new)
+			depot_prune(fetch->depot, &taker.needed);
+		return answer ? error_set(error, ERROR_BUSY, "it is running") : -1;
+	}
 	int64_t former = TAKE(record->bond.epoch, json_get_integer(answer, "epoch"));
 	if (is_new)
 		return adopt(record, &taker, &digest, error);
