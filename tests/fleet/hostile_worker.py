@@ -1,5 +1,5 @@
 """
-hostile_worker.py EPHRUN_NODE URL NAME PLAY_FILE: joins a test's fleet in a worker's place, through the real ephrun-node.
+hostile_worker.py EPHRUN_NODE URL NAME PLAY_FILE: joins a test's fleet as a worker, through the real ephrun-node.
 It answers each mirror.fetch with the play that PLAY_FILE then names, in bytes written from docs/fleet-work.md.
 """
 
@@ -124,7 +124,7 @@ def main() -> None:
     join = {"type": "join", "urls": [sys.argv[2]], "name": sys.argv[3], "holder": "hostile"}
     socket.send_fds(control, [json.dumps(join).encode()], [counters])
     control.send(json.dumps({"type": "advert", "urgent": True, "advert": {"worker": True}}).encode())
-    subprocess.Popen([sys.argv[1]], stdin=theirs)
+    subprocess.Popen([sys.argv[1]], stdin=theirs.fileno())
     theirs.close()
     while (received := socket.recv_fds(control, 1 << 17, 2))[0]:
         message = json.loads(received[0])

@@ -121,8 +121,9 @@ static int add_entry(const Survey *survey, int directory, const char *path, Buff
 			return fail_unless_gone(survey, path);
 	} else if (S_ISLNK(status.st_mode)) {
 		entry.kind = ENTRY_LINK;
-		if (!(entry.target = target = read_link(directory, entry.name)))
+		if (!(target = read_link(directory, entry.name)))
 			return fail_unless_gone(survey, path);
+		entry.target = target;
 	} else if (S_ISDIR(status.st_mode)) {
 		_cleanup_close_ int fd = open_beneath(directory, entry.name, O_RDONLY | O_DIRECTORY, 0);
 
