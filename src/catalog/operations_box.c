@@ -12,7 +12,7 @@ static const Field tunnel_fields[] = {
 	{ "id", VALUE_STRING, .help = "A UUID." },
 	{ "container_port", VALUE_INTEGER, .help = "The port in the box." },
 	{ "subdomain", VALUE_STRING, .optional = true, .help = "The name that was asked for." },
-	{ "state", VALUE_STRING, .help = "pending, active, expired, failed or removed." },
+	{ "state", VALUE_STRING, .help = "pending, active, expired (or revoked), failed or removed." },
 	{ "public", VALUE_BOOLEAN, .help = "It is a shared URL. If not, it works on the supervisor's machine alone." },
 	{ "url", VALUE_STRING, .optional = true, .help = "What reaches the port." },
 	{ "public_url", VALUE_STRING, .optional = true, .help = "The same, public or not, under sandbox.runtime.v1's name." },

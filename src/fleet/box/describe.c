@@ -3,6 +3,7 @@
 #include "src/fleet/box/records.h"
 #include "src/fleet/place/risk.h"
 #include "src/supervisor/manage/confine.h"
+#include "src/supervisor/own_call.h"
 #include "src/supervisor/recovery.h"
 #include "src/supervisor/session_terms.h"
 
@@ -37,15 +38,29 @@ static void add_times(Json *item, const Json *record)
 	box_set_time(item, "updated_at", json_get_integer(record, "updated_ms"));
 }
 
-static Json *describe_tunnel(const Json *tunnel, bool has_session)
+static void add_shared_url(Supervisor *supervisor, Json *tunnel)
+{
+	_cleanup_json_ Json *params = json_new(JSON_OBJECT);
+	Error ignored;
+
+	jobs_step_aside(supervisor->jobs);
+	_cleanup_json_ Json *all =
+		BOX_CAN_SHARE ? own_call(supervisor, OPERATION_SHARE_LS, params, NULL, &ignored) : NULL;
+	jobs_step_in(supervisor->jobs);
+	JSON_FOREACH(share, json_get(all, "shares"))
+		if (text_equal(json_get_string(share, "id"), json_get_string(tunnel, "share_id")))
+			box_copy(tunnel, share, "url");
+}
+
+static Json *describe_tunnel(Supervisor *supervisor, const Json *tunnel, bool has_session)
 {
 	Json *item = json_copy(tunnel);
-	int64_t expires_ms = json_get_integer(tunnel, "expires_ms");
 
-	if (json_get_string(tunnel, "url"))
-		json_set_string(item, "public_url", json_get_string(tunnel, "url"));
-	if (text_equal(json_get_string(tunnel, "state"), "active") &&
-	    (!has_session || (expires_ms > 0 && expires_ms <= wall_ms())))
+	if (has_session && json_get(item, "share_id"))
+		add_shared_url(supervisor, item);
+	if (json_get_string(item, "url"))
+		json_set_string(item, "public_url", json_get_string(item, "url"));
+	if (text_equal(json_get_string(item, "state"), "active") && (!has_session || !json_get(item, "url")))
 		json_set_string(item, "state", has_session ? "expired" : "removed");
 	return item;
 }
@@ -81,7 +96,7 @@ Json *box_describe(Supervisor *supervisor, const Json *box)
 	json_set_string(item, "isolation_level", level);
 	Json *tunnels = json_set(item, "tunnels", json_new(JSON_ARRAY));
 	JSON_FOREACH(tunnel, json_get(box, "tunnels"))
-		json_append(tunnels, describe_tunnel(tunnel, session));
+		json_append(tunnels, describe_tunnel(supervisor, tunnel, session));
 	box_set_time(item, "expires_at", expires_ms);
 	add_times(item, box);
 	return item;

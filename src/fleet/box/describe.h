@@ -3,6 +3,18 @@
 
 #include "src/supervisor/request.h"
 
+/* In a build without these parts, their operations have no handlers. */
+#if WITH_HTTP
+#define BOX_CAN_SHARE true
+#else
+#define BOX_CAN_SHARE false
+#endif
+#if WITH_MISSIONS
+#define BOX_CAN_START_MISSIONS true
+#else
+#define BOX_CAN_START_MISSIONS false
+#endif
+
 /* None of these may be called under `box_lock`. */
 bool box_has_session(Supervisor *supervisor, const Json *box);
 Json *box_describe(Supervisor *supervisor, const Json *box);

@@ -244,6 +244,10 @@ static int plan_agent(Request *request, const Json *box, Json *order, Json **nex
 
 	if (!command)
 		return -1;
+	if (json_get_string(params, "task") && !BOX_CAN_START_MISSIONS) {
+		error_set(error, ERROR_UNSUPPORTED, "this ephrun was built without missions");
+		return error_hint(error, "configure it without --disable-missions");
+	}
 	if (json_get_string(params, "task")) {
 		Json *mission = json_set(order, "mission", json_new(JSON_OBJECT));
 

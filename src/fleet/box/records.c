@@ -28,8 +28,7 @@ void box_set_time(Json *object, const char *key, int64_t milliseconds)
 	char text[64];
 
 	gmtime_r(&seconds, &parts);
-	strftime(text, sizeof(text), "%FT%TZ", &parts);
-	json_set_string(object, key, text);
+	json_set_string(object, key, strftime(text, sizeof(text), "%FT%TZ", &parts) > 0 ? text : "");
 }
 
 /* 0 if there is no file, and none is to be made. */
@@ -38,7 +37,7 @@ static int open_records(Supervisor *supervisor, bool create, Error *error)
 	if (db)
 		return 1;
 	_cleanup_free_ char *path = path_join(supervisor->instance.state_directory, "boxes.db");
-	/* It holds variables and shared URLs, and SQLite gives its log the same mode. */
+	/* It holds variables, and SQLite gives its log the same mode. */
 	int fd = open(path, O_WRONLY | O_CLOEXEC | (create ? O_CREAT : 0), 0600);
 
 	if (fd < 0)

@@ -295,6 +295,11 @@ Json *wish_add_tunnel(Request *request, Json *box, int64_t port, const char *sub
 	_cleanup_free_ char *id = box_new_id();
 	bool is_public = json_get_boolean(request->params, "share");
 
+	if (is_public && !BOX_CAN_SHARE) {
+		error_set(error, ERROR_UNSUPPORTED, "this ephrun was built without shared URLs");
+		error_hint(error, "configure it without --disable-http, or leave out --share");
+		return NULL;
+	}
 	if (check_tunnel(json_get(box, "tunnels"), port, error) < 0)
 		return NULL;
 	Json *tunnel = json_append(json_get(box, "tunnels"), json_new(JSON_OBJECT));

@@ -103,19 +103,13 @@ static bool open_tunnel(Work *work, const Json *wanted)
 	_cleanup_json_ Json *result =
 		call(work, is_public ? OPERATION_SHARE_CREATE : OPERATION_PORT, json_get_string(wanted, "id"), params);
 	json_set_string(tunnel, "state", result ? "active" : "failed");
-	box_copy(tunnel, result, "url");
+	/* A shared URL is a secret, which only the record of shares holds. */
+	if (!is_public)
+		box_copy(tunnel, result, "url");
 	box_copy(tunnel, result, "plain_url");
 	box_copy(tunnel, result, "expires_ms");
 	if (result && is_public)
 		json_set_string(tunnel, "share_id", json_get_string(result, "id"));
-	/* A repeat of the call does not tell a shared URL again. */
-	if (result && !json_get(tunnel, "url")) {
-		_cleanup_json_ Json *all = call(work, OPERATION_SHARE_LS, "", json_new(JSON_OBJECT));
-
-		JSON_FOREACH(share, json_get(all, "shares"))
-			if (text_equal(json_get_string(share, "id"), json_get_string(result, "id")))
-				box_copy(tunnel, share, "url");
-	}
 	return !work->failure;
 }
 
@@ -470,7 +464,7 @@ static int check_room(const Json *operation, Error *error)
 	ARRAY_FOREACH(work, &underway)
 		alike += text_equal((*work)->box_id, json_get_string(operation, "sandbox_id"));
 	/* It is the way to end the others. */
-	if (text_equal(json_get_string(operation, "kind"), "delete") && alike < 2 * BOX_UNFINISHED_EACH_MAX)
+	if (text_equal(json_get_string(operation, "kind"), "delete") && alike / 2 < BOX_UNFINISHED_EACH_MAX)
 		return 0;
 	if (alike < BOX_UNFINISHED_EACH_MAX && underway.count < BOX_UNFINISHED_MAX)
 		return 0;
