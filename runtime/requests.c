@@ -199,13 +199,13 @@ pid_t runtime_command_pid(Runtime *runtime, uint32_t number)
 
 int runtime_freeze(Runtime *runtime, Error *error)
 {
-	_cleanup_close_ int still = -1;
+	Message request = { .type = REQUEST_FREEZE };
 
-	if (runtime && runtime->detour &&
-	    (runtime_fetch(runtime, error) < 0 ||
-	     (still = runtime->detour->hold_still(runtime->detour_context, error)) < 0))
-		return -1;
-	if (ask(runtime, &(Message){ .type = REQUEST_FREEZE }, NULL, error) < 0)
+	if (!runtime || !runtime->detour)
+		return ask(runtime, &request, NULL, error);
+	_cleanup_close_ int still =
+		runtime_fetch(runtime, error) < 0 ? -1 : runtime->detour->hold_still(runtime->detour_context, error);
+	if (still < 0 || ask(runtime, &request, NULL, error) < 0)
 		return -1;
 	runtime->frozen = true;
 	return 0;

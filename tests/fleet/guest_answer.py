@@ -24,7 +24,7 @@ def main() -> None:
         if kind in ("file", "huge"):
             frame(FILE, text(path) + struct.pack("=IQ", 0o6755, 0))
             frame(CONTENT, struct.pack("Q", 0) + b"hostile\n")
-            for _ in range(150_000 if kind == "huge" else 0):
+            for _ in range(80_000 if kind == "huge" else 0):
                 frame(CONTENT, struct.pack("Q", 1) + b"x")
             frame(FILE_END, struct.pack("Q", 8))
         elif kind == "directory":

@@ -13,7 +13,8 @@
 #include "src/fleet/driver/spec.h"
 #include "src/fleet/driver/wire/places.h"
 
-#define SYNC_TIMEOUT_MS HOUR_MS
+#define FILL_TIMEOUT_MS HOUR_MS
+#define FETCH_TIMEOUT_MS (10 * MINUTE_MS)
 #define COMPLAINT_MAX (64 * KIB)
 
 /* What it has to complain of is "ephrun: MESSAGE\n", and perhaps "hint: HINT\n". */
@@ -45,12 +46,13 @@ static int run_at_home(Session *session, const char *role, int64_t timeout_ms, E
 
 int guest_fetch_changes(Session *session, int64_t timeout_ms, Error *error)
 {
-	return desk_has_guest(session) ? run_at_home(session, "level", timeout_ms ?: SYNC_TIMEOUT_MS, error) : 0;
+	return desk_has_guest(session) ? run_at_home(session, "level", timeout_ms ?: FETCH_TIMEOUT_MS, error) : 0;
 }
 
 static char *user_name(void)
 {
-	struct passwd entry, *found = NULL;
+	struct passwd *found = NULL;
+	struct passwd entry;
 	char strings[4 * KIB];
 
 	getpwuid_r(getuid(), &entry, strings, sizeof(strings), &found);
@@ -132,7 +134,7 @@ int guest_ensure(Session *session, Error *error)
 	bool is_new = !desk_has_guest(session);
 	if (is_new ? create_guest(session, &plan, plan_path, error) < 0 : guest_plan_save(plan_path, &plan, error) < 0)
 		return -1;
-	if (!is_new || run_at_home(session, "fill", SYNC_TIMEOUT_MS, error) == 0)
+	if (!is_new || run_at_home(session, "fill", FILL_TIMEOUT_MS, error) == 0)
 		return 0;
 	dismiss_guest(session);
 	return -1;

@@ -112,7 +112,8 @@ static int64_t sync_and_mirror(Listeners *mirrors, bool *failing)
 	_cleanup_(strlist_clear) StringList ports = { 0 };
 	_cleanup_(guest_plan_clear) GuestPlan plan = { 0 };
 	const int64_t began = monotonic_ms();
-	sigset_t all, former;
+	sigset_t all;
+	sigset_t former;
 	Error error;
 
 	sigfillset(&all);

@@ -6,8 +6,10 @@
 #include "src/fleet/driver/wire/places.h"
 #include "src/fleet/driver/wire/plan.h"
 
+/* In memory where possible, so that the changes can still be fetched from a guest whose disk is full. */
+#define GUEST_RECORDS GUEST_STATE "/records"
 /* As the last sync brought it. */
-#define GUEST_PLAN GUEST_STATE "/plan"
+#define GUEST_PLAN GUEST_RECORDS "/plan"
 
 /* The guest has no network device. These take its connections, for home to make. */
 typedef struct Porter {

@@ -4,6 +4,7 @@
  */
 #include <inttypes.h>
 #include <sys/file.h>
+#include <sys/mount.h>
 #include <sys/utsname.h>
 
 #include "src/base/file.h"
@@ -14,7 +15,7 @@
 
 static char *inventory_path(uint64_t generation)
 {
-	return xasprintf(GUEST_STATE "/inventory-%" PRIu64, generation);
+	return xasprintf(GUEST_RECORDS "/inventory-%" PRIu64, generation);
 }
 
 /* The first line with a name or an id is the one that counts. */
@@ -30,6 +31,7 @@ static void put_first(const char *path, const char *line)
 /* A guest whose system is read-only goes without. */
 static void furnish(const GuestPlan *plan)
 {
+	mount("records", GUEST_RECORDS, "tmpfs", MS_NOSUID | MS_NODEV, "mode=0700");
 	if (guest_switches_user(plan)) {
 		_cleanup_free_ char *user =
 			xasprintf("%s:x:%u:%u::%s:/bin/sh\n", plan->user_name, plan->user, plan->group, plan->home);
@@ -88,7 +90,7 @@ int guest_sync(Reader header, Channel *request, Channel *answer, Error *error)
 		return error_errno(error, "cannot lock " GUEST_STATE);
 	if (guest_plan_get(&header, &plan, error) < 0)
 		return -1;
-	if (access(GUEST_PLAN, F_OK) < 0)
+	if (mkdir(GUEST_RECORDS, 0700) == 0)
 		furnish(&plan);
 	if (guest_plan_save(GUEST_PLAN, &plan, error) < 0 || inventory_load(path, &inventory, error) < 0)
 		return -1;

@@ -1,5 +1,8 @@
 /* Home's half of a sync. */
+#include <string.h>
 #include <sys/file.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
 
 #include "src/base/file.h"
 #include "src/base/path.h"
@@ -53,27 +56,84 @@ static int push(const Transfer *transfer, bool pulls, Error *error)
 	return frame.type == FRAME_APPLIED ? 0 : frame_to_error(&frame, error);
 }
 
-static int exchange(const GuestPlan *plan, bool pulls, StringList *ports, Error *error)
+typedef struct Outcome {
+	int result;
+	Error error;
+	size_t port_count;
+	uint16_t ports[PORTS_MAX];
+} Outcome;
+
+static int exchange(const GuestPlan *plan, bool pulls, Outcome *outcome)
 {
 	_cleanup_free_ char *path = xasprintf(HOME_STATE "/%s", plan->guest);
 	_cleanup_(channel_close) Channel channel = { .fd = -1, .patience_ms = (int)plan->patience_ms };
 	_cleanup_(inventory_clear) Inventory inventory = { 0 };
 	const Transfer transfer = { plan, &inventory, &channel, .at_home = true };
+	Error *error = &outcome->error;
 	Frame done;
 	Error unsaved;
 
 	if (inventory_load(path, &inventory, error) < 0 || home_connect(&channel, error) < 0 ||
-	    push(&transfer, pulls, error) < 0)
+	    push(&transfer, pulls, error) < 0 || (inventory.altered && inventory_save(path, &inventory, error) < 0) ||
+	    (!pulls && channel_expect(&channel, &done, error) < 0) ||
+	    (!pulls && done.type != FRAME_DONE && frame_to_error(&done, error) < 0))
 		return error_context(error, "cannot move the session's files into its guest");
+	if (!pulls)
+		return 0;
 	/* What has come stays recorded in any case, or it would go back as an edit of home's. */
 	if (transfer_receive(&transfer, &done, error) < 0) {
 		inventory_save(path, &inventory, &unsaved);
 		return error_context(error, "cannot fetch the guest's changes");
 	}
-	while (ports && done.payload.size >= sizeof(uint32_t) && ports->count < PORTS_MAX)
-		strlist_take(ports, xasprintf("%u", reader_u32(&done.payload) & UINT16_MAX));
-	inventory.generation += pulls;
-	return pulls || inventory.altered ? inventory_save(path, &inventory, error) : 0;
+	while (done.payload.size >= sizeof(uint32_t) && outcome->port_count < PORTS_MAX)
+		outcome->ports[outcome->port_count++] = (uint16_t)reader_u32(&done.payload);
+	inventory.generation++;
+	return inventory_save(path, &inventory, error);
+}
+
+/* Init knows a command's processes by their parents, and by their soft RLIMIT_LOCKS. */
+static void leave_command(void)
+{
+	struct rlimit mark;
+
+	if (getrlimit(RLIMIT_LOCKS, &mark) == 0)
+		setrlimit(RLIMIT_LOCKS, &(struct rlimit){ mark.rlim_max, mark.rlim_max });
+	setsid();
+	close_range(STDIN_FILENO, STDERR_FILENO, 0);
+	if (fork() != 0)
+		_exit(EXIT_SUCCESS);
+}
+
+/*
+ * In a process that killing the command does not reach, and that shares our lock. One that was cut short would leave
+ * files unrecorded, and the next would send them over the guest's newer ones.
+ */
+static int exchange_apart(const GuestPlan *plan, bool pulls, StringList *ports, Error *error)
+{
+	_cleanup_(buffer_clear) Buffer heard = { 0 };
+	Outcome outcome = { 0 };
+	int ends[2];
+
+	if (pipe2(ends, O_CLOEXEC) < 0)
+		return error_errno(error, "cannot make a pipe");
+	_cleanup_close_ int answer = ends[0];
+	pid_t pid = fork();
+	if (pid == 0) {
+		leave_command();
+		outcome.result = exchange(plan, pulls, &outcome);
+		write_all(ends[1], &outcome, sizeof(outcome));
+		_exit(EXIT_SUCCESS);
+	}
+	close(ends[1]);
+	if (pid > 0)
+		TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
+	if (read_all(answer, sizeof(outcome), &heard) < 0 || heard.size != sizeof(outcome))
+		return error_set(error, ERROR_FAILED, "the exchange of files with the guest was cut short");
+	memcpy(&outcome, heard.data, sizeof(outcome));
+	for (size_t i = 0; ports && i < outcome.port_count; i++)
+		strlist_take(ports, xasprintf("%u", outcome.ports[i]));
+	*error = outcome.error;
+	return outcome.result;
 }
 
 /* Under the lock. A guest that breaks the rules is not asked again. */
@@ -81,7 +141,7 @@ static int exchange_or_give_up(const GuestPlan *plan, bool pulls, StringList *po
 {
 	if (mkdir(HOME_STATE, 0700) < 0 && errno != EEXIST)
 		return error_errno(error, "cannot make " HOME_STATE);
-	if (exchange(plan, pulls, ports, error) == 0)
+	if (exchange_apart(plan, pulls, ports, error) == 0)
 		return 0;
 	if (error->code != ERROR_UNAVAILABLE)
 		return error_hint(error, "mend that and try again; or 'ephrun shutdown' gives up the guest, and keeps "

@@ -21,6 +21,16 @@
 #include "src/fleet/driver/guest/home.h"
 #include "src/fleet/driver/wire/strays.h"
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+
+/* LeakSanitizer needs ptrace, which a strict session lacks, and no variable reaches a stand-in to say so. */
+const char *__asan_default_options(void)
+{
+	return "detect_leaks=0";
+}
+#endif
+
 static int run(const GuestPlan *plan, char **argv, Error *error)
 {
 	_cleanup_(order_clear) Order order = { .timeout_seconds = (uint32_t)strtoul(argv[1], NULL, 10),

@@ -127,7 +127,7 @@ static int visit_all(const Walk *walk, int parent, const char *name, const char 
 	ARRAY_FOREACH(child, &names) {
 		_cleanup_free_ char *child_path = path_join(path, *child);
 
-		if (text_equal(*child, walk->draft))
+		if (strcmp(*child, walk->draft) == 0)
 			unlinkat(directory, *child, 0);
 		else if (guest_plan_find_tree(walk->transfer->plan, child_path) == walk->tree &&
 			 visit(walk, directory, *child, child_path, error) < 0)

@@ -140,7 +140,8 @@ static int relay_attended(StandIn *self, bool helper, Error *error)
 static int send_order(StandIn *self, Order *order, Error *error)
 {
 	_cleanup_(buffer_clear) Buffer payload = { 0 };
-	struct stat output, errors;
+	struct stat output;
+	struct stat errors;
 
 	order->umask = umask(0);
 	order->terminal = self->plan->attached && tcgetattr(STDIN_FILENO, &self->modes) == 0;
