@@ -185,6 +185,7 @@ static void write_output(Relay *relay)
 
 static void take_output(Relay *relay, int fd, Reader payload)
 {
+	relay->result->received[fd == STDERR_FILENO] += payload.size;
 	if (relay->options->discard_output || relay->output_closed[fd] || payload.size == 0)
 		return;
 	relay->output = payload;

@@ -27,6 +27,7 @@ typedef struct RelayResult {
 	bool timed_out;
 	bool has_news; /* the supervisor's answer tells of a limit or a refusal */
 	bool interrupted; /* our terminal sent SIGINT, and the command died of it */
+	uint64_t received[2]; /* bytes of stdout and of stderr */
 	int write_errnum; /* why some of its output was lost, or 0 */
 } RelayResult;
 

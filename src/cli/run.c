@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 
 #include "src/base/file.h"
+#include "src/catalog/protocol.h"
 #include "src/cli/input.h"
 #include "src/cli/relay.h"
 #include "src/cli/terminal.h"
@@ -74,7 +75,7 @@ static void answer_from_stream(Call *call, const RelayResult *relayed)
 }
 
 /* The supervisor that started the command is gone. The next one finds the session, and deals with it. */
-static void answer_from_next_supervisor(Call *call)
+static void answer_from_next_supervisor(Call *call, bool captures)
 {
 	static const char *const shared[] = { "directory", "sandbox_id", "environment", "capture" };
 	_cleanup_json_ Json *params = json_new(JSON_OBJECT);
@@ -86,6 +87,8 @@ static void answer_from_next_supervisor(Call *call)
 	for (size_t i = 0; i < ARRAY_SIZE(shared); i++)
 		if (json_get(call->params, shared[i]))
 			json_set(params, shared[i], json_copy(json_get(call->params, shared[i])));
+	if (captures)
+		json_set_boolean(params, "capture", true);
 	call_begin(&waiting, -1);
 	call_finish(&waiting);
 	json_free(call->failure);
@@ -93,7 +96,39 @@ static void answer_from_next_supervisor(Call *call)
 	call->result = TAKE_POINTER(waiting.result);
 }
 
-static void learn_ending(Call *call, const RelayResult *relayed, const Console *console)
+static void warn(Console *console, char *text)
+{
+	_cleanup_json_ Json *params = json_new(JSON_OBJECT);
+
+	json_set_string(params, "message", text);
+	console_notify(console, NOTIFICATION_WARNING, params);
+	free(text);
+}
+
+/* The stream of a session on another node ends with the supervisor, and the rest of the output is in its log. */
+static void finish_from_log(Call *call, const RelayResult *relayed, Console *console)
+{
+	static const char *const members[] = { "stdout", "stderr" };
+	const char *id = json_get_string(call->started, "id");
+
+	warn(console,
+	     xasprintf("the supervisor was restarted, so this only waits for %s; 'ephrun attach %s' joins it", id, id));
+	answer_from_next_supervisor(call, true);
+	if (!call->result)
+		return;
+	bool is_whole = call->operation->id == OPERATION_RUN && json_get_integer(call->result, "dropped") == 0;
+	for (int i = 0; i < 2; i++) {
+		_cleanup_json_ Json *all = json_detach(call->result, members[i]);
+
+		if (is_whole && all && all->type == JSON_STRING && all->length > relayed->received[i])
+			standard_write_all(STDOUT_FILENO + i, all->string + relayed->received[i],
+					   all->length - relayed->received[i]);
+	}
+	if (!is_whole)
+		warn(console, xasprintf("the rest of its output is not shown; 'ephrun logs %s' has what is kept", id));
+}
+
+static void learn_ending(Call *call, const RelayResult *relayed, Console *console)
 {
 	/* An agent's transcript is on the host only once the supervisor has answered. */
 	bool stream_says_all = !json_get_boolean(call->started, "settles") && !console->json && !relayed->has_news &&
@@ -104,8 +139,10 @@ static void learn_ending(Call *call, const RelayResult *relayed, const Console *
 		return;
 	}
 	call_finish(call);
-	if (call->lost)
-		answer_from_next_supervisor(call);
+	if (call->lost && relayed->ending == RELAY_CLOSED && !console->json)
+		finish_from_log(call, relayed, console);
+	else if (call->lost)
+		answer_from_next_supervisor(call, false);
 }
 
 bool run_command(Call *call, Json *params, Console *console)

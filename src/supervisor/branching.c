@@ -147,6 +147,7 @@ static int prepare(Request *request, const Workspace *workspace, const Terms *te
 	const Terms confined = {
 		.network = NETWORK_DENY,
 		.isolation = terms->isolation,
+		.node = terms->isolation == ISOLATION_MICROVM ? terms->node : NULL, /* we may have no driver */
 		.memory_bytes = terms->memory_bytes,
 		.cpu_millis = terms->cpu_millis,
 		.pids = terms->pids,

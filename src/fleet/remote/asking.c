@@ -44,11 +44,10 @@ static int spawn_helper(Errand *errand, Message *request, _unused_ Message *answ
 		.environment = &environment,
 		.directory = plan.directory,
 		.umask = plan.umask,
+		.stream = errand->call->stream,
 		.host_programs = plan.host_programs,
 	};
-	Message ours = { .type = REQUEST_SPAWN, .fds = { { errand->call->stream }, 1 } };
-	wire_put_command(&ours.body, &spec);
-	return runtime_relay(errand->twin->runtime, &ours, NULL, error);
+	return runtime_spawn_helper(errand->twin->runtime, &spec, error);
 }
 
 static int call_on_files(Errand *errand, Message *request, Message *answer, Error *error)

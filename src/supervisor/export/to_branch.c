@@ -59,7 +59,10 @@ static Session *add_hidden(Request *request, const Workspace *model, Error *erro
 		return NULL;
 	workspace_set_closure(&workspace, CLOSED_NOT);
 	return start_add_hidden(request, &workspace, SESSION_HIDDEN "export",
-				&(Terms){ .network = NETWORK_DENY, .isolation = former.isolation }, error);
+				&(Terms){ .network = NETWORK_DENY,
+					  .isolation = former.isolation,
+					  .node = former.isolation == ISOLATION_MICROVM ? former.node : NULL },
+				error);
 }
 
 static int run_script(BranchExport *job, Session *session, const char *script, Buffer *output, Error *error)
