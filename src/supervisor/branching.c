@@ -93,7 +93,7 @@ static int write_files(Stack *stack, const Workspace *workspace, Tree *head, Lay
 	_cleanup_tree_ Tree *view = workspace_view(stack, workspace, error);
 	_cleanup_(changes_clear) ChangeSet changes = { 0 };
 
-	if (!view || tree_list_top(view, 1, &paths, &opaque, error) < 0)
+	if (!view || tree_list_top(view, 1 + workspace->sealed.count, &paths, &opaque, error) < 0)
 		return -1;
 	ARRAY_FOREACH(path, &opaque)
 		if (tree_list_beneath(head, *path, &paths, error) < 0)
@@ -128,7 +128,8 @@ static int write_layers(Request *request, Session *hidden, const char *from, Pre
 	if (workspace_open_written(stack, workspace, &written, error) < 0)
 		return -1;
 	_cleanup_free_ char *directory = layer_begin_raw(&writer, stack, error);
-	if (!directory || own_layer_write(rules.git, written.items[0], &start, directory, error) < 0)
+	/* What it wrote on another node has come home as its one sealed layer. */
+	if (!directory || own_layer_write(rules.git, written.items[workspace->sealed.count], &start, directory, error) < 0)
 		return -1;
 	prepared->origin = start.origin;
 	return layer_commit(&writer, &prepared->git_layer, error);
@@ -140,14 +141,16 @@ static int prepare(Request *request, const Workspace *workspace, const Terms *te
 {
 	Sandbox *sandbox = request->sandbox;
 	Branches *branches = &sandbox->branches;
-	uint64_t key = key_of(request, workspace, from);
+	/* We may have no driver. What a node has prepared is for its own sessions alone. */
+	char *node = terms->isolation == ISOLATION_MICROVM ? terms->node : NULL;
+	uint64_t key = node ? hash_text(key_of(request, workspace, from), node) : key_of(request, workspace, from);
 	const PreparedBranch *known = find_prepared(sandbox, key);
 	LayerList held = workspace->mounted;
 	/* A filter may be a script that a session published, so it is held as tightly as the session that asks. */
 	const Terms confined = {
 		.network = NETWORK_DENY,
 		.isolation = terms->isolation,
-		.node = terms->isolation == ISOLATION_MICROVM ? terms->node : NULL, /* we may have no driver */
+		.node = node,
 		.memory_bytes = terms->memory_bytes,
 		.cpu_millis = terms->cpu_millis,
 		.pids = terms->pids,
