@@ -59,9 +59,9 @@ static int open_twin(Request *request, Session *session, Tether *tether, Error *
 	json_set(params, "git", describe_git(request->settings));
 	_cleanup_json_ Json *answer = tether_call(tether, (LinkCall){ .method = METHOD_OPEN, .params = params }, error);
 	if (!answer)
-		return -1;
+		return error_context(error, "on the node %s", tether->node);
 	if (!is_path(json_get_string(answer, "home")))
-		return error_set(error, ERROR_UNAVAILABLE, "it gave a malformed answer");
+		return error_set(error, ERROR_UNAVAILABLE, "the node %s gave a malformed answer", tether->node);
 	tether->home = xstrdup(json_get_string(answer, "home"));
 	int64_t level = json_get_integer(answer, "isolation");
 	if (level > MAX(session->terms.isolation, ISOLATION_STANDARD) && level <= ISOLATION_MICROVM &&
@@ -87,12 +87,8 @@ static Runtime *launch(Request *request, Session *session, Error *error)
 	_cleanup_(tether_unrefp) Tether *tether =
 		tether_new(request->supervisor, session->terms.node, random_hex(16).text, directory, error);
 
-	if (!tether || check_near(session, error) < 0)
+	if (!tether || check_near(session, error) < 0 || open_twin(request, session, tether, error) < 0)
 		return NULL;
-	if (open_twin(request, session, tether, error) < 0) {
-		error_format_context(error, "on the node %s", session->terms.node);
-		return NULL;
-	}
 	return note_run(tether, error) < 0 ? NULL : standin_start(session->sandbox, session->id, tether, error);
 }
 
