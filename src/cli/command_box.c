@@ -70,6 +70,7 @@ static void tell_progress(Report *report, const Json *result)
 
 	if (output) {
 		add_stream(&report->out, output, "stdout");
+		report->notes.terminal |= report->out.terminal;
 		add_stream(&report->notes, output, "stderr");
 		report_blocked(report, operation);
 	} else {
