@@ -129,7 +129,8 @@ static int write_layers(Request *request, Session *hidden, const char *from, Pre
 		return -1;
 	_cleanup_free_ char *directory = layer_begin_raw(&writer, stack, error);
 	/* What it wrote on another node has come home as its one sealed layer. */
-	if (!directory || own_layer_write(rules.git, written.items[workspace->sealed.count], &start, directory, error) < 0)
+	if (!directory ||
+	    own_layer_write(rules.git, written.items[workspace->sealed.count], &start, directory, error) < 0)
 		return -1;
 	prepared->origin = start.origin;
 	return layer_commit(&writer, &prepared->git_layer, error);
