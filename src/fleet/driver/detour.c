@@ -103,8 +103,7 @@ static int create_guest(Session *session, GuestPlan *plan, const char *plan_path
 	return -1;
 }
 
-/* Returns once it is deleted. */
-static void dismiss_guest(const Session *session)
+void guest_dismiss(const Session *session)
 {
 	_cleanup_free_ char *path = desk_path(session, DESK_QUIT);
 	_cleanup_close_ int quit = socket_connect(path, SOCK_STREAM);
@@ -136,7 +135,7 @@ int guest_ensure(Session *session, Error *error)
 		return -1;
 	if (!is_new || run_at_home(session, "fill", FILL_TIMEOUT_MS, error) == 0)
 		return 0;
-	dismiss_guest(session);
+	guest_dismiss(session);
 	return -1;
 }
 

@@ -103,6 +103,9 @@ static void detach(Session *session, bool ends)
 		guests_sweep(session->sandbox->supervisor, NULL);
 	else if (!session->ephemeral && commands_poll(session))
 		fetch_leftovers(session);
+	/* Otherwise its keeper sees to that in the background; but after `shutdown` nothing should run. */
+	if (session->sandbox->supervisor->stopping)
+		guest_dismiss(session);
 }
 
 static int amend(Session *session, const Terms *next, _unused_ Error *error)

@@ -7,10 +7,11 @@
 #include "src/base/socket.h"
 #include "src/base/text.h"
 #include "src/fleet/driver/guest/guest.h"
+#include "src/fleet/driver/guest/transfer.h"
 
 #define TCP_LISTENING 0x0a
 
-static void open_fixed(Porter *porter)
+static void open_fixed(Porter *porter, const GuestPlan *plan)
 {
 	_cleanup_free_ char *directory = path_parent(INSIDE_SOCKET);
 
@@ -21,12 +22,18 @@ static void open_fixed(Porter *porter)
 	make_directories(AT_FDCWD, directory, 0755);
 	porter->ephrun = socket_listen(INSIDE_SOCKET, SOCK_STREAM | SOCK_NONBLOCK);
 	chmod(INSIDE_SOCKET, 0666);
+	/* A client trusts only its own user's supervisor, and takes for that whoever last called listen(). */
+	if (guest_switches_user(plan) && seteuid(plan->user) == 0) {
+		listen(porter->ephrun, SOMAXCONN);
+		if (seteuid(0) < 0)
+			abort();
+	}
 }
 
 void porter_follow(Porter *porter, const GuestPlan *plan)
 {
 	if (!porter->is_open)
-		open_fixed(porter);
+		open_fixed(porter, plan);
 	listeners_match(&porter->ports, &plan->ports);
 	if (!plan->network || porter->outward >= 0)
 		return;
