@@ -3,7 +3,6 @@ RANKING_SOURCES = \
 	src/fleet/place/rank.c src/fleet/place/rank.h
 
 ephrund_SOURCES += $(RANKING_SOURCES) \
-	src/fleet/place/absent.c \
 	src/fleet/place/candidates.c src/fleet/place/candidates.h \
 	src/fleet/place/census.c src/fleet/place/census.h \
 	src/fleet/place/extension.c \
