@@ -1,7 +1,7 @@
 /*
  * `ephrun --complete WORD... TYPED`, for the scripts of contrib/completions. The first line says what belongs at the
- * cursor: "words", "files", "directories", or "command N" where the last N words and TYPED are another program's command
- * line. After "words" comes a line for each that begins with TYPED: the word, a tab, and what it means.
+ * cursor: "words", "files", "directories", or "command N" where the last N words and TYPED are another program's
+ * command line. After "words" comes a line for each that begins with TYPED: the word, a tab, and what it means.
  */
 #pragma once
 
