@@ -278,6 +278,7 @@ static void *keep(void *supervisor)
 	Error ignored;
 
 	while (is_wanted(&keeper)) {
+		member.traffic->pulse_ms = monotonic_ms();
 		if (monotonic_ms() - keeper.ticked_ms >= TICK_MS) {
 			keeper.ticked_ms = monotonic_ms();
 			member_refresh(supervisor, &ignored);

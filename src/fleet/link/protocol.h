@@ -39,6 +39,7 @@ enum {
 typedef struct TrafficCounters {
 	atomic_uint_least64_t sent_bytes;
 	atomic_uint_least64_t received_bytes;
+	atomic_int_least64_t pulse_ms; /* by monotonic_ms(); the supervisor sets it each second */
 } TrafficCounters;
 
 /* Letters, digits, '-' and '_', so that it is one word of a subject. */

@@ -97,6 +97,8 @@ static jsStreamConfig stream_config(const char *name, const char **subject, int6
 	config.Subjects = subject;
 	config.SubjectsLen = 1;
 	config.Storage = js_FileStorage;
+	/* Without an account of its own, a worker can have the server take its own answer for a request to do so. */
+	config.DenyDelete = config.DenyPurge = true;
 	config.Replicas = MAX(replicas, 1);
 	return config;
 }
@@ -113,7 +115,6 @@ static int prepare_bucket(Bucket bucket, int64_t lease_ms, int64_t replicas, Err
 	config.MaxMsgsPerSubject = 1;
 	config.MaxMsgSize = buckets[bucket].value_max;
 	config.Discard = js_DiscardNew;
-	config.DenyDelete = true;
 	config.RePublish = &republish;
 	if (bucket == BUCKET_LEASES)
 		config.MaxAge = (lease_ms ?: LEASE_DEFAULT_MS) * MILLISECOND_NS;

@@ -7,7 +7,8 @@
 typedef enum Bucket {
 	BUCKET_NODES, /* {"version", "advert"}: each node that has joined, until `node rm` */
 	BUCKET_DRAINS, /* DRAIN_ON or DRAIN_OFF */
-	BUCKET_LEASES, /* {"version", "epoch", "holder", "run", "lease_ms", "advert"}; the server expires them */
+	BUCKET_LEASES, /* {"version", "epoch", "holder", "run", "role", "lease_ms", "advert"}; the server expires them
+			*/
 	BUCKET_COUNT,
 } Bucket;
 

@@ -10,6 +10,7 @@
 #define RENEWALS_PER_LEASE 4
 /* Each renewal goes to every node, so those that a change causes are spaced. */
 #define RENEWAL_GAP_MS 200
+#define PULSE_PATIENCE_MS (5 * SECOND_MS)
 #define RETRY_FIRST_MS 100
 #define RETRY_MAX_MS (5 * SECOND_MS)
 
@@ -74,8 +75,19 @@ static Json *copy_advert(void)
 	return json_copy(keeper.advert);
 }
 
+/* Calls to a supervisor that is stopped or stuck would wait for ever, and placement would go on choosing it. */
+static int check_pulse(Error *error)
+{
+	if (monotonic_ms() - self.traffic->pulse_ms <= MAX(self.lease_ms, PULSE_PATIENCE_MS))
+		return 0;
+	error_set(error, ERROR_UNAVAILABLE, "the supervisor has stood still for too long to renew its lease");
+	return error_hint(error, "it joins again by itself");
+}
+
 static int renew(Error *error)
 {
+	if (check_pulse(error) < 0)
+		return -1;
 	keeper.hurried = false;
 	_cleanup_json_ Json *advert = copy_advert();
 
@@ -87,7 +99,7 @@ static int join(Error *error)
 {
 	keeper.lease.revision = 0;
 	/* Frames come last: without the name, we would answer for the node that has it. */
-	if (server_connect(self.settings, keeper.url, wake, error) < 0 ||
+	if (check_pulse(error) < 0 || server_connect(self.settings, keeper.url, wake, error) < 0 ||
 	    buckets_prepare(json_get_integer(self.settings, "lease_ms"), json_get_integer(self.settings, "replicas"),
 			    error) < 0 ||
 	    renew(error) < 0 || roster_begin(error) < 0 || switchboard_listen(error) < 0)

@@ -3,6 +3,7 @@
 #include "src/base/text.h"
 #include "src/fleet/link/node/buckets.h"
 #include "src/fleet/link/node/self.h"
+#include "src/fleet/link/node/server.h"
 
 #define ATTEMPTS_MAX 4
 
@@ -68,6 +69,7 @@ int lease_renew(NodeLease *lease, const Json *advert, Error *error)
 	self.lease_ms = lease_ms;
 	json_set_string(value, "holder", json_get_string(self.settings, "holder"));
 	json_set_integer(value, "run", self.run);
+	json_set_string(value, "role", role_name(server_role()));
 	json_set_integer(value, "lease_ms", lease_ms);
 	json_set(value, "advert", json_copy(advert));
 	for (int i = 0; i < ATTEMPTS_MAX; i++) {

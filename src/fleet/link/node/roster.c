@@ -14,6 +14,7 @@ typedef struct Member {
 	bool unread[BUCKET_COUNT];
 	bool recorded;
 	bool draining;
+	bool confined;
 	int64_t protocol;
 	int64_t epoch;
 	int64_t run;
@@ -129,6 +130,7 @@ static void apply(Member *member, Bucket bucket, const Entry *entry)
 		if (member->run != json_get_integer(value, "run"))
 			switchboard_probe_soon();
 		member->run = json_get_integer(value, "run");
+		member->confined = text_equal(json_get_string(value, "role"), role_name(ROLE_WORKER));
 		if (value)
 			take_advert(member, value);
 		if (member->epoch > 0 && json_get_integer(value, "lease_ms") != self.lease_ms)
@@ -263,6 +265,14 @@ bool roster_is_alive(const char *name)
 	const Member *member = find(name);
 
 	return member && member->epoch > 0;
+}
+
+bool roster_is_confined(const char *name)
+{
+	LOCKED(&lock);
+	const Member *member = find(name);
+
+	return member && member->confined;
 }
 
 bool roster_has(const char *name)

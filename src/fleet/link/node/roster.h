@@ -15,4 +15,6 @@ void roster_clear(void);
 /* Reads from the server. For a lease, *@epoch is 0 if there is none. */
 int roster_read(Bucket bucket, const char *name, int64_t *epoch, Error *error);
 bool roster_is_alive(const char *name);
+/* Whether it says that it has a worker's credentials. */
+bool roster_is_confined(const char *name);
 bool roster_has(const char *name);

@@ -177,12 +177,14 @@ void switchboard_call(const Json *call, FdList *fds)
 	fds->count = 0;
 	buffer_append_char(&circuit->opening, (char)kind);
 	buffer_append_text(&circuit->opening, json_get_string(call, "method"));
-	if (!is_order || server_role() != ROLE_WORKER) {
+	/* The server would drop it: nothing passes from one worker's account to another's. */
+	bool unreachable = !text_equal(peer, self.name) && roster_is_confined(peer);
+	if (server_role() != ROLE_WORKER || (!is_order && !unreachable)) {
 		send_opening(circuit);
 		return;
 	}
-	error_set(&error, ERROR_FORBIDDEN, "%s has a worker's credentials, which cannot give orders to node %s",
-		  self.name, peer);
+	error_set(&error, ERROR_FORBIDDEN, "%s has a worker's credentials, which cannot %s node %s", self.name,
+		  is_order ? "give orders to" : "reach", peer);
 	error_hint(&error, "run this on an operator's machine");
 	fail(circuit, &error);
 }
