@@ -18,8 +18,15 @@ void enrolment_hold(Enrolment *enrolment)
 		enrolment->held = lock_take(&enrolling);
 }
 
-void enrolment_end(Enrolment *enrolment)
+void enrolment_let_go(Enrolment *enrolment)
 {
 	if (enrolment->held)
 		pthread_mutex_unlock(TAKE_POINTER(enrolment->held));
+}
+
+void enrolment_end(Enrolment *enrolment)
+{
+	if (enrolment->ended)
+		TAKE_POINTER(enrolment->ended)(enrolment);
+	enrolment_let_go(enrolment);
 }

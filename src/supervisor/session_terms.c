@@ -148,14 +148,6 @@ int session_terms_adopt(Session *session, Terms *terms, Error *error)
 	return 0;
 }
 
-/* The enrolment cannot be held through the change, which may wait for the session's processes. */
-static int check_change(Request *request, const Session *session, const Terms *next, Error *error)
-{
-	_cleanup_enrolment_ Enrolment enrolment = { .terms = next, .count = 1, .former = &session->terms };
-
-	return enrolment_begin(request, &enrolment, error);
-}
-
 static int refuse_move(const Session *session, Error *error)
 {
 	error_set(error, ERROR_USAGE, "the session %s was made on %s%s, and stays there", session->name,
@@ -166,7 +158,9 @@ static int refuse_move(const Session *session, Error *error)
 int session_terms_replace(Request *request, Session *session, const Terms *next, Error *error)
 {
 	_cleanup_(terms_clear) Terms terms = terms_copy(next);
+	_cleanup_enrolment_ Enrolment enrolment = { .terms = &terms, .count = 1, .former = &session->terms };
 
+	terms_keep_sensitivity(&terms, &session->terms);
 	if (text_equal(terms.node, "auto"))
 		replace_string(&terms.node, xstrdup_or_null(session->terms.node));
 	else if (terms.node && elsewhere->is_here(request->supervisor, terms.node))
@@ -187,8 +181,10 @@ int session_terms_replace(Request *request, Session *session, const Terms *next,
 		error_set(error, ERROR_USAGE, "the project's place in the session %s cannot change", session->name);
 		return error_hint(error, "leave out --home-user, or choose another session's name");
 	}
-	if (check_change(request, session, &terms, error) < 0)
+	if (enrolment_begin(request, &enrolment, error) < 0)
 		return -1;
+	/* The change may wait for the session's processes. */
+	enrolment_let_go(&enrolment);
 	session_reap(session);
 	int amended = session->runtime ? facilities_amend(session, &terms, error) : 0;
 	if (amended < 0 || (amended == AMEND_NEEDS_RESTART && session_stop_if_idle(session, error) < 0))
@@ -198,6 +194,24 @@ int session_terms_replace(Request *request, Session *session, const Terms *next,
 	/* It must not go on under terms that it would not come back with. */
 	session_stop(session);
 	return -1;
+}
+
+int session_terms_meet(Request *request, Session *session, const Terms *scored, Error *error)
+{
+	/* A hidden one has its terms from another's, and one in a mirror from its owner. */
+	if (session->terms.isolation == ISOLATION_MICROVM || session_is_hidden(session) || session->sandbox->origin)
+		return 0;
+	_cleanup_(terms_clear) Terms needed = terms_copy(scored);
+	if (settle_site(request, &needed, false, error) < 0)
+		return -1;
+	if (needed.isolation == session->terms.isolation)
+		return 0;
+	_cleanup_(terms_clear) Terms next = terms_copy(&session->terms);
+	next.isolation = needed.isolation;
+	if (session_terms_replace(request, session, &next, error) < 0)
+		return error_context(error, "%s now needs the isolation level %s", session->name,
+				     isolation_name(next.isolation));
+	return session_start(request, session, error);
 }
 
 int session_terms_add(Request *request, Session *session, const Terms *asked, Error *error)

@@ -24,6 +24,8 @@ int session_terms_choose(Request *request, const Terms *asked, Terms *terms, Err
 int session_terms_add(Request *request, Session *session, const Terms *asked, Error *error);
 /* The same, with @next in place of its terms. */
 int session_terms_replace(Request *request, Session *session, const Terms *next, Error *error);
+/* Before a command: restarts the locked session, which is live, at a higher level if @scored now calls for one. */
+int session_terms_meet(Request *request, Session *session, const Terms *scored, Error *error);
 /* For a change that takes a restart: stops the locked session, which is live, unless it is paused or has processes. */
 int session_stop_if_idle(Session *session, Error *error);
 /* Stores @terms, which already hold in the locked session, and takes them over. */

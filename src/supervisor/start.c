@@ -265,7 +265,9 @@ int start_command(const Start *start, Session *session, CommandSpec *spec, const
 	_cleanup_(strlist_clear) StringList variables = { 0 };
 
 	spec->number = record.number;
-	if (facilities_admit(request, session, &variables, error) < 0 ||
+	/* The policy may have changed since it, or what it was forked or restored from, was made. */
+	if ((!start->created && session_terms_meet(request, session, &session->terms, error) < 0) ||
+	    facilities_admit(request, session, &variables, error) < 0 ||
 	    record_start(start, session, &record, spec, error) < 0) {
 		if (start->created)
 			session_delete(session);

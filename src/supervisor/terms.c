@@ -148,6 +148,15 @@ void terms_overlay(Terms *terms, const Terms *over)
 	}
 }
 
+void terms_keep_sensitivity(Terms *terms, const Terms *former)
+{
+	static const char *const names[] = { "public", "internal", "confidential", "restricted" };
+
+	if (find_name(names, ARRAY_SIZE(names), former->sensitivity) >
+	    find_name(names, ARRAY_SIZE(names), terms->sensitivity))
+		replace_string(&terms->sensitivity, xstrdup(former->sensitivity));
+}
+
 void terms_drop_agent(Terms *terms)
 {
 	remove_all(&terms->allow, &terms->agent_grants);
@@ -236,8 +245,11 @@ static void list_from_json(const Json *array, StringList *list)
 void terms_from_json(const Json *json, Terms *terms)
 {
 	EACH_TERM(term) {
+		const Json *member = json_get(json, term->member);
 		const char *text = json_get_string(json, term->member);
 
+		if (!member || member->type == JSON_NULL)
+			continue;
 		if (term->type == TERM_NETWORK)
 			terms->network = (NetworkMode)MAX(find_name(network_names, ARRAY_SIZE(network_names), text), 0);
 		else if (term->type == TERM_ISOLATION)
@@ -248,7 +260,7 @@ void terms_from_json(const Json *json, Terms *terms)
 		else if (is_number(term))
 			FIELD(int64_t, terms, term) = json_get_integer(json, term->member);
 		else if (is_list(term))
-			list_from_json(json_get(json, term->member), &FIELD(StringList, terms, term));
+			list_from_json(member, &FIELD(StringList, terms, term));
 		else if (text)
 			replace_string(&FIELD(char *, terms, term), xstrdup(text));
 	}

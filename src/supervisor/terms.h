@@ -74,6 +74,8 @@ bool terms_equal(const Terms *a, const Terms *b);
 bool terms_are_empty(const Terms *terms);
 /* Lays @over on @terms: what it says replaces, and its lists add. `deny` drops the rules and ports beneath it. */
 void terms_overlay(Terms *terms, const Terms *over);
+/* Gives @terms the higher sensitivity of the two, since a session keeps the data that it has had. */
+void terms_keep_sensitivity(Terms *terms, const Terms *former);
 /* Takes the profile away, and all that it added; and with it the mission and every credential. */
 void terms_drop_agent(Terms *terms);
 /* The same, if they are a mission's: for a session that comes of that one, and is not it. Gives whether they were. */

@@ -9,7 +9,52 @@
 #include "src/supervisor/access/guard.h"
 #include "src/supervisor/registry.h"
 
-/* From a count to the record that it allows. */
+/* What a change of limits has been allowed, and has yet to record. */
+typedef struct Claim {
+	const Enrolment *enrolment;
+	const char *tenant; /* its sandbox's */
+	Amounts more;
+} Claim;
+
+static pthread_mutex_t claims_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct {
+	Claim *items;
+	size_t count;
+	size_t capacity;
+} claims;
+
+static void drop_claim(const Enrolment *enrolment)
+{
+	HOLD(&claims_lock);
+
+	for (size_t i = 0; i < claims.count; i++)
+		if (claims.items[i].enrolment == enrolment)
+			claims.items[i] = claims.items[--claims.count];
+	if (claims.count > 0)
+		return;
+	free(TAKE_POINTER(claims.items));
+	claims.capacity = 0;
+}
+
+static void add_claim(const char *tenant, const Amounts *more, Enrolment *enrolment)
+{
+	HOLD(&claims_lock);
+
+	*ARRAY_PUSH(&claims) = (Claim){ enrolment, tenant, *more };
+	enrolment->ended = drop_claim;
+}
+
+static Amounts claimed_by(const char *tenant)
+{
+	HOLD(&claims_lock);
+	Amounts total = { 0 };
+
+	ARRAY_FOREACH(claim, &claims)
+		if (text_equal(claim->tenant, tenant))
+			amounts_add(&total, &claim->more);
+	return total;
+}
+
 static bool is_bounded(const Amounts *quota)
 {
 	return memcmp(quota, &(Amounts){ 0 }, sizeof(Amounts)) != 0;
@@ -34,17 +79,23 @@ static ShortText format_amount(Resource resource, int64_t amount)
 	return text;
 }
 
-/* A session without a limit could take any amount, whatever it was counted for. */
-static int check_limited(const char *tenant, const Amounts *quota, const Terms *terms, Error *error)
+static Amounts limits_of(const Terms *terms)
 {
-	const Amounts limits = { terms->cpu_millis, terms->memory_bytes, terms->disk_bytes, 1 };
+	return (Amounts){ terms->cpu_millis, terms->memory_bytes, terms->disk_bytes, 1 };
+}
+
+/* A session without a limit could take any amount, whatever it was counted for. One from before a quota may go on. */
+static int check_limited(const char *tenant, const Amounts *quota, const Enrolment *enrolment, Error *error)
+{
+	const Amounts limits = limits_of(enrolment->terms);
+	const Amounts former = enrolment->former ? limits_of(enrolment->former) : *quota;
 
 	for (Resource resource = 0; resource < RESOURCE_COUNT; resource++) {
 		const char *name = resource_name(resource);
 
-		if (!amount_of(quota, resource) || amount_of(&limits, resource))
+		if (!amount_of(quota, resource) || amount_of(&limits, resource) || !amount_of(&former, resource))
 			continue;
-		error_set(error, ERROR_LIMIT, "the tenant %s has a quota of %s, and the session has no limit on that",
+		error_set(error, ERROR_LIMIT, "the tenant %s has a quota of %s, so the session needs a limit on that",
 			  tenant, name);
 		return error_hint(error, "give it --%s, or set '%s' under [session] in the settings", name, name);
 	}
@@ -61,25 +112,31 @@ static Amounts total_of(const Census *census, const char *tenant)
 	return total;
 }
 
-static int check_room(const char *tenant, const Amounts *quota, const Census *census, const Enrolment *enrolment,
-		      Error *error)
+static Amounts growth_of(const Enrolment *enrolment)
 {
-	const Amounts used = total_of(census, tenant);
 	const Amounts each = demand_of(enrolment->terms);
 	const Amounts former = enrolment->former ? demand_of(enrolment->former) : (Amounts){ 0 };
-	Amounts wanted = { 0 };
+	Amounts more = { 0 };
 
 	for (size_t i = 0; i < enrolment->count; i++)
-		amounts_add(&wanted, &each);
+		amounts_add(&more, &each);
+	for (Resource resource = 0; resource < RESOURCE_COUNT; resource++)
+		*amount_at(&more, resource) = MAX(amount_of(&more, resource) - amount_of(&former, resource), 0);
+	return more;
+}
+
+static int check_room(const char *tenant, const Amounts *quota, const Amounts *used, const Amounts *growth,
+		      Error *error)
+{
 	for (Resource resource = 0; resource < RESOURCE_COUNT; resource++) {
 		int64_t most = amount_of(quota, resource);
-		int64_t more = amount_of(&wanted, resource) - amount_of(&former, resource);
+		int64_t more = amount_of(growth, resource);
 
-		if (!most || more <= 0 || amount_of(&used, resource) + more <= most)
+		if (!most || !more || amount_of(used, resource) + more <= most)
 			continue;
 		error_set(error, ERROR_LIMIT,
 			  "the tenant %s has %s of its quota of %s in %s taken, and this needs %s more", tenant,
-			  format_amount(resource, amount_of(&used, resource)).text, format_amount(resource, most).text,
+			  format_amount(resource, amount_of(used, resource)).text, format_amount(resource, most).text,
 			  resource_name(resource), format_amount(resource, more).text);
 		return error_hint(error,
 				  "publish or discard a session, or raise '%s' under [tenant %s] in the settings",
@@ -111,17 +168,6 @@ static int check_apart(const char *tenant, const Census *census, const Enrolment
 	return 0;
 }
 
-int quota_prepare(Request *request, const Terms *terms, Error *error)
-{
-	Amounts quota;
-
-	if (read_quota(request, request->sandbox->tenant, &quota, error) < 0)
-		return -1;
-	if (request->asked && (is_bounded(&quota) || terms->anti_affinity_keys.count > 0))
-		census_prepare(request->supervisor);
-	return 0;
-}
-
 int quota_enrol(Request *request, Enrolment *enrolment, Error *error)
 {
 	const char *tenant = request->sandbox->tenant;
@@ -133,15 +179,25 @@ int quota_enrol(Request *request, Enrolment *enrolment, Error *error)
 		return request->settings || !text_equal(tenant, DEFAULT_TENANT) ? -1 : 0;
 	if (!is_bounded(&quota) && enrolment->terms->anti_affinity_keys.count == 0)
 		return 0;
-	enrolment_hold(enrolment);
-	/* Work from before a quota can still be restored and changed. */
-	if ((!enrolment->former && request->operation != catalog_get(OPERATION_RESTORE) &&
-	     check_limited(tenant, &quota, enrolment->terms, error) < 0) ||
-	    census_take(request->supervisor, tenant, &census, error) < 0)
+	/* Work from before a quota can still be restored. */
+	if (request->operation != catalog_get(OPERATION_RESTORE) && check_limited(tenant, &quota, enrolment, error) < 0)
 		return -1;
-	return check_room(tenant, &quota, &census, enrolment, error) < 0
-		       ? -1
-		       : check_apart(tenant, &census, enrolment, error);
+	/* It locks only sandboxes that it finds unloaded, and ours is loaded, so two of us cannot wait for each other.
+	 */
+	census_prepare(request->supervisor);
+	enrolment_hold(enrolment);
+	/* Before the census, so that a change that is recorded in between counts twice and is not missed. */
+	Amounts used = claimed_by(tenant);
+	if (census_take(request->supervisor, tenant, &census, error) < 0)
+		return -1;
+	const Amounts recorded = total_of(&census, tenant);
+	const Amounts growth = growth_of(enrolment);
+	amounts_add(&used, &recorded);
+	if (check_room(tenant, &quota, &used, &growth, error) < 0 || check_apart(tenant, &census, enrolment, error) < 0)
+		return -1;
+	if (enrolment->former)
+		add_claim(tenant, &growth, enrolment);
+	return 0;
 }
 
 static void set_amounts(Json *object, const char *key, const Amounts *amounts, bool zero_is_none)

@@ -4,8 +4,6 @@
 #include "src/supervisor/enrolment.h"
 #include "src/supervisor/operations.h"
 
-/* Before any lock is held, so that quota_enrol() can count every session. */
-int quota_prepare(Request *request, const Terms *terms, Error *error);
 int quota_enrol(Request *request, Enrolment *enrolment, Error *error);
 
 Handler op_quota;

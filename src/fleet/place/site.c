@@ -5,7 +5,6 @@
 #include "src/fleet/place/candidates.h"
 #include "src/fleet/place/census.h"
 #include "src/fleet/place/policy.h"
-#include "src/fleet/place/quota.h"
 #include "src/fleet/place/rank.h"
 #include "src/supervisor/registry.h"
 #include "src/supervisor/session_terms.h"
@@ -255,8 +254,6 @@ int site_settle(Request *request, Terms *terms, bool may_move, Error *error)
 		return -1;
 	if (!may_move)
 		return keep_here(&placing, error);
-	if (quota_prepare(request, terms, error) < 0)
-		return -1;
 	if (!needs_choice(request, terms))
 		return 0;
 	if (prepare(&placing, error) < 0)

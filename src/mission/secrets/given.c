@@ -79,7 +79,7 @@ static int recall(const Session *session, const Key *key, StringList *given, siz
 }
 
 /* An MCP server also runs commands in sessions that it did not make. */
-static int remember_names(Session *session, const StringList *handed, Error *error)
+static int remember_names(Request *request, Session *session, const StringList *handed, Error *error)
 {
 	_cleanup_(terms_clear) Terms next = terms_copy(&session->terms);
 
@@ -88,7 +88,12 @@ static int remember_names(Session *session, const StringList *handed, Error *err
 
 		strlist_add_once(&next.secrets, name);
 	}
-	return terms_equal(&next, &session->terms) ? 0 : session_terms_adopt(session, &next, error);
+	if (terms_equal(&next, &session->terms))
+		return 0;
+	if (session_terms_meet(request, session, &next, error) < 0)
+		return -1;
+	next.isolation = session->terms.isolation;
+	return session_terms_adopt(session, &next, error);
 }
 
 static int conceal(Session *session, const StringList *given, Error *error)
@@ -121,7 +126,7 @@ int given_hand_over(Request *request, Session *session, const StringList *names,
 		error_set(error, ERROR_LIMIT, "a session is given at most %d secret values in its life", GIVEN_MAX);
 		return error_hint(error, "publish %s, and go on in a new session", session->name);
 	}
-	if (remember_names(session, &handed, error) < 0 ||
+	if (remember_names(request, session, &handed, error) < 0 ||
 	    (given.count > recorded && write_record(path, &key, &given, error) < 0) ||
 	    conceal(session, &given, error) < 0)
 		return -1;
