@@ -28,6 +28,15 @@ typedef struct Extension {
 	int (*site)(Request *request, Terms *terms, bool may_move, Error *error);
 	/* See enrolment_begin(). */
 	int (*enrol)(Request *request, Enrolment *enrolment, Error *error);
+	/*
+	 * Under the sandbox's `tidy_lock`: brings the last files of the closed session @workspace, or with 0 of all,
+	 * from wherever it ran. It fails if some stay there.
+	 */
+	int (*gather)(Sandbox *sandbox, int64_t workspace, Error *error);
+	/* Whether only `gc` may delete a closed session. */
+	bool (*spares)(const Stack *stack, const Workspace *workspace);
+	/* Before a collection, under the stack's lock: appends former states of sessions, whose layers must stay. */
+	int (*hold)(const Stack *stack, WorkspaceList *held, Error *error);
 	/* `shutdown` is about to stop every session. */
 	void (*shut_down)(Request *request);
 	/* The supervisor is exiting, and will wait for all jobs. */

@@ -6,6 +6,7 @@
 #include "overlay/squash.h"
 #include "overlay/sync_git.h"
 #include "src/base/clock.h"
+#include "src/supervisor/extension.h"
 #include "src/supervisor/journal/journal.h"
 #include "src/supervisor/limits/lifetime.h"
 #include "src/supervisor/overlaps.h"
@@ -68,13 +69,16 @@ static int squash_dead_files(Request *request, bool eager)
 
 static int sweep(Request *request, bool prune, Collected *collected, Error *error)
 {
-	_cleanup_(workspace_list_clear) WorkspaceList spares = { 0 };
+	_cleanup_(workspace_list_clear) WorkspaceList held = { 0 };
 	Sandbox *sandbox = request->sandbox;
 	int64_t sessions;
 	HOLD(&sandbox->stack_lock);
 
-	spare_list(sandbox, &spares);
-	if (collect_garbage(&sandbox->collector, sandbox->stack, &spares, collected, error) < 0)
+	spare_list(sandbox, &held);
+	for (const Extension *const *extension = extensions; *extension; extension++)
+		if ((*extension)->hold && (*extension)->hold(sandbox->stack, &held, error) < 0)
+			return -1;
+	if (collect_garbage(&sandbox->collector, sandbox->stack, &held, collected, error) < 0)
 		return -1;
 	/* The sync finds the repositories, and puts the git layer on objects that they still have. */
 	if (!prune || workspace_count(sandbox->stack, false, &sessions, error) < 0 || sessions > 0 ||
@@ -83,10 +87,18 @@ static int sweep(Request *request, bool prune, Collected *collected, Error *erro
 	return sync_git_prune(sandbox->stack, sandbox->checkout, error);
 }
 
+static bool is_spared(const Stack *stack, const Workspace *workspace)
+{
+	for (const Extension *const *extension = extensions; *extension; extension++)
+		if ((*extension)->spares && (*extension)->spares(stack, workspace))
+			return true;
+	return lifetime_has_closed(stack, workspace);
+}
+
 static int collect(Request *request, int64_t closed_before_ms, bool prune, Collected *collected, Error *error)
 {
 	const Retention retention = { request->caller.policy, closed_before_ms, .thorough = prune,
-				      .spares = prune ? NULL : lifetime_has_closed };
+				      .spares = prune ? NULL : is_spared };
 	Sandbox *sandbox = request->sandbox;
 	int surveyed = retention_review(&sandbox->collector, sandbox->stack, &retention, collected, error);
 
@@ -133,10 +145,20 @@ static int tidy(Request *request, int64_t closed_before_ms, bool prune, Collecte
 	return result;
 }
 
+int tidy_gather(Sandbox *sandbox, int64_t workspace, Error *error)
+{
+	for (const Extension *const *extension = extensions; *extension; extension++)
+		if ((*extension)->gather && (*extension)->gather(sandbox, workspace, error) < 0)
+			return -1;
+	return 0;
+}
+
 int tidy_collect(Request *request, int64_t closed_before_ms, Collected *collected, Error *error)
 {
 	HOLD(&request->sandbox->tidy_lock);
 
+	if (tidy_gather(request->sandbox, 0, error) < 0)
+		caller_warn(&request->caller, "%s", error->message);
 	spare_expire(request->sandbox, true);
 	launch_wait_retired(request->sandbox);
 	if (tidy(request, closed_before_ms, true, collected, error) < 0)

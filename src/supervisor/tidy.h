@@ -16,3 +16,5 @@ void tidy_flush_at_once(Sandbox *sandbox);
 int tidy_squash_head(Sandbox *sandbox, Error *error);
 /* Does it all now, and deletes the sessions that were closed until @closed_before_ms. */
 int tidy_collect(Request *request, int64_t closed_before_ms, Collected *collected, Error *error);
+/* The step `gather` of every extension. */
+int tidy_gather(Sandbox *sandbox, int64_t workspace, Error *error);

@@ -57,8 +57,17 @@ int bond_list_keys(const Stack *stack, const char *node, StringList *keys, Error
 	int exists = has_table(stack, error);
 
 	return exists <= 0 ? exists
-			   : db_get_strings(stack->db, "SELECT key FROM bonds WHERE node = ?", DB_VALUES(DB_TEXT(node)),
-					    keys, error);
+			   : db_get_strings(stack->db, "SELECT key FROM bonds WHERE node = coalesce(?, node)",
+					    DB_VALUES(DB_TEXT(node)), keys, error);
+}
+
+int bond_list_due(const Stack *stack, StringList *keys, Error *error)
+{
+	static const char sql[] = "SELECT key FROM bonds WHERE state = ? OR NOT EXISTS (SELECT 1 FROM workspaces"
+				  " WHERE id = bonds.workspace AND created = bonds.created AND closed_as = 0)";
+	int exists = has_table(stack, error);
+
+	return exists <= 0 ? exists : db_get_strings(stack->db, sql, DB_VALUES(DB_INT(BOND_UNWANTED)), keys, error);
 }
 
 int bond_save(const Stack *stack, const Bond *bond, Error *error)
@@ -112,9 +121,30 @@ int record_commit(Record *record, const Workspace *next, Error *error)
 	return 0;
 }
 
+bool record_twin_is_gone(const Record *record, const Error *error)
+{
+	_cleanup_json_ Json *params = record_params(record);
+	const LinkCall call = { record->bond.node, "mirror.find", params, .timeout_ms = MINUTE_MS };
+	Error unknown;
+	_cleanup_json_ Json *answer =
+		error->code == ERROR_NOT_FOUND ? link_call(record->sandbox->supervisor, &call, NULL, &unknown) : NULL;
+
+	return json_get_boolean(answer, "gone");
+}
+
+static bool is_overdue(void *exchange)
+{
+	return monotonic_ms() > ((const Exchange *)exchange)->deadline_ms;
+}
+
 int exchange_begin(Exchange *exchange, const Record *record, const char *method, const Json *params, Error *error)
 {
-	const LinkCall call = { .node = record->bond.node, .method = method, .params = params, .stream = LINK_BULK };
+	const LinkCall call = { .node = record->bond.node,
+				.method = method,
+				.params = params,
+				.stream = LINK_BULK,
+				.is_abandoned = is_overdue,
+				.context = exchange };
 
 	exchange->pending = link_begin(record->sandbox->supervisor, &call, error);
 	if (!exchange->pending)
@@ -127,7 +157,10 @@ Json *exchange_finish(Exchange *exchange, int result, Error *error)
 {
 	if (result < 0 && !exchange->wire.broken)
 		return NULL;
+	exchange->deadline_ms = monotonic_ms() + ANSWER_MAX_MS;
 	Json *answer = link_finish(exchange->pending, NULL, error);
+	if (!answer && is_overdue(exchange))
+		error_set(error, ERROR_UNAVAILABLE, "the other node gave no answer once the files had travelled");
 	if (result == 0)
 		return answer;
 	json_free(answer);

@@ -1,6 +1,7 @@
 /* What an owner knows of a twin: a row of `bonds` in the sandbox's records, a table that the first one makes. */
 #pragma once
 
+#include "src/base/clock.h"
 #include "src/fleet/link/link.h"
 #include "src/fleet/mirror/digest.h"
 #include "src/fleet/mirror/wire.h"
@@ -29,7 +30,10 @@ typedef struct Bond {
 /* 0 if the record has none that is wanted. */
 int bond_load(const Stack *stack, int64_t workspace, int64_t created_ms, Bond *bond, Error *error);
 int bond_load_key(const Stack *stack, const char *key, Bond *bond, Error *error);
+/* Of those with @node, or with NULL of all. */
 int bond_list_keys(const Stack *stack, const char *node, StringList *keys, Error *error);
+/* Of those whose record is closed or gone, or that are unwanted. */
+int bond_list_due(const Stack *stack, StringList *keys, Error *error);
 int bond_save(const Stack *stack, const Bond *bond, Error *error);
 int bond_forget(const Stack *stack, const Bond *bond, Error *error);
 
@@ -47,10 +51,18 @@ Json *record_params(const Record *record);
 /* Stores the record as @next, and the bond as it is, together. */
 int record_commit(Record *record, const Workspace *next, Error *error);
 
+/* After the failure @error of a call: whether the worker says that it has no such twin. Others can be "not found" too.
+ */
+bool record_twin_is_gone(const Record *record, const Error *error);
+
+/* For an answer, once all has been sent. The worker may have a large project to store or to read. */
+#define ANSWER_MAX_MS HOUR_MS
+
 /* A call with a stream. Starts as { 0 }. */
 typedef struct Exchange {
 	LinkPending *pending;
 	Wire wire;
+	int64_t deadline_ms;
 } Exchange;
 
 int exchange_begin(Exchange *exchange, const Record *record, const char *method, const Json *params, Error *error);

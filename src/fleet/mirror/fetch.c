@@ -13,6 +13,8 @@
 /* What may arrive at once from a session that has no limit on disk. */
 #define BYTES_MAX (256 * GIB)
 #define ENTRIES_MAX 16000000
+/* `max_files` leaves ignored files out, which come home too. Whoever then reads the record holds it to the setting. */
+#define ENTRIES_FACTOR 10
 
 typedef struct Fetch {
 	Record *record;
@@ -36,7 +38,7 @@ static int read_limits(Fetch *fetch, Error *error)
 		return -1;
 	int64_t most = settings->policy.max_files;
 	settings_unref(settings);
-	fetch->most_entries = most > 0 ? (size_t)MIN(most, ENTRIES_MAX) : ENTRIES_MAX;
+	fetch->most_entries = most > 0 ? (size_t)MIN(most, ENTRIES_MAX / ENTRIES_FACTOR) * ENTRIES_FACTOR : ENTRIES_MAX;
 	if (session_terms_load(sandbox->stack, fetch->record->workspace->id, &terms, error) < 0)
 		return -1;
 	fetch->most_bytes = terms.disk_bytes > 0 ? MIN((uint64_t)terms.disk_bytes, BYTES_MAX) + GIB : BYTES_MAX;

@@ -95,7 +95,7 @@ static int answer_want(Wire *wire, Stock *stock, Reader *round, Error *error)
 	for (uint32_t i = 0; i < count; i++)
 		*ARRAY_PUSH(&known) = (Known){ marks[i], i };
 	array_sort(known.items, known.count, sizeof(Known), compare_marks);
-	if (stock_find(stock, digest, &item, error) < 0)
+	if (stock_give(stock, digest, &item, error) < 0)
 		return -1;
 	int given = item ? give_item(wire, item, &known, error) : 0;
 	if (given < 0)

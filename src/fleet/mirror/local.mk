@@ -22,3 +22,9 @@ ephrund_SOURCES += \
 	src/fleet/mirror/worker.c src/fleet/mirror/worker.h \
 	src/fleet/mirror/worker_edit.c \
 	src/fleet/mirror/worker_open.c
+
+UNIT_TESTS += tests/unit/mirror_test
+tests_unit_mirror_test_SOURCES = tests/unit/mirror_test.c src/fleet/mirror/chunks.c src/fleet/mirror/digest.c \
+	src/fleet/mirror/entry.c src/fleet/mirror/give.c src/fleet/mirror/memo.c src/fleet/mirror/stock.c \
+	src/fleet/mirror/wire.c src/supervisor/jobs.c
+tests_unit_mirror_test_LDADD = $(tests_unit_stack_test_LDADD)

@@ -21,5 +21,7 @@ Tree *record_view(const Record *record, const LayerList *sealed, bool with_upper
 
 /* In a job: lets go of the twin that has @key, if that is due. */
 void release_later(Sandbox *sandbox, const char *key);
+/* The extension's step `gather`. */
+int release_now(Sandbox *sandbox, int64_t workspace, Error *error);
 
 int op_node_recover(Request *request, Error *error);

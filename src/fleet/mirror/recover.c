@@ -84,7 +84,7 @@ static int bring_home(Request *request, Session *session, bool force, Json *item
 	    choose_own_terms(request, session, &terms, error) < 0)
 		return -1;
 	bool whole = !bonded || record_fetch(&record, STILL_STOPPED, error) == 0;
-	bool is_gone = !whole && error->code == ERROR_NOT_FOUND && error->errnum == 0;
+	bool is_gone = !whole && record_twin_is_gone(&record, error);
 	if (!whole && !is_gone && !force)
 		return error_hint(error,
 				  "wait for the node, or pass --force to go on with the files that last came home");

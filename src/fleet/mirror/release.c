@@ -15,7 +15,9 @@ static int drop(Record *record, bool unwanted, Error *error)
 {
 	Sandbox *sandbox = record->sandbox;
 	_cleanup_json_ Json *params = record_params(record);
-	const LinkCall call = { .node = record->bond.node, .method = "mirror.drop", .params = params };
+	const LinkCall call = {
+		.node = record->bond.node, .method = "mirror.drop", .params = params, .timeout_ms = ANSWER_MAX_MS
+	};
 
 	if (remote_twin_leaving && record->workspace)
 		remote_twin_leaving(sandbox, record->bond.workspace, record->bond.node, params);
@@ -57,15 +59,16 @@ static int release(Sandbox *sandbox, const char *key, Error *error)
 	if (workspace.id && workspace.created_ms == record.bond.created_ms)
 		record.workspace = &workspace;
 	if (!record.workspace && record.bond.state == BOND_OPEN) {
-		supervisor_log("a closed session has expired while the node %s was away; 'ephrun node recover' there "
-			       "finds its files",
-			       record.bond.node);
+		supervisor_log(
+			"a closed session was deleted while its last files were on the node %s; 'ephrun node recover' "
+			"there finds them",
+			record.bond.node);
 		return bond_forget(sandbox->stack, &record.bond, error);
 	}
 	if ((record.bond.state != BOND_UNWANTED && record.workspace && workspace.closure == CLOSED_NOT) ||
 	    link_known_epoch(sandbox->supervisor, record.bond.node) == 0)
 		return 0;
-	if (bring_and_drop(&record, error) < 0 && (error->code != ERROR_NOT_FOUND || error->errnum != 0))
+	if (bring_and_drop(&record, error) < 0 && !record_twin_is_gone(&record, error))
 		return -1;
 	if (record.workspace) {
 		_cleanup_free_ char *depot = path_join(workspace_path(workspace.id).text, RECORD_DEPOT);
@@ -124,6 +127,42 @@ void mirror_release(Session *record)
 			supervisor_log("%s stays on its node: %s", record->name, error.message);
 	}
 	release_later(record->sandbox, bonded.bond.key.text);
+}
+
+static int gather_one(Sandbox *sandbox, const char *key, int64_t only, Error *error)
+{
+	_cleanup_(node_list_clear) NodeList nodes = { 0 };
+	Workspace workspace;
+	Error ignored;
+	Bond bond;
+	int found = bond_load_key(sandbox->stack, key, &bond, error);
+
+	if (found <= 0 || (only && (bond.workspace != only || bond.state != BOND_OPEN)))
+		return MIN(found, 0);
+	/* A supervisor that has just started knows no node until it has this list. */
+	link_list_nodes(sandbox->supervisor, &nodes, &ignored);
+	if (release(sandbox, key, error) == 0) {
+		if ((found = bond_load_key(sandbox->stack, key, &bond, error)) <= 0)
+			return found;
+		error_set(error, ERROR_UNAVAILABLE, "it is away");
+	}
+	if (bond.state != BOND_OPEN || workspace_load(sandbox->stack, bond.workspace, &workspace, &ignored) <= 0)
+		return 0;
+	error_hint(error, "wait for the node, or run 'ephrun restore %s' and 'ephrun node recover %s %s --force'",
+		   workspace.name, bond.node, workspace.name);
+	return error_context(error, "the last files of %s stay on the node %s", workspace.name, bond.node);
+}
+
+int release_now(Sandbox *sandbox, int64_t workspace, Error *error)
+{
+	_cleanup_(strlist_clear) StringList due = { 0 };
+	int result = bond_list_due(sandbox->stack, &due, error);
+	Error later;
+
+	ARRAY_FOREACH(key, &due)
+		if (gather_one(sandbox, *key, workspace, result < 0 ? &later : error) < 0)
+			result = -1;
+	return result;
 }
 
 void mirror_node_changed(Supervisor *supervisor, const char *node, int64_t epoch)

@@ -220,7 +220,7 @@ static StockTree *choose_unsurveyed(const Stock *stock, const Digest *digest)
 	return choice;
 }
 
-int stock_find(Stock *stock, const Digest *digest, const StockItem **item, Error *error)
+int stock_give(Stock *stock, const Digest *digest, const StockItem **item, Error *error)
 {
 	StockItem **found;
 
@@ -228,6 +228,8 @@ int stock_find(Stock *stock, const Digest *digest, const StockItem **item, Error
 	     !(found = tfind(digest, &stock->index, digest_compare)) && (tree = choose_unsurveyed(stock, digest));)
 		if (survey_tree(stock, tree, true, error) < 0)
 			return -1;
+	if (found ? TAKE((*found)->given, true) : ++stock->misses > ENTRIES_MAX)
+		return refuse_peer(error, "one request for files after another");
 	*item = found ? *found : NULL;
 	return 0;
 }

@@ -11,6 +11,7 @@ typedef struct StockItem {
 	char *path;
 	uint64_t size;
 	Buffer bytes;
+	bool given;
 } StockItem;
 
 typedef struct StockTree {
@@ -27,6 +28,7 @@ typedef struct Stock {
 	bool distrusts; /* what the memo says of files */
 	bool spoiled; /* something that it offered has since changed */
 	size_t entries; /* that it has listed */
+	size_t misses; /* wants for what is not on offer */
 	void *index;
 	struct {
 		StockTree *items;
@@ -49,5 +51,5 @@ int stock_add_file(Stock *stock, const Version *version, Digest *digest, Error *
 /* Takes over @bytes. */
 Digest stock_add_bytes(Stock *stock, Buffer *bytes);
 
-/* *@item is NULL if it is not on offer. */
-int stock_find(Stock *stock, const Digest *digest, const StockItem **item, Error *error);
+/* *@item is NULL if it is not on offer. Each is given once, or a peer could keep an exchange going for ever. */
+int stock_give(Stock *stock, const Digest *digest, const StockItem **item, Error *error);

@@ -3,11 +3,10 @@
 #include <poll.h>
 #include <sys/socket.h>
 
-#include "src/base/clock.h"
 #include "src/fleet/mirror/entry.h"
 
-/* The link ends the stream of a peer that is lost. This is for one that lives, and may be reading a large project. */
-#define SILENCE_MAX_MS (15 * MINUTE_MS)
+/* What a byte makes up for, so a peer must keep up 10 kB a second. */
+#define BYTE_US 100
 #define BURST (256 * KIB)
 
 void wire_clear(Wire *wire)
@@ -16,16 +15,28 @@ void wire_clear(Wire *wire)
 	buffer_clear(&wire->in);
 }
 
+static size_t moved(Wire *wire, ssize_t bytes)
+{
+	wire->owed_us = MAX(wire->owed_us - bytes * BYTE_US, 0);
+	return (size_t)bytes;
+}
+
 /* After a call that gave @result and moved nothing. */
 static int wait_for(Wire *wire, ssize_t result, short events, Error *error)
 {
 	bool passing = result < 0 && (errno == EAGAIN || errno == EINTR);
 
-	if (passing && poll(&(struct pollfd){ .fd = wire->fd, .events = events }, 1, SILENCE_MAX_MS) != 0)
+	if (passing && wire->owed_us < WIRE_OWED_MAX_US) {
+		int64_t began_us = monotonic_us();
+
+		(void)poll(&(struct pollfd){ .fd = wire->fd, .events = events }, 1,
+			   (int)((WIRE_OWED_MAX_US - wire->owed_us) / 1000) + 1);
+		wire->owed_us += monotonic_us() - began_us;
 		return 0;
+	}
 	wire->broken = !passing;
 	return error_set(error, ERROR_UNAVAILABLE, "the other node %s while files were on their way",
-			 passing ? "fell silent" : "was lost");
+			 passing ? "was silent or too slow" : "was lost");
 }
 
 int wire_flush(Wire *wire, bool all, Error *error)
@@ -37,7 +48,7 @@ int wire_flush(Wire *wire, bool all, Error *error)
 			send(wire->fd, wire->out.data + done, wire->out.size - done, MSG_NOSIGNAL | MSG_DONTWAIT);
 
 		if (sent > 0)
-			done += (size_t)sent;
+			done += moved(wire, sent);
 		else if (wait_for(wire, sent, POLLOUT, error) < 0)
 			return -1;
 	}
@@ -53,7 +64,7 @@ const char *wire_read(Wire *wire, size_t size, Error *error)
 		ssize_t got = recv(wire->fd, buffer_reserve(&wire->in, BURST), BURST, MSG_DONTWAIT);
 
 		if (got > 0)
-			buffer_commit(&wire->in, (size_t)got);
+			buffer_commit(&wire->in, moved(wire, got));
 		else if (wait_for(wire, got, POLLIN, error) < 0)
 			return NULL;
 	}

@@ -5,10 +5,13 @@
 #pragma once
 
 #include "src/base/buffer.h"
+#include "src/base/clock.h"
 #include "src/base/error.h"
 
 #define WIRE_PIECE_MAX (64 * KIB)
 #define WIRE_ROUND_MAX (8 * MIB)
+/* The link ends the stream of a peer that is lost. This is for one that lives, and may be reading a large project. */
+#define WIRE_OWED_MAX_US (15 * MINUTE_MS * 1000)
 
 /* These numbers travel. */
 typedef enum Piece {
@@ -26,6 +29,7 @@ typedef struct Wire {
 	Buffer in;
 	size_t taken; /* of `in` */
 	bool broken;
+	int64_t owed_us; /* the time spent waiting, less what the bytes since have made up for */
 } Wire;
 
 void wire_clear(Wire *wire);

@@ -36,6 +36,18 @@ int worker_find_key(const Sandbox *mirror, const char *key, int64_t *id, Error *
 			  id, error);
 }
 
+int worker_is_twin(const Stack *stack, int64_t id, Error *error)
+{
+	int64_t count;
+
+	if (db_get_int(stack->db, "SELECT count(*) FROM sqlite_master WHERE name = 'twin_keys'", NULL, &count, error) <
+		    0 ||
+	    (count > 0 && db_get_int(stack->db, "SELECT count(*) FROM twin_keys WHERE workspace = ?",
+				     DB_VALUES(DB_INT(id)), &count, error) < 0))
+		return -1;
+	return count > 0;
+}
+
 /* Someone on this node has discarded it, which is no reason for its owner to lose it. */
 static int reopen(Sandbox *mirror, int64_t id, Error *error)
 {
@@ -50,6 +62,10 @@ static int reopen(Sandbox *mirror, int64_t id, Error *error)
 	}
 	json_set_string(params, "sandbox_id", mirror->id);
 	json_set_string(params, "session", workspace.name);
+	_cleanup_(session_unrefp) Session *rival = session_find(mirror, workspace.name);
+	_cleanup_free_ char *other = xasprintf("%.50s-%s", workspace.name, random_hex(8).text);
+	if (rival)
+		json_set_string(params, "as", other);
 	_cleanup_json_ Json *result = own_call(mirror->supervisor, OPERATION_RESTORE, params, NULL, error);
 	return result ? 0 : -1;
 }
@@ -64,8 +80,9 @@ static int find_in(Sandbox *mirror, const char *key, Session **twin, Error *erro
 		return 0;
 	if (reopen(mirror, id, error) < 0)
 		return -1;
+	/* A later one of the same name is restored first. */
 	*twin = session_find_id(mirror, id);
-	return 0;
+	return *twin ? 0 : error_set(error, ERROR_BUSY, "the session was closed on its node");
 }
 
 Session *mirror_find_twin(Supervisor *supervisor, const char *node, const Json *params, Error *error)
@@ -222,12 +239,29 @@ static int worker_drop(LinkRequest *call, Error *error)
 	return mirror->removed ? 0 : cache_use_begin(&use, call->supervisor, mirror, error);
 }
 
+/* By the records alone, since on this answer an owner stops waiting for the twin's files. */
+static int worker_find(LinkRequest *call, Error *error)
+{
+	_cleanup_(sandbox_list_clear) SandboxList sandboxes = { 0 };
+	const char *key;
+	_cleanup_free_ char *origin = worker_read_origin(call->node, call->params, &key, error);
+	int64_t id = 0;
+
+	if (!origin)
+		return -1;
+	registry_list(call->supervisor->registry, &sandboxes);
+	ARRAY_FOREACH(sandbox, &sandboxes)
+		if (id == 0 && text_equal((*sandbox)->origin, origin) &&
+		    (recovery_load(*sandbox, error) < 0 || worker_find_key(*sandbox, key, &id, error) < 0))
+			return -1;
+	json_set_boolean(call->result, "gone", id == 0);
+	return 0;
+}
+
 const LinkMethod mirror_methods[] = {
-	{ .name = "mirror.open", .serve = worker_open },
-	{ .name = "mirror.fetch", .serve = worker_fetch },
-	{ .name = "mirror.edit", .serve = worker_edit },
-	{ .name = "mirror.drop", .serve = worker_drop },
-	{ 0 },
+	{ .name = "mirror.find", .serve = worker_find },   { .name = "mirror.open", .serve = worker_open },
+	{ .name = "mirror.fetch", .serve = worker_fetch }, { .name = "mirror.edit", .serve = worker_edit },
+	{ .name = "mirror.drop", .serve = worker_drop },   { 0 },
 };
 
 void mirror_advertise(Supervisor *supervisor, Node *node)

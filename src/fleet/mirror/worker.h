@@ -14,6 +14,7 @@
 char *worker_read_origin(const char *node, const Json *params, const char **key, Error *error);
 /* The id of the twin that has @key, or 0. */
 int worker_find_key(const Sandbox *mirror, const char *key, int64_t *id, Error *error);
+int worker_is_twin(const Stack *stack, int64_t id, Error *error);
 /* The twin that @call names, locked. */
 Session *worker_acquire(const LinkRequest *call, Error *error);
 

@@ -4,6 +4,8 @@
 #include "src/base/path.h"
 #include "src/supervisor/export/export.h"
 #include "src/supervisor/operations.h"
+#include "src/supervisor/queue/queue.h"
+#include "src/supervisor/tidy.h"
 
 #define CONFLICTS_NAMED_MAX 5
 
@@ -60,10 +62,14 @@ int export_refuse(const Export *export, const StringList *paths, Error *error)
 	return error_hint(error, "commit that work, and export with --branch and --onto a commit that has it");
 }
 
-static int check_closed_is_whole(const Export *export, Error *error)
+static int complete_closed(Export *export, Error *error)
 {
-	_cleanup_free_ char *directory = launch_directory(export->request->sandbox, export->workspace.id);
+	Sandbox *sandbox = export->request->sandbox;
+	const int64_t id = export->workspace.id;
+	_cleanup_free_ char *directory = launch_directory(sandbox, id);
 
+	if (tidy_gather(sandbox, id, error) < 0 || workspace_load(sandbox->stack, id, &export->workspace, error) < 0)
+		return -1;
 	if (!runtime_needs_recovery(directory))
 		return 0;
 	error_set(error, ERROR_BUSY, "%s was closed in the middle of a directory rename", export->name);
@@ -80,9 +86,11 @@ static int find_session(Export *export, Error *error)
 	if (!export->session)
 		return error->code == ERROR_NOT_FOUND && workspace_load_closed(sandbox->stack, export->name,
 									       &export->workspace, error) > 0
-			       ? check_closed_is_whole(export, error)
+			       ? complete_closed(export, error)
 			       : -1;
-	if (session_mend(export->request, export->session, error) < 0)
+	/* While its publish waits, no later files come home from a node. */
+	if ((export->session->terms.node && queue_check_absent(export->session, error) < 0) ||
+	    session_mend(export->request, export->session, error) < 0)
 		return -1;
 	export->workspace = export->session->workspace;
 	return 0;
