@@ -13,6 +13,7 @@
 
 /* A connection on loopback waits only while its server's backlog is full. */
 #define CONNECT_TIMEOUT_MS (30 * SECOND_MS)
+#define REFUSAL_DELAY_MS SECOND_MS
 #define CROSSINGS_MAX 256
 #define FREE_PORT_TRIES 32
 
@@ -97,6 +98,23 @@ static void crossing_free(Crossing *crossing)
 	free(crossing);
 }
 
+static void on_refused_client(void *object, _unused_ uint32_t events)
+{
+	Crossing *crossing = object;
+
+	crossing->client = watch_release(&crossing->server);
+	crossing_free(crossing);
+}
+
+/* The client may speak first: Node's fetch() never settles if it is reset between connecting and its first write. */
+static void crossing_refuse(Crossing *crossing)
+{
+	watch_close(&crossing->server);
+	watch_init(&crossing->server, TAKE_FD(crossing->client), on_refused_client, crossing);
+	watch_want(&crossing->server, EPOLLIN);
+	watch_expire_in(&crossing->server, REFUSAL_DELAY_MS);
+}
+
 static WatchHandler on_server;
 
 static void crossing_advance(Crossing *crossing)
@@ -115,7 +133,10 @@ static void crossing_advance(Crossing *crossing)
 			return;
 		}
 	}
-	crossing_free(crossing);
+	if (crossing->by_inlet)
+		crossing_free(crossing);
+	else
+		crossing_refuse(crossing);
 }
 
 static void on_server(void *object, uint32_t events)
