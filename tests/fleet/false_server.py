@@ -15,6 +15,7 @@ ANSWERS: dict[str, tuple[int, bytes]] = {
     "gateway": (502, b"bad gateway"),
     "escapes": (409, b'{"error": {"code": "conflict", "message": "\\u001b[2Jgone"}}'),
     "channel": (200, b'{"channel": "../../followed"}\n'),
+    "numbers": (200, b'{"commands": [{"argv": [4660]}], "check": {"commands": [4660]}}'),
     "empty": (200, b"{}\n"),
 }
 

@@ -14,7 +14,8 @@ const FuzzTarget fuzz_targets[] = {
 	{ "share", fuzz_share },       { "transfers", fuzz_transfers },
 	{ "target", fuzz_target },     { "line", fuzz_line },
 	{ "link", fuzz_link },	       { "changes", fuzz_changes },
-	{ "guest", fuzz_guest },       { "trailer", fuzz_trailer },
+	{ "guest", fuzz_guest },       { "reach", fuzz_reach },
+	{ "trailer", fuzz_trailer },
 };
 const size_t fuzz_target_count = ARRAY_SIZE(fuzz_targets);
 

@@ -23,7 +23,7 @@ extern const size_t fuzz_target_count;
 
 FuzzFunction fuzz_dns, fuzz_forges, fuzz_formats, fuzz_git, fuzz_http, fuzz_mcp, fuzz_models, fuzz_nspawn, fuzz_rules,
 	fuzz_screen, fuzz_settings, fuzz_socket, fuzz_streams, fuzz_porcelain, fuzz_share, fuzz_transfers, fuzz_target,
-	fuzz_line, fuzz_link, fuzz_changes, fuzz_guest, fuzz_trailer;
+	fuzz_line, fuzz_link, fuzz_changes, fuzz_guest, fuzz_reach, fuzz_trailer;
 
 _Noreturn void fuzz_fail(const char *condition, const char *file, int line);
 /* Takes the first byte off @input, for a target's own choices. 0 if there is none. */

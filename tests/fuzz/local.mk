@@ -13,6 +13,7 @@ FUZZ_SOURCES = \
 	tests/fuzz/models.c \
 	tests/fuzz/nspawn.c \
 	tests/fuzz/porcelain.c \
+	tests/fuzz/reach.c \
 	tests/fuzz/rules.c \
 	tests/fuzz/screen.c \
 	tests/fuzz/settings.c \
@@ -28,6 +29,7 @@ FUZZ_SOURCES = \
 	src/mission/broker/forge_kind.c src/mission/broker/forge_name.c \
 	src/mission/broker/server/forge_push.c src/mission/broker/server/forge_rules.c \
 	src/mission/control/trailer.c \
+	src/http/reach/answer.c \
 	src/fleet/driver/guest/inventory.c src/fleet/driver/guest/receive.c src/fleet/driver/keeper/answer.c src/fleet/driver/wire/frames.c src/fleet/driver/wire/mux.c src/fleet/driver/wire/plan.c \
 	src/fleet/mirror/chunks.c src/fleet/mirror/digest.c src/fleet/mirror/entry.c \
 	src/fleet/mirror/give.c src/fleet/mirror/memo.c src/fleet/mirror/plant.c \

@@ -10,12 +10,12 @@
 #include <stdio.h>
 
 #include "netns/confine_caller.h"
-#include "src/base/base64.h"
 #include "src/base/file.h"
 #include "src/base/socket.h"
 #include "src/base/stream.h"
 #include "src/base/text.h"
 #include "src/catalog/protocol.h"
+#include "src/http/reach/answer.h"
 #include "src/http/reach/protocol.h"
 #include "src/http/reach/server.h"
 #include "src/http/reach/translate.h"
@@ -89,7 +89,7 @@ static void *send_packets(_unused_ void *nothing)
 		Json *failure = result < 0 ? json_from_error(&error) : NULL;
 		if (!failure)
 			json_free(server_read_answer(&post, &failure));
-		fail_with(failure ?: server_check_failure(NULL));
+		fail_with(failure ?: server_describe_nonsense());
 		_exit(EXIT_FAILURE);
 	}
 }
@@ -97,8 +97,7 @@ static void *send_packets(_unused_ void *nothing)
 static bool open_channel(const char *id)
 {
 	pthread_mutex_lock(&lock);
-	bool is_good =
-		!channel_path && strlen(id) == CHANNEL_DIGITS && strspn(id, "0123456789abcdef") == CHANNEL_DIGITS;
+	bool is_good = !channel_path;
 	if (is_good) {
 		channel_path = xasprintf(CHANNELS_PATH "%s", id);
 		if (pthread_create(&sender, NULL, send_packets, NULL) != 0)
@@ -108,51 +107,27 @@ static bool open_channel(const char *id)
 	return is_good;
 }
 
-static bool pass_packet(const Json *encoded)
+static bool take_line(const char *text, size_t size)
 {
-	_cleanup_(buffer_clear) Buffer packet = { 0 };
+	_cleanup_(stream_line_clear) StreamLine line = { 0 };
 
-	if (encoded->type != JSON_STRING || !base64_decode(&packet, encoded->string, encoded->length) ||
-	    packet.size == 0 || packet.size > 1 + STREAM_PAYLOAD_MAX)
+	if (!stream_line_read(operation, text, size, &line) ||
+	    (line.kind == LINE_CHANNEL && !open_channel(line.bytes.data))) {
+		fail_with(server_describe_nonsense());
 		return false;
+	}
 	/* If the client has gone, the first thread finds out. */
-	socket_send(stream, packet.data, packet.size, NULL);
-	return true;
-}
-
-static bool is_object(const Json *json)
-{
-	return json && json->type == JSON_OBJECT;
-}
-
-static bool take_message(Json *message)
-{
-	const char *method = json_get_string(message, "method");
-
-	if (json_get_string(message, "channel"))
-		return open_channel(json_get_string(message, "channel"));
-	if (json_get(message, "packet"))
-		return pass_packet(json_get(message, "packet"));
-	if (json_get(message, "closed"))
+	if (line.kind == LINE_PACKET)
+		socket_send(stream, line.bytes.data, line.bytes.size, NULL);
+	else if (line.kind == LINE_CLOSED)
 		shutdown(stream, SHUT_WR);
-	else if (method && is_object(json_get(message, "params")))
-		tell_client(method, "params", json_detach(message, "params"));
-	else if (is_object(json_get(message, "result")))
-		tell_client(NULL, "result", json_detach(message, "result"));
-	else if (json_get(message, "error"))
-		fail_with(server_check_failure(json_get(message, "error")));
-	return is_object(message);
-}
-
-static bool take_line(const char *line, size_t size)
-{
-	Error ignored;
-	_cleanup_json_ Json *message = json_parse(line, size, &ignored);
-	bool is_good = take_message(message);
-
-	if (!is_good)
-		fail_with(server_check_failure(NULL));
-	return is_good;
+	else if (line.kind == LINE_NOTIFICATION)
+		tell_client(buffer_text(&line.bytes), "params", TAKE_POINTER(line.body));
+	else if (line.kind == LINE_RESULT)
+		tell_client(NULL, "result", TAKE_POINTER(line.body));
+	else if (line.kind == LINE_FAILURE)
+		fail_with(TAKE_POINTER(line.body));
+	return true;
 }
 
 static Json *call_server(Json *params, Json **failure)
@@ -168,11 +143,11 @@ static Json *call_server(Json *params, Json **failure)
 	if (server_post(&post, &error) == 0) {
 		Json *result = server_read_answer(&post, failure);
 
-		if (!result || stream < 0)
+		if (!result || (stream < 0 && answer_fits(operation->result, result)))
 			return result;
-		/* A stream's answer is one of its lines, and has been passed on. */
+		/* Or it is a stream's, whose answer was one of its lines and has been passed on. */
 		json_free(result);
-		*failure = server_check_failure(NULL);
+		*failure = server_describe_nonsense();
 		return NULL;
 	}
 	if (post.was_sent && operation->mutates) {

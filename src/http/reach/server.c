@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "src/base/text.h"
+#include "src/http/reach/answer.h"
 
 #define CONNECT_SECONDS 20L
 #define PACKET_SECONDS 60L
@@ -220,17 +221,10 @@ int server_post(Post *post, Error *error)
 	return code == CURLE_OK ? 0 : explain(post, code, fault, error);
 }
 
-static bool is_failure(const Json *given)
-{
-	return json_get_string(given, "code") && json_get_string(given, "message");
-}
-
-Json *server_check_failure(const Json *given)
+Json *server_describe_nonsense(void)
 {
 	Error error;
 
-	if (is_failure(given))
-		return json_copy(given);
 	error_set(&error, ERROR_FAILED, "%.300s does not answer as an ephrun server does", base);
 	error_hint(&error, "set EPHRUN_URL to what 'ephrun serve' prints on the server");
 	return json_from_error(&error);
@@ -251,7 +245,7 @@ Json *server_read_answer(const Post *post, Json **failure)
 	} else if (post->status / 100 == 3) {
 		error_set(&error, ERROR_FAILED, "%.300s answers with a redirect, and your token follows none", base);
 		error_hint(&error, "set EPHRUN_URL to the server's own URL");
-	} else if (is_failure(given)) {
+	} else if (answer_is_failure(given)) {
 		*failure = json_copy(given);
 		return NULL;
 	} else {

@@ -31,5 +31,5 @@ void post_clear(Post *post);
 int server_post(Post *post, Error *error);
 /* The object in a successful answer. If there is none, NULL, and *@failure says why. */
 Json *server_read_answer(const Post *post, Json **failure);
-/* @given if it has a failure's form, and else one that says so. */
-Json *server_check_failure(const Json *given);
+/* The failure for an answer that no ephrun would give. */
+Json *server_describe_nonsense(void);

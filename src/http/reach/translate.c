@@ -118,7 +118,7 @@ static Json *name_sandbox(Json *params, const char *directory)
 	_cleanup_json_ Json *result = server_read_answer(&post, &failure);
 	const Json *sandboxes = json_get(result, "sandboxes");
 	if (!sandboxes)
-		return failure ?: server_check_failure(NULL);
+		return failure ?: server_describe_nonsense();
 	if (!(id = pick_sandbox(sandboxes, directory)))
 		return refuse_to_guess(sandboxes);
 	json_set_string(params, "sandbox_id", id);
