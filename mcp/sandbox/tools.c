@@ -21,6 +21,10 @@ static void tell(Errand *errand, const Json *result)
 
 	/* It names the call in the journal, and would be taken for the operation to wait for. */
 	json_free(json_detach(answer, "operation_id"));
+	/* Under the names that the next call takes them by. */
+	copy(answer, "sandbox_id", json_get(answer, "sandbox"), "id");
+	copy(answer, "operation_id", json_get(answer, "operation"), "id");
+	copy(answer, "tunnel_id", json_get(answer, "tunnel"), "id");
 	if (json_get(answer, "create_operation") &&
 	    !text_equal(json_get_string(json_get(answer, "operation"), "kind"), "create"))
 		copy(answer, "agent_operation", answer, "operation");

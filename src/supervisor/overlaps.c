@@ -3,6 +3,7 @@
 #include "overlay/history.h"
 #include "overlay/overlap.h"
 #include "src/base/clock.h"
+#include "src/supervisor/access/tenancy.h"
 #include "src/supervisor/command.h"
 #include "src/supervisor/journal/journal.h"
 #include "src/supervisor/render.h"
@@ -41,10 +42,13 @@ static void survey_clear(Survey *survey)
 	session_list_clear(&survey->sessions);
 }
 
-/* A home with no project in it is a machine of its own. Comparing such would walk every clone in each, for nothing. */
+/* A home or a box with no project in it is a machine of its own. Comparing such would walk each, for nothing. */
 static bool stands_apart(const Session *session)
 {
-	return session->ephemeral || (session->home_user && !session->sandbox->has_checkout);
+	const Sandbox *sandbox = session->sandbox;
+
+	return session->ephemeral ||
+	       (!sandbox->has_checkout && (session->home_user || text_equal(sandbox->name, SANDBOX_OF_BOXES)));
 }
 
 static Survey survey_begin(Sandbox *sandbox, OverlapDetail detail)

@@ -98,6 +98,7 @@ async function checkLifecycle(server) {
 	const sandbox_id = begun.sandbox.id;
 	assert.match(sandbox_id, UUID);
 	assert.match(begun.operation.id, UUID);
+	assert.deepEqual([begun.sandbox_id, begun.operation_id], [sandbox_id, begun.operation.id]);
 	assert.deepEqual([begun.sandbox.isolation, begun.sandbox.risk_score], ["container", 45]);
 	// A command waits for its sandbox.
 	assert.equal(await server.sh(sandbox_id, 'echo "$A|$B|$PWD"', { env: { B: "own" } }), `${HOSTILE}|own|/workspace\n`);
@@ -166,6 +167,8 @@ const scenarios = {
 		await plain.refuses("create", { ...wish, network: "restricted" }, "forbidden", /--allow/);
 		await plain.refuses("create", { ...wish, image: "ubuntu:24.04" }, "not_found", /choose from default, os;/);
 		await plain.refuses("create", { ...wish, image: "mounts" }, "not_found");
+		await plain.refuses("create", { ...wish, image: "mounts:latest" }, "not_found");
+		await plain.refuses("create", { ...wish, command: ["x".repeat(70000)] }, "limit");
 		await plain.refuses("create", { ...wish, tenant: "../x" }, "usage");
 		await plain.refuses("create", { ...wish, env: { "A=B": "" } }, "usage");
 		await plain.refuses("create", { ...wish, privileged: true }, "usage");
@@ -175,7 +178,9 @@ const scenarios = {
 
 		const first = await plain.create({ preferred_region: "north", anti_affinity_keys: ["db"] });
 		await plain.refuses("create", { ...wish, anti_affinity_keys: ["db"] }, "no_capacity");
-		await plain.create();
+		assert.equal(await plain.sh((await plain.create({ image: "docker.io/library/OS:latest" })).id, "echo /*.mark"), "/os.mark\n");
+		const giving = await Server.start("modern", ["--env", "GIVEN=yes"]);
+		await giving.refuses("exec", { sandbox_id: first.id, argv: ["true"] }, "forbidden", /variables of the user's/);
 		const { operation, sandbox } = await plain.call("create", { ...wish, wait: true });
 		assert.deepEqual([operation.failure.code, sandbox.state], ["limit", "failed"]);
 
@@ -196,7 +201,9 @@ const scenarios = {
 		assert.equal(denied.spec.ttl_seconds, 600);
 		const networks = ephrun("--sandbox", denied.project, "ls").sessions.map(({ name, network }) => [name, network]);
 		assert.deepEqual(Object.fromEntries(networks), { [denied.id]: "deny", [allowed.id]: "restricted" });
-		assert.equal(await other.sh(denied.id, 'echo "$GIVEN$KEPT"'), "yes\n");
+		assert.equal(await other.sh(denied.id, 'echo "$GIVEN$KEPT" | tee f'), "yes\n");
+		await other.sh(allowed.id, "echo other >f");
+		assert.deepEqual(ephrun("--sandbox", denied.project, "status", denied.id).overlaps, []);
 		assert.equal(await other.sh((await other.create({ ...wish, image: "py" })).id, "echo /*.mark"), "/os.mark\n");
 
 		const named = await Server.start("modern", ["--checkout", "."]);
@@ -226,6 +233,15 @@ const scenarios = {
 		assert.deepEqual(await remote.ids(), [own.id]);
 		assert.equal(await remote.sh(own.id, "cat f"), "shared\n");
 		await remote.ok("delete", { sandbox_id: (await remote.create()).id });
+
+		// It was the model that named the tenant, so the user has not given that their localhost.
+		const local = await Server.start("modern", ["--host-port", new URL(process.env.URL).port]);
+		const near = await local.create({ network: "restricted" });
+		const { operation } = await acme.call("exec", { sandbox_id: near.id, argv: ["true"] });
+		assert.match(operation.error, /ports of the host/);
+		await acme.sh((await local.create()).id, "true");
+		const afar = await Server.start("sdk", ["--net", "host"], { ...variables, EPHRUN_TOKEN: process.env.TOKEN });
+		await afar.refuses("create", wish, "forbidden", /wider network/);
 	},
 
 	async shared() {
@@ -234,6 +250,9 @@ const scenarios = {
 		const [tunnel] = sandbox.tunnels;
 		assert(tunnel.public && tunnel.public_url.includes("//mine."), JSON.stringify(tunnel));
 		assert.deepEqual(ephrun("share", "ls").shares.map(({ url }) => url), [tunnel.url]);
+		const token = await Server.overHttp(process.env.ACME);
+		const [seen] = (await token.ok("inspect", { sandbox_id: sandbox.id })).sandbox.tunnels;
+		assert.deepEqual([seen.state, seen.url, seen.public_url], ["active", undefined, undefined]);
 		const taken = await server.call("create", { tenant: "acme", image: "default", wait: true, exposures: [{ container_port: 80, subdomain: "mine" }] });
 		assert.equal(taken.sandbox.state, "failed");
 		assert.deepEqual(await server.ids(), [sandbox.id]);

@@ -2,6 +2,7 @@
 
 #include "src/fleet/box/records.h"
 #include "src/fleet/place/risk.h"
+#include "src/supervisor/access/guard.h"
 #include "src/supervisor/manage/confine.h"
 #include "src/supervisor/own_call.h"
 #include "src/supervisor/recovery.h"
@@ -52,25 +53,28 @@ static void add_shared_url(Supervisor *supervisor, Json *tunnel)
 			box_copy(tunnel, share, "url");
 }
 
-static Json *describe_tunnel(Supervisor *supervisor, const Json *tunnel, bool has_session)
+static Json *describe_tunnel(const Request *request, const Json *tunnel, bool has_session)
 {
 	Json *item = json_copy(tunnel);
 
 	if (has_session && json_get(item, "share_id"))
-		add_shared_url(supervisor, item);
-	if (json_get_string(item, "url"))
-		json_set_string(item, "public_url", json_get_string(item, "url"));
+		add_shared_url(request->supervisor, item);
 	if (text_equal(json_get_string(item, "state"), "active") && (!has_session || !json_get(item, "url")))
 		json_set_string(item, "state", has_session ? "expired" : "removed");
+	/* As in `share ls`. It would lead a token into a box that it may not work in, and outlast that token. */
+	if (json_get(item, "share_id") && guard_holds(request))
+		json_free(json_detach(item, "url"));
+	if (json_get_string(item, "url"))
+		json_set_string(item, "public_url", json_get_string(item, "url"));
 	return item;
 }
 
-Json *box_describe(Supervisor *supervisor, const Json *box)
+Json *box_describe(const Request *request, const Json *box)
 {
 	static const char *const copied[] = {
 		"risk_score", "node_id", "project", "spec", "command_operation_id", "mission_id", "failure",
 	};
-	_cleanup_(session_unrefp) Session *session = find_session(supervisor, box);
+	_cleanup_(session_unrefp) Session *session = find_session(request->supervisor, box);
 	_cleanup_(terms_clear) Terms terms = { 0 };
 	const char *level = json_get_string(box, "isolation_level");
 	int64_t expires_ms = json_get_integer(box, "created_ms") + json_get_integer(box, "ttl_ms");
@@ -96,7 +100,7 @@ Json *box_describe(Supervisor *supervisor, const Json *box)
 	json_set_string(item, "isolation_level", level);
 	Json *tunnels = json_set(item, "tunnels", json_new(JSON_ARRAY));
 	JSON_FOREACH(tunnel, json_get(box, "tunnels"))
-		json_append(tunnels, describe_tunnel(supervisor, tunnel, session));
+		json_append(tunnels, describe_tunnel(request, tunnel, session));
 	box_set_time(item, "expires_at", expires_ms);
 	add_times(item, box);
 	return item;
@@ -176,7 +180,7 @@ int box_answer(Request *request, const char *operation_id, bool waits, Error *er
 	if (waits && !box_operation_has_ended(operation) && (!deadline_ms || monotonic_ms() < deadline_ms))
 		return REQUEST_PASSED_ON;
 
-	const Json *described = json_set(request->result, "sandbox", box_describe(request->supervisor, box));
+	const Json *described = json_set(request->result, "sandbox", box_describe(request, box));
 	const Json *tunnel = box_find_tunnel(described, json_get_string(operation, "tunnel_id"));
 	if (tunnel || json_get(operation, "tunnel"))
 		json_set(request->result, "tunnel", json_copy(tunnel ?: json_get(operation, "tunnel")));

@@ -17,7 +17,7 @@
 
 /* None of these may be called under `box_lock`. */
 bool box_has_session(Supervisor *supervisor, const Json *box);
-Json *box_describe(Supervisor *supervisor, const Json *box);
+Json *box_describe(const Request *request, const Json *box);
 Json *box_describe_operation(const Json *operation);
 
 /* Whether the caller reaches the box's project. */

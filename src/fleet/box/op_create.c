@@ -10,12 +10,13 @@
 #include "src/fleet/place/candidates.h"
 #include "src/supervisor/access/grants.h"
 #include "src/supervisor/access/guard.h"
+#include "src/supervisor/access/tenancy.h"
 #include "src/supervisor/manage/confine.h"
 #include "src/supervisor/own_call.h"
 #include "src/supervisor/recovery.h"
 
-#define EMPTY_PROJECT "boxes"
 #define BOXES_MAX 4096
+#define COMMAND_SIZE_MAX (64 * KIB)
 #define KEPT_MS (7 * DAY_MS)
 #define AGENT_TIMEOUT_MS (15 * MINUTE_MS)
 
@@ -45,8 +46,11 @@ static int check_gifts(const Request *request, const char *tenant, Error *error)
 	_cleanup_(terms_clear) Terms granted = { 0 };
 
 	terms_from_json(json_get(request->params, "granted_terms"), &granted);
-	const char *gift =
-		grants_find_excess(&granted, &(Terms){ .network = NETWORK_HOST, .host_ports = granted.host_ports });
+	/* The guard keeps tokens from the network of a sandbox that has a maker, which a server afar is not. */
+	const Terms harmless = json_get(request->params, "confined_to")
+				       ? (Terms){ .network = NETWORK_HOST, .host_ports = granted.host_ports }
+				       : (Terms){ .network = NETWORK_OPEN };
+	const char *gift = grants_find_excess(&granted, &harmless);
 	if (!gift && json_count(json_get(request->params, "granted_env")) > 0)
 		gift = "variables of the user's";
 	if (!gift || !tenant || text_equal(tenant, DEFAULT_TENANT))
@@ -66,7 +70,7 @@ static char *obtain_project(Request *request, const char *tenant, Error *error)
 		box_copy(params, request->params, "directory");
 	} else {
 		json_set_boolean(params, "empty", true);
-		json_set_string(params, "name", EMPTY_PROJECT);
+		json_set_string(params, "name", SANDBOX_OF_BOXES);
 	}
 	/* Nor may it give them the user's project. */
 	if (tenant && !(checkout && json_get(request->params, "granted_terms")))
@@ -151,6 +155,12 @@ static int add_spec(const Request *request, const Json *terms, Json *box, Error 
 	const char *network = json_get_string(terms, "network") ?: network_mode_name(request->settings->terms.network);
 	Json *spec = json_set(box, "spec", json_new(JSON_OBJECT));
 
+	/* It is kept, and is in every list. */
+	if (json_get(params, "command") && json_written_size(json_get(params, "command")) > COMMAND_SIZE_MAX) {
+		error_set(error, ERROR_LIMIT, "a box's first command has at most %s",
+			  format_size(COMMAND_SIZE_MAX).text);
+		return error_hint(error, "make the box without it, and then run it there");
+	}
 	json_set_string(spec, "tenant", request->sandbox->tenant);
 	json_set_string(spec, "image", json_get_string(params, "image_name") ?: BOX_DEFAULT_IMAGE);
 	json_set(spec, "command", json_new(JSON_ARRAY));
@@ -326,6 +336,9 @@ int op_box_create(Request *request, Error *error)
 	json_set_string(box, "id", id);
 	json_set_string(box, "project", request->sandbox->id);
 	json_set_string(box, "checkout", sandbox_checkout(request->sandbox));
+	json_set_boolean(box, "tenant_by_tool",
+			 tenancy_is_foreign(request->sandbox) && json_get(request->params, "granted_terms") &&
+				 !json_get_string(request->params, "project") && !request->sandbox->has_checkout);
 	json_set_string(box, "phase", "creating");
 	box_copy(box, terms, "ttl_ms");
 

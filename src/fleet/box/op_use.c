@@ -5,21 +5,22 @@
 #include "src/fleet/box/wish.h"
 #include "src/fleet/box/work.h"
 #include "src/supervisor/access/guard.h"
+#include "src/supervisor/registry.h"
 
 #define EXEC_TIMEOUT_MS (5 * MINUTE_MS)
 
 /* Under `box_lock`: fills in the order, and may change the box. */
 typedef int Plan(Request *request, Json *box, Json *operation, Error *error);
 
-static int check_usable(Supervisor *supervisor, const Json *box, Error *error)
+static int check_usable(const Request *request, const Json *box, Error *error)
 {
-	_cleanup_json_ Json *described = box_describe(supervisor, box);
+	_cleanup_json_ Json *described = box_describe(request, box);
 	const char *state = json_get_string(described, "state");
 	const char *id = json_get_string(box, "id");
 
 	if (text_equal(state, "creating") || text_equal(state, "running"))
 		return 0;
-	if (text_equal(state, "stopped") && box_has_session(supervisor, box)) {
+	if (text_equal(state, "stopped") && box_has_session(request->supervisor, box)) {
 		error_set(error, ERROR_LIMIT, "the box %s is stopped, since its time ended at %s", id,
 			  json_get_string(described, "expires_at"));
 		return error_hint(error, "its files are kept: 'ephrun --sandbox %s extend %s TIME' lets it go on",
@@ -46,10 +47,21 @@ static int begin(Request *request, const char *kind, bool needs_session, Plan *p
 {
 	_cleanup_json_ Json *box = box_find(request, json_get_string(request->params, "box"), error);
 
-	if (!box || (needs_session && check_usable(request->supervisor, box, error) < 0))
+	if (!box || (needs_session && check_usable(request, box, error) < 0))
 		return -1;
 	_cleanup_free_ char *id = record(request, json_get_string(box, "id"), kind, plan, error);
 	return id ? box_answer(request, id, json_get_boolean(request->params, "wait"), error) : -1;
+}
+
+/* The tenant's tokens could read them. The box may be from a server that had none, and so was let name a tenant. */
+static int check_variables(const Request *request, const Json *box, Error *error)
+{
+	if (!json_get_boolean(box, "tenant_by_tool") || json_count(json_get(request->params, "granted_env")) == 0)
+		return 0;
+	error_set(error, ERROR_FORBIDDEN,
+		  "this server's commands have variables of the user's, which are not for the tenant %s",
+		  json_get_string(json_get(box, "spec"), "tenant"));
+	return error_hint(error, "make a box of the tenant " DEFAULT_TENANT);
 }
 
 static int plan_exec(Request *request, Json *box, Json *operation, Error *error)
@@ -58,6 +70,8 @@ static int plan_exec(Request *request, Json *box, Json *operation, Error *error)
 	Json *exec = json_set(json_get(operation, "order"), "exec", json_new(JSON_OBJECT));
 	Json *env = json_set(exec, "env", json_new(JSON_OBJECT));
 
+	if (variables && check_variables(request, box, error) < 0)
+		return -1;
 	json_set_all(env, json_get(json_get(box, "spec"), "env"));
 	json_set_all(env, variables);
 	box_copy(exec, request->params, "argv");
@@ -122,7 +136,7 @@ int op_box_inspect(Request *request, Error *error)
 {
 	_cleanup_json_ Json *box = box_find(request, json_get_string(request->params, "box"), error);
 
-	return box && json_set(request->result, "sandbox", box_describe(request->supervisor, box)) ? 0 : -1;
+	return box && json_set(request->result, "sandbox", box_describe(request, box)) ? 0 : -1;
 }
 
 int op_box_ls(Request *request, Error *error)
@@ -138,7 +152,7 @@ int op_box_ls(Request *request, Error *error)
 		    box_is_in_reach(request, box) &&
 		    (json_get_boolean(request->params, "all") || json_get(box, "phase") ||
 		     box_has_session(request->supervisor, box)))
-			json_append(list, box_describe(request->supervisor, box));
+			json_append(list, box_describe(request, box));
 	return boxes ? 0 : -1;
 }
 

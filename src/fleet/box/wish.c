@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "runtime/image/name.h"
 #include "runtime/image/store.h"
 #include "src/fleet/box/describe.h"
 #include "src/fleet/box/records.h"
@@ -190,6 +191,22 @@ static void name_offered(const StringList *offered, StringList *names)
 	}
 }
 
+/* In any spelling that `run --image` takes for the name, such as with ":latest". */
+static const char *find_offered(const StringList *offered, const char *asked)
+{
+	_cleanup_free_ char *normal = image_name_normalize(asked);
+	const char *exact = strlist_find_variable(offered, asked);
+
+	ARRAY_FOREACH(item, offered) {
+		_cleanup_free_ char *name = xstrndup(*item, strcspn(*item, "="));
+		_cleanup_free_ char *its = image_name_normalize(name);
+
+		if (!exact && text_equal(its, normal))
+			return *item + strlen(name) + 1;
+	}
+	return exact;
+}
+
 static int choose_image(Request *request, const Terms *most, Json *terms, Error *error)
 {
 	_cleanup_(strlist_clear) StringList offered = { 0 };
@@ -200,7 +217,7 @@ static int choose_image(Request *request, const Terms *most, Json *terms, Error 
 
 	if (!is_default || json_get(request->params, "templates"))
 		list_offered(request, &offered);
-	const char *image = strlist_find_variable(&offered, asked);
+	const char *image = find_offered(&offered, asked);
 	if (!image && is_default)
 		return 0;
 	if (!image && is_bounded(request)) {

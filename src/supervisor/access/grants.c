@@ -105,8 +105,9 @@ int grants_check_locked_session(Request *request, const Session *session, Error 
 	_cleanup_free_ char *holder = xasprintf("the session %s", session->name);
 	if (session->terms.agent)
 		return grants_refuse(holder, "an agent's credentials", error);
-	/* What the user gives a session of a tenant's is given to that tenant. */
-	if (tenancy_is_foreign(request->sandbox) || !grants_find_excess(&session->terms, &usual))
+	/* What the user gives a session of a tenant's is given to that tenant, unless it was a tool that named it. */
+	if ((tenancy_is_foreign(request->sandbox) && !request->sandbox->maker) ||
+	    !grants_find_excess(&session->terms, &usual))
 		return 0;
 	if (need_settings(request, error) < 0 || session_terms_choose(request, &(Terms){ 0 }, &usual, error) < 0)
 		return -1;
