@@ -16,8 +16,6 @@
 #include "src/fleet/link/node/server.h"
 #include "src/fleet/link/node/switchboard.h"
 
-#define LIBRARY_PATIENCE_MS (2 * SECOND_MS)
-
 Self self;
 
 int64_t random_number(void)
@@ -93,7 +91,7 @@ int main(int argc, _unused_ char **argv)
 	switchboard_close();
 	keeper_stop(leaves);
 	clerk_stop();
-	nats_CloseAndWait(LIBRARY_PATIENCE_MS);
+	server_close_library();
 	roster_clear();
 	json_free(self.settings);
 	return result < 0;

@@ -1,5 +1,6 @@
 #include "src/fleet/link/node/server.h"
 
+#include <poll.h>
 #include <pthread.h>
 #include <stdio.h>
 
@@ -10,6 +11,7 @@
 #define CONNECT_PATIENCE_MS (3 * SECOND_MS)
 #define REQUEST_PATIENCE_MS (3 * SECOND_MS)
 #define WRITE_PATIENCE_MS (10 * SECOND_MS)
+#define LIBRARY_PATIENCE_MS (2 * SECOND_MS)
 #define PASSWORD_MAX (4 * KIB)
 #define SUBSCRIPTIONS_MAX 3
 #define ROLE_SUBJECT "ephrun.role."
@@ -20,6 +22,7 @@ static pthread_rwlock_t lock = PTHREAD_RWLOCK_INITIALIZER;
 static Line current;
 static natsSubscription *subscriptions[SUBSCRIPTIONS_MAX];
 static size_t subscription_count;
+static atomic_int delivering; /* subscriptions whose handler may yet be running */
 static _Atomic Role role;
 static void (*_Atomic on_broken)(void);
 
@@ -257,6 +260,11 @@ int server_failure(const Line *line, natsStatus status, jsErrCode code, Error *e
 	return error_hint(error, "see that nats-server runs, can be reached, and has room on its disk");
 }
 
+static void on_complete(_unused_ void *context)
+{
+	delivering--;
+}
+
 int server_subscribe(const char *subject, natsMsgHandler handler, Error *error)
 {
 	_cleanup_line_ Line line = line_take();
@@ -265,9 +273,28 @@ int server_subscribe(const char *subject, natsMsgHandler handler, Error *error)
 
 	if (status != NATS_OK)
 		return server_failure(&line, status, 0, error);
-	subscription_count++;
+	delivering++;
+	if (natsSubscription_SetOnCompleteCB(subscriptions[subscription_count++], on_complete, NULL) != NATS_OK)
+		delivering--;
 	return 0;
 }
+
+void server_close_library(void)
+{
+	/* The library frees messages on a thread of its own, which it ends without waiting for the handlers. */
+	for (int64_t end_ms = monotonic_ms() + LIBRARY_PATIENCE_MS; delivering > 0 && monotonic_ms() < end_ms;)
+		poll(NULL, 0, 1);
+	nats_CloseAndWait(LIBRARY_PATIENCE_MS);
+}
+
+#ifdef __SANITIZE_ADDRESS__
+/* nats.c loses the message in which a connection breaks, and its threads leave OpenSSL's state at our exit. */
+const char *__lsan_default_suppressions(void);
+const char *__lsan_default_suppressions(void)
+{
+	return "leak:natsBuf_Create\nleak:CRYPTO_zalloc\n";
+}
+#endif
 
 int server_confirm(Error *error)
 {

@@ -38,6 +38,8 @@ DEFINE_CLEANUP(jsStreamInfo *, jsStreamInfo_Destroy)
 int server_connect(const Json *settings, const char *url, void (*broken)(void), Error *error);
 bool server_is_connected(void);
 void server_disconnect(void);
+/* At the exit, after the last server_disconnect(). */
+void server_close_library(void);
 /* Until the connection is dropped. */
 int server_subscribe(const char *subject, natsMsgHandler handler, Error *error);
 /* Waits until the server has seen all that was sent, and fails if it has refused any of it. */
