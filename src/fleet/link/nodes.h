@@ -18,6 +18,8 @@ int link_list_nodes(Supervisor *supervisor, NodeList *nodes, Error *error);
 int64_t link_own_epoch(Supervisor *supervisor);
 /* From the cache; 0 if @node is stale or unknown. */
 int64_t link_known_epoch(Supervisor *supervisor, const char *node);
+/* Gives @node a moment to join, if it is stale or unknown: it may have been started just now. */
+void link_await_node(Supervisor *supervisor, const char *node);
 /* For fencing: asks the server itself. *@epoch is 0 if @node has no lease. ERROR_UNAVAILABLE if it cannot be asked. */
 int link_read_epoch(Supervisor *supervisor, const char *node, int64_t *epoch, Error *error);
 

@@ -7,6 +7,8 @@
 #include "src/fleet/link/nodes.h"
 #include "src/fleet/link/protocol.h"
 
+#define ARRIVAL_PATIENCE_MS (2 * SECOND_MS)
+
 typedef struct Peer {
 	Node node;
 	int64_t epoch;
@@ -26,6 +28,7 @@ typedef struct ChangeList {
 } ChangeList;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t replaced = PTHREAD_COND_INITIALIZER;
 static struct {
 	Peer *items; /* by name */
 	size_t count;
@@ -116,6 +119,7 @@ static Peer replace(const char *name, const Peer *peer)
 	peers.items[at] = *peer;
 	if (!peer->node.name)
 		memmove(&peers.items[at], &peers.items[at + 1], (--peers.count - at) * sizeof(Peer));
+	pthread_cond_broadcast(&replaced);
 	return former;
 }
 
@@ -214,6 +218,19 @@ int64_t link_known_epoch(Supervisor *supervisor, const char *node)
 	HOLD(&lock);
 	const Peer *peer = find(node);
 	return peer ? peer->epoch : 0;
+}
+
+void link_await_node(Supervisor *supervisor, const char *node)
+{
+	if (link_known_epoch(supervisor, node) != 0 || link_own_epoch(supervisor) == 0)
+		return;
+	int64_t end_ms = monotonic_ms() + ARRIVAL_PATIENCE_MS;
+	jobs_step_aside(supervisor->jobs);
+	pthread_mutex_lock(&lock);
+	while ((!find(node) || find(node)->epoch == 0) && monotonic_ms() < end_ms)
+		lock_wait_ms(&replaced, &lock, end_ms - monotonic_ms());
+	pthread_mutex_unlock(&lock);
+	jobs_step_in(supervisor->jobs);
 }
 
 int link_read_epoch(Supervisor *supervisor, const char *node, int64_t *epoch, Error *error)

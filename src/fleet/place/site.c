@@ -2,6 +2,7 @@
 
 #include "src/base/text.h"
 #include "src/fleet/driver/driver.h"
+#include "src/fleet/link/nodes.h"
 #include "src/fleet/place/candidates.h"
 #include "src/fleet/place/census.h"
 #include "src/fleet/place/policy.h"
@@ -256,6 +257,8 @@ int site_settle(Request *request, Terms *terms, bool may_move, Error *error)
 		return keep_here(&placing, error);
 	if (!needs_choice(request, terms))
 		return 0;
+	if (terms->node && !text_equal(terms->node, NODE_AUTO))
+		link_await_node(request->supervisor, terms->node);
 	if (prepare(&placing, error) < 0)
 		return -1;
 	choose_beside_others(&placing);
