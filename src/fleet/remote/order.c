@@ -127,15 +127,19 @@ static int check_rule(const Terms *given, const AddressList *own, const char *te
 
 	if (rules_add(&rules, text, error) < 0)
 		return -1;
+	if (is_given(given, text))
+		return 0;
 	ARRAY_FOREACH(rule, &rules) {
 		bool ours = rule->kind == RULE_RANGE && address_list_contains(own, &rule->range.first);
 
-		if ((is_public(rule) && !ours) || is_given(given, text))
+		if (is_public(rule) && !ours)
 			continue;
 		_cleanup_free_ char *what = xasprintf("the rule %.200s, which could reach its own network", text);
 		return not_given(what, error);
 	}
-	return 0;
+	/* With rules of its own choice, an owner would have an open network in all but name. */
+	_cleanup_free_ char *what = xasprintf("the rule %.200s, since they restrict the network to others", text);
+	return given->network == NETWORK_RESTRICTED ? not_given(what, error) : 0;
 }
 
 static int check_network(const Terms *given, const Terms *asked, Error *error)

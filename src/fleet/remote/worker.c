@@ -50,6 +50,9 @@ static int amend_terms(Errand *errand, Error *error)
 	if (order_read(errand->request, errand->call->node, json_get(errand->call->params, "order"), &asked, error) < 0)
 		return -1;
 	asked.isolation = MAX(asked.isolation, now->isolation);
+	/* Our rules say what may be asked for. The owner's user and project must not get more than they have allowed.
+	 */
+	strlist_clear(&next.allow);
 	terms_overlay(&next, &asked);
 	replace_string(&next.image, xstrdup_or_null(now->image));
 	replace_string(&next.root_settings, xstrdup_or_null(now->root_settings));

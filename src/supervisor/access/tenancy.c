@@ -20,9 +20,16 @@ void tenancy_narrow_settings(const Sandbox *sandbox, Settings *settings)
 	strlist_clear(&terms->read_only_binds);
 	strlist_clear(&terms->host_ports);
 	terms->network = MIN(terms->network, NETWORK_OPEN);
-	/* That level shares nothing from home. Another node's user gets ours, and that node holds its tenants to it. */
-	if (!sandbox->origin)
+	if (sandbox->origin) {
+		/* Its sessions have been placed. They get our toolchains, and that node makes its own tenants' strict.
+		 */
+		replace_string(&terms->node, NULL);
+		replace_string(&terms->preferred_region, NULL);
+		strlist_clear(&terms->required_labels);
+	} else {
+		/* That level shares nothing from home. */
 		terms->isolation = MAX(terms->isolation, ISOLATION_STRICT);
+	}
 	settings->apply = false;
 	strlist_clear(&settings->apply_in);
 }

@@ -160,6 +160,15 @@ static bool tool_may_have_chosen(const Request *request, const Terms *terms)
 	return image && terms->image && !terms->nspawn_file && !(request->asked && request->asked->image);
 }
 
+/* Another node chose the image, and the file was written for this user's own work. What it hides or limits holds. */
+static void withhold_from_stranger(Nspawn *settings)
+{
+	strlist_clear(&settings->binds);
+	strlist_clear(&settings->read_only_binds);
+	strlist_clear(&settings->ports);
+	strlist_clear(&settings->environment);
+}
+
 static void warn(Request *request, const char *path, const char *doubt, const Nspawn *settings)
 {
 	_cleanup_free_ char *unsupported = strlist_join(&settings->unsupported, ", ");
@@ -198,7 +207,10 @@ int nspawn_file_load(Request *request, const char *name, Terms *terms, Nspawn *s
 	}
 	hold_limits(request, path, &settings->limits);
 	warn(request, path, doubt, settings);
-	grant(request, settings, terms);
+	if (request->sandbox->origin)
+		withhold_from_stranger(settings);
+	else
+		grant(request, settings, terms);
 	return 0;
 }
 
