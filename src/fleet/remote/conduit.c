@@ -295,6 +295,9 @@ static void step(Conduit *conduit)
 		hear_far(conduit);
 	flush(&conduit->up, conduit->far);
 	flush(&conduit->down, conduit->client);
+	/* Nothing holds the node back once the client has gone. */
+	if (conduit->client < 0)
+		buffer_clear(&conduit->down);
 	catch_up(conduit);
 }
 

@@ -247,14 +247,23 @@ static bool goes_on(Tether *tether, bool *has_news)
 	return !tether->lost && !tether->over && !threads_are_stopping();
 }
 
-/* Should we exit first, the next run stops this one. */
+static bool is_seen_closed(Session *session)
+{
+	if (pthread_mutex_trylock(&session->lock) != 0)
+		return false;
+	bool closed = session->closed;
+	pthread_mutex_unlock(&session->lock);
+	return closed;
+}
+
+/* Should we exit first, the next run stops this one. The twin of a closed session is stopped as it is let go. */
 static void stop_later(Tether *tether)
 {
 	pthread_mutex_lock(&tether->lock);
 	bool due = tether->stop_due;
 	pthread_mutex_unlock(&tether->lock);
 	while (due && poll(&(struct pollfd){ threads_stop_fd(), POLLIN, 0 }, 1, RETRY_MAX_MS) == 0)
-		due = !tether_stop(tether, false);
+		due = !is_seen_closed(tether->session) && !tether_stop(tether, false);
 }
 
 static void follow(void *argument)

@@ -19,3 +19,7 @@ ephrund_SOURCES += \
 	src/fleet/remote/threads.c src/fleet/remote/threads.h \
 	src/fleet/remote/worker.c src/fleet/remote/worker.h \
 	src/fleet/remote/protocol.h
+
+UNIT_TESTS += tests/unit/satchel_test
+tests_unit_satchel_test_SOURCES = tests/unit/satchel_test.c src/fleet/remote/satchel.c
+tests_unit_satchel_test_LDADD = $(BASE_TEST_LIBS)

@@ -10,14 +10,26 @@
 
 /* In either side's session directory, once the twin has had the home. The owner's was written when they last agreed. */
 #define AGREED RUNTIME_FOREIGN_PREFIX "home-agreed"
+#define SILENCE_MAX_MS (5 * MINUTE_MS)
+
+/* Both sides hold a session's lock while they use the stream. */
+static void limit_silence(int stream)
+{
+	const struct timeval patience = { .tv_sec = SILENCE_MAX_MS / SECOND_MS };
+
+	setsockopt(stream, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
+	setsockopt(stream, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
+}
 
 static int exchange(Session *session, const char *mark, bool pull, Error *error)
 {
 	_cleanup_close_ int home = open(session->kept_home, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 	_cleanup_json_ Json *params = json_new(JSON_OBJECT);
-	const LinkCall call = {
-		.node = session->terms.node, .method = METHOD_HOME, .params = params, .stream = LINK_BYTES
-	};
+	const LinkCall call = { .node = session->terms.node,
+				.method = METHOD_HOME,
+				.params = params,
+				.timeout_ms = LONG_CALL_TIMEOUT_MS,
+				.stream = LINK_BYTES };
 	struct stat agreed = { 0 };
 	Error failure;
 
@@ -33,12 +45,17 @@ static int exchange(Session *session, const char *mark, bool pull, Error *error)
 		return -1;
 	_cleanup_close_ int stream = link_take_stream(pending);
 	stat(mark, &agreed);
+	limit_silence(stream);
+	jobs_step_aside(session->sandbox->supervisor->jobs);
 	int result =
 		pull ? satchel_receive(stream, home, false, error) : satchel_send(stream, home, &agreed.st_mtim, error);
+	jobs_step_in(session->sandbox->supervisor->jobs);
+	if (result < 0 && error->code != ERROR_UNAVAILABLE)
+		return -1;
 	if (result < 0)
 		close_fd(&stream);
 	_cleanup_json_ Json *answer = link_finish(pending, NULL, &failure);
-	if (!answer && (result == 0 || error->code == ERROR_UNAVAILABLE))
+	if (!answer)
 		*error = failure;
 	if (!answer || result < 0)
 		return -1;
@@ -80,6 +97,7 @@ int mission_home_serve(LinkRequest *call, Session *twin, Error *error)
 
 	if (home < 0)
 		return error_errno(error, "cannot open the session's home");
+	limit_silence(call->stream);
 	bool filled = faccessat(directory, AGREED, F_OK, 0) == 0;
 	/* An empty one would take the place of the owner's. */
 	if (json_get_boolean(call->params, "pull"))

@@ -57,7 +57,8 @@ static int open_twin(Request *request, Session *session, Tether *tether, Error *
 	mirror_address(session, params);
 	json_set_string(params, "run", tether->run);
 	json_set(params, "git", describe_git(request->settings));
-	_cleanup_json_ Json *answer = tether_call(tether, (LinkCall){ .method = METHOD_OPEN, .params = params }, error);
+	const LinkCall call = { .method = METHOD_OPEN, .params = params, .timeout_ms = LONG_CALL_TIMEOUT_MS };
+	_cleanup_json_ Json *answer = tether_call(tether, call, error);
 	if (!answer)
 		return error_context(error, "on the node %s", tether->node);
 	if (!is_path(json_get_string(answer, "home")))
@@ -156,6 +157,7 @@ static int spawn(Request *request, Session *session, const CommandSpec *spec, co
 	_cleanup_json_ Json *params = tether_params(tether);
 	const LinkCall call = { .method = METHOD_START,
 				.params = params,
+				.timeout_ms = LONG_CALL_TIMEOUT_MS,
 				.stream = spec->stream >= 0 ? LINK_PACKETS : LINK_NO_STREAM };
 	bool unsure = false;
 

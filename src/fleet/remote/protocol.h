@@ -22,6 +22,11 @@
 #define METHOD_PROGRAM "remote.program" /* `name`. Gives the `path` of the twin's agent */
 #define METHOD_HOME "remote.home" /* `pull`, and a stream for satchel.h */
 
+/* A worker that keeps its lease and never answers must not hold a session's lock, or a thread, for good. */
+#define CALL_TIMEOUT_MS (2 * MINUTE_MS)
+/* For a call that may start a guest, or go through many files. */
+#define LONG_CALL_TIMEOUT_MS HOUR_MS
+
 /* The line is a stream of packets: one type byte and its payload. Unknown types are skipped. */
 typedef enum LinePacket {
 	/* From the owner. */

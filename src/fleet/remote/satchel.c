@@ -10,6 +10,8 @@
 #include "src/base/text.h"
 
 #define CHUNK (64 * KIB)
+/* Of all the paths in a peer's list, which are kept in memory. */
+#define PATHS_MAX (64 * MIB)
 #define DRAFT ".ephrun-arriving"
 
 /* On the stream, its path follows, and from the sender `size` bytes: a file's content or a link's target. */
@@ -46,7 +48,7 @@ static int compare_entries(const void *a, const void *b)
 	return strcmp(((const Entry *)a)->path, ((const Entry *)b)->path);
 }
 
-static const Entry *find(const EntryList *list, char *path)
+static Entry *find(const EntryList *list, char *path)
 {
 	return list->count ? bsearch(&(Entry){ .path = path }, list->items, list->count, sizeof(Entry), compare_entries)
 			   : NULL;
@@ -173,8 +175,8 @@ static int get_list(int stream, EntryList *list, bool *wants_all, Error *error)
 	Header header;
 	int more;
 
-	while ((more = get_header(stream, &header, path, error)) > 0) {
-		if (list->count == SATCHEL_ENTRIES_MAX)
+	for (size_t bytes = 0; (more = get_header(stream, &header, path, error)) > 0;) {
+		if (list->count == SATCHEL_ENTRIES_MAX || (bytes += header.path_length) > PATHS_MAX)
 			return too_large(error);
 		header.path_length = 0;
 		*ARRAY_PUSH(list) = (Entry){ .path = xstrdup(path), .header = header };
@@ -260,23 +262,49 @@ static int take_entry(int stream, int root, const Header *header, const char *pa
 	return renameat(parent, DRAFT, parent, name) < 0 ? error_errno(error, "cannot put it in place") : 0;
 }
 
+/* The limits are on what the directory holds, or it could grow by that much with each exchange. */
+typedef struct Load {
+	size_t entries;
+	uint64_t bytes;
+} Load;
+
+static bool make_room(Load *load, Entry *former, const Header *header)
+{
+	/* A directory takes nothing's place. */
+	if (former && former->header.mode && !S_ISDIR(header->mode)) {
+		load->entries--;
+		load->bytes -= former->header.size;
+		former->header = (Header){ 0 };
+	}
+	if (!header->mode || (former && S_ISDIR(former->header.mode)))
+		return true;
+	if (++load->entries > SATCHEL_ENTRIES_MAX || header->size > SATCHEL_BYTES_MAX ||
+	    load->bytes > SATCHEL_BYTES_MAX - header->size)
+		return false;
+	load->bytes += header->size;
+	return true;
+}
+
 int satchel_receive(int stream, int directory, bool wants_all, Error *error)
 {
 	_cleanup_(entry_list_clear) EntryList ours = { 0 };
-	uint64_t bytes = 0;
+	Load load = { 0 };
 	char path[PATH_MAX];
 	Header header;
 	int more;
 
 	if (list_all(directory, &ours, error) < 0)
 		return -1;
-	ARRAY_FOREACH(entry, &ours)
+	ARRAY_FOREACH(entry, &ours) {
 		if (put_header(stream, entry->header, entry->path, error) < 0)
 			return -1;
+		load.entries++;
+		load.bytes += entry->header.size;
+	}
 	if (put_header(stream, (Header){ .wants_all = wants_all }, "", error) < 0)
 		return -1;
-	for (size_t count = 0; (more = get_header(stream, &header, path, error)) > 0; bytes += header.size) {
-		if (++count > (size_t)2 * SATCHEL_ENTRIES_MAX || header.size > SATCHEL_BYTES_MAX - bytes)
+	for (size_t count = 0; (more = get_header(stream, &header, path, error)) > 0;) {
+		if (++count > (size_t)2 * SATCHEL_ENTRIES_MAX || !make_room(&load, find(&ours, path), &header))
 			return too_large(error);
 		if (take_entry(stream, directory, &header, path, error) < 0)
 			return error_context(error, "~/%.600s", path);

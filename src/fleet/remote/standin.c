@@ -58,7 +58,9 @@ static int ask(Tether *tether, const Message *request, Message *answer, Error *e
 
 static int ask_of_files(Tether *tether, const Message *request, Message *answer, Error *error)
 {
-	return standin_prepare(tether, NULL, error) < 0 ? -1 : pass_on(tether, request, 0, answer, error);
+	if (standin_prepare(tether, NULL, error) < 0)
+		return -1;
+	return pass_on(tether, request, LONG_CALL_TIMEOUT_MS, answer, error);
 }
 
 static bool is_connected(Tether *tether)
@@ -71,8 +73,14 @@ static bool is_connected(Tether *tether)
 /* The meter asks each second, under the session's lock. */
 static int measure(Tether *tether, const Message *request, Message *answer, Error *error)
 {
-	return is_connected(tether) ? pass_on(tether, request, MEASURE_TIMEOUT_MS, answer, error)
-				    : node_is_away(tether->node, error);
+	int64_t deadline_ms = monotonic_ms() + MEASURE_TIMEOUT_MS;
+
+	if (!is_connected(tether) || node_is_slow(tether->node))
+		return node_is_away(tether->node, error);
+	int result = pass_on(tether, request, MEASURE_TIMEOUT_MS, answer, error);
+	if (result < 0 && monotonic_ms() >= deadline_ms)
+		node_note_slow(tether->node);
+	return result;
 }
 
 /* A twin that has stopped for a change of terms has none. */
@@ -88,8 +96,11 @@ static int send_signal(Tether *tether, const Message *request, Message *answer, 
 	uint32_t number = reader_u32(&reader);
 	bool kills = reader_u32(&reader) == SIGKILL;
 
-	if (tether_await_line(tether, error) == 0)
-		return pass_on(tether, request, 0, answer, error);
+	if (ask(tether, request, answer, error) == 0)
+		return 0;
+	/* The link may have broken just now, with the lease not yet run out. */
+	if (error->code != ERROR_UNAVAILABLE)
+		return -1;
 	if (!kills)
 		return error_hint(error,
 				  "try again later; '--signal KILL' ends commands here now, and there when it is back");

@@ -242,6 +242,7 @@ Json *tether_params(const Tether *tether)
 LinkPending *tether_begin(Tether *tether, LinkCall call, Error *error)
 {
 	call.node = tether->node;
+	call.timeout_ms = call.timeout_ms ?: CALL_TIMEOUT_MS;
 	call.is_abandoned = is_hopeless;
 	call.context = tether;
 	return link_begin(tether->supervisor, &call, error);
@@ -287,7 +288,7 @@ bool tether_stop(Tether *tether, bool wait)
 }
 
 typedef struct Silence {
-	uint64_t node; /* a hash */
+	uint64_t node; /* a hash, of its name and of what it did not answer */
 	int64_t until_ms;
 } Silence;
 
@@ -305,17 +306,33 @@ static bool was_silent(uint64_t node)
 	return false;
 }
 
+static void note_silence(uint64_t node)
+{
+	HOLD(&silences_lock);
+
+	silences[silence_count++ % ARRAY_SIZE(silences)] = (Silence){ node, monotonic_ms() + SILENCE_KEPT_MS };
+}
+
+void node_note_slow(const char *node)
+{
+	note_silence(hash_text(hash_text(HASH_START, node), METHOD_ASK));
+}
+
+bool node_is_slow(const char *node)
+{
+	return was_silent(hash_text(hash_text(HASH_START, node), METHOD_ASK));
+}
+
 bool node_answers(Supervisor *supervisor, const char *node)
 {
 	const LinkCall call = { .node = node, .method = METHOD_PING, .timeout_ms = PING_TIMEOUT_MS };
-	uint64_t hash = hash_text(HASH_START, node);
+	uint64_t hash = hash_text(hash_text(HASH_START, node), METHOD_PING);
 	Error error;
 
 	if (is_known_away(&(Tether){ .supervisor = supervisor, .node = (char *)node }) || was_silent(hash))
 		return false;
 	_cleanup_json_ Json *answer = link_call(supervisor, &call, NULL, &error);
-	HOLD(&silences_lock);
 	if (!answer && error.errnum == ETIMEDOUT)
-		silences[silence_count++ % ARRAY_SIZE(silences)] = (Silence){ hash, monotonic_ms() + SILENCE_KEPT_MS };
+		note_silence(hash);
 	return answer != NULL;
 }

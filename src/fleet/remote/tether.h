@@ -102,7 +102,7 @@ int tether_await_line(Tether *tether, Error *error);
 void tether_await_loss(Tether *tether);
 /* A call's params, with the address and the run. */
 Json *tether_params(const Tether *tether);
-/* Fills in the rest of @call. It is given up once the node is known to be away. */
+/* Fills in the rest of @call. It is given up once the node is known to be away, and has a time limit. */
 LinkPending *tether_begin(Tether *tether, LinkCall call, Error *error);
 /* Sets *@unsure, unless that is NULL, if the link failed, and so the method may have run. */
 Json *tether_finish(Tether *tether, LinkPending *pending, bool *unsure, Error *error);
@@ -113,5 +113,8 @@ bool tether_stop(Tether *tether, bool wait);
 
 /* Words a failure of the link as one of the session's. Gives -1. */
 int node_is_away(const char *node, Error *error);
+/* The meter goes through all sessions in turn, so a node that has kept it waiting is passed over for a while. */
+void node_note_slow(const char *node);
+bool node_is_slow(const char *node);
 /* For what can do without an answer: whether @node gives one at once. A silence is remembered for a while. */
 bool node_answers(Supervisor *supervisor, const char *node);
