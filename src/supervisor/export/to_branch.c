@@ -48,15 +48,19 @@ static void branch_export_clear(BranchExport *job)
 }
 
 /* With no @model, it is on head. */
-static Session *add_hidden(Request *request, const Workspace *model, Error *error)
+static Session *add_hidden(const BranchExport *job, const Workspace *model, Error *error)
 {
+	Request *request = job->request;
 	_cleanup_(terms_clear) Terms former = { 0 };
 	HOLD_STACK(request);
 	Workspace workspace = model ? *model : workspace_on_head(request->sandbox->stack, &(GitHead){ 0 });
 
-	/* Git obeys a session's repository, so it runs at that session's level. */
-	if (model && session_terms_load(request->sandbox->stack, model->id, &former, error) < 0)
+	/* Git obeys a session's repository, and a filter may be a script that it published. So both have its level. */
+	if (session_terms_load(request->sandbox->stack, job->export->workspace.id, &former, error) < 0)
 		return NULL;
+	/* A filter's input is written from here, so it cannot run on a node. */
+	if (!model && former.node && former.isolation == ISOLATION_MICROVM)
+		replace_string(&former.node, NULL);
 	workspace_set_closure(&workspace, CLOSED_NOT);
 	return start_add_hidden(request, &workspace, SESSION_HIDDEN "export",
 				&(Terms){ .network = NETWORK_DENY,
@@ -82,7 +86,7 @@ static int run_filter(void *context, const char *command, const char *path, Buff
 	_cleanup_(buffer_clear) Buffer script = { 0 };
 	BranchExport *job = context;
 
-	if ((!job->filtering && !(job->filtering = add_hidden(job->request, NULL, error))) ||
+	if ((!job->filtering && !(job->filtering = add_hidden(job, NULL, error))) ||
 	    session_start(job->request, job->filtering, error) < 0)
 		return -1;
 	_cleanup_close_ int project = runtime_open_project(job->filtering->runtime, error);
@@ -140,7 +144,7 @@ static int start_stand_in(BranchExport *job, Error *error)
 	pin_take(&pin, stack, NULL);
 	if (seal_by_copy(stack, &job->export->workspace, &model.sealed, error) < 0)
 		return -1;
-	job->stand_in = add_hidden(job->request, &model, error);
+	job->stand_in = add_hidden(job, &model, error);
 	return job->stand_in ? 0 : -1;
 }
 
