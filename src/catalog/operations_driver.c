@@ -17,6 +17,7 @@ const Operation driver_operations[] = {
 				{ "version", VALUE_STRING, .optional = true, .help = "As it gives it." },
 				{ "tiers", VALUE_STRING, .list = true, .help = "The levels that it offers." },
 				{ "actions", VALUE_STRING, .list = true, .help = "Those that it has beyond the protocol's four." },
+				{ "features", VALUE_STRING, .list = true, .help = "What else it can do: image, for a guest on an --image." },
 				{ "fault", VALUE_STRING, .optional = true, .help = "Why it is not usable." },
 				{ "hint", VALUE_STRING, .optional = true, .help = "The way out." }),
 				"In the order of the settings."),

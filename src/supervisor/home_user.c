@@ -89,7 +89,7 @@ void home_user_plan(const Site *site, Blueprint *blueprint)
 		return;
 	spec->usual_path = spec->project_path;
 	spec->project_path = HOME_USER;
-	if (is_in_the_way(spec->root.home ?: spec->home)) {
+	if (is_in_the_way(spec->root.home ?: spec->home_place ?: spec->home)) {
 		spec->root.home = NULL;
 		spec->home_place = HOME_ASIDE;
 	}

@@ -37,13 +37,13 @@ static void list_trees(const Site *site, const Blueprint *blueprint, GuestPlan *
 	strlist_clear(&moved.kept);
 }
 
-int desk_plan(const Site *site, Blueprint *blueprint, Error *error)
+int desk_plan(const Site *site, Blueprint *blueprint, uid_t user, gid_t group, Error *error)
 {
 	static const char *const locks[] = { DESK_SYNC_LOCK, DESK_BUSY_LOCK, DESK_ATTENDANT_LOCK, DESK_ALIVE_LOCK };
 	_cleanup_free_ char *program = instance_find_program(GUEST_PROGRAM_NAME, error);
 	_cleanup_free_ char *desk = path_join(site->directory, DESK_NAME);
 	_cleanup_free_ char *plan_path = path_join(desk, DESK_PLAN);
-	_cleanup_(guest_plan_clear) GuestPlan plan = { 0 };
+	_cleanup_(guest_plan_clear) GuestPlan plan = { .user = user, .group = group };
 
 	if (!program)
 		return -1;

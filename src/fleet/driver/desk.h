@@ -7,8 +7,11 @@
 #include "src/fleet/driver/wire/plan.h"
 #include "src/supervisor/facility.h"
 
-/* Makes it, and binds it and the stand-ins' program into the session. For after all other binds. */
-int desk_plan(const Site *site, Blueprint *blueprint, Error *error);
+/*
+ * Makes it, and binds it and the stand-ins' program into the session. For after all other binds. In the guest, commands
+ * run as @user and @group.
+ */
+int desk_plan(const Site *site, Blueprint *blueprint, uid_t user, gid_t group, Error *error);
 /* The path of @name on it, which may be "". */
 char *desk_path(const Session *session, const char *name);
 bool desk_has_guest(const Session *session);

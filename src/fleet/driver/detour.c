@@ -77,14 +77,16 @@ static int create_guest(Session *session, GuestPlan *plan, const char *plan_path
 	Supervisor *supervisor = session->sandbox->supervisor;
 	_cleanup_json_ Json *record = json_new(JSON_OBJECT);
 	_cleanup_free_ char *desk = desk_path(session, "");
-	Json *driver = drivers_choose(supervisor, error);
+	_cleanup_(image_clear) Image image = { 0 };
+	const char *image_id = session->terms.image;
 
+	if (image_id && image_find(supervisor->instance.state_directory, image_id, &image, error) < 0)
+		return -1;
+	Json *driver = drivers_choose(supervisor, image_id, error);
 	if (!driver)
 		return -1;
 	replace_string(&plan->guest, guests_new_id());
-	replace_string(&plan->user_name, user_name());
-	plan->user = getuid();
-	plan->group = getgid();
+	replace_string(&plan->user_name, image_id ? NULL : user_name());
 	plan->attached = driver_has_action(driver, "attach");
 	/* Without a stream it is the keeper that keeps the time. */
 	plan->patience_ms = plan->attached ? (uint32_t)json_get_integer(driver, "transfer_timeout") : 0;
@@ -92,7 +94,10 @@ static int create_guest(Session *session, GuestPlan *plan, const char *plan_path
 	json_set_string(record, "id", plan->guest);
 	json_set_string(record, "desk", desk);
 	json_set_boolean(record, "attached", plan->attached);
-	plan->bytes_max = spec_capacity(json_set(record, "create", spec_for(session, size_of_files(session, plan))));
+	Json *payload = json_set(record, "create", spec_for(session, size_of_files(session, plan)));
+	if (image_id)
+		spec_add_image(payload, &image, plan->user, plan->group);
+	plan->bytes_max = spec_capacity(payload) + image.size;
 	guests_sweep(supervisor, NULL);
 	if (guest_plan_save(plan_path, plan, error) < 0)
 		return -1;

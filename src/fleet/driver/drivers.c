@@ -141,6 +141,11 @@ bool driver_has_action(const Json *driver, const char *action)
 	return has_word(driver, "actions", action);
 }
 
+bool driver_takes_images(const Json *driver)
+{
+	return has_word(driver, "features", "image");
+}
+
 static int examine(Supervisor *supervisor, Json *driver, Error *error)
 {
 	const char *name = json_get_string(driver, "name");
@@ -162,7 +167,9 @@ static int examine(Supervisor *supervisor, Json *driver, Error *error)
 	    (driver_has_action(driver, "export") || driver_has_action(driver, "attach")))
 		return 0;
 	error_set(error, ERROR_UNSUPPORTED, "the driver %s cannot move files", name);
-	return error_hint(error, "it needs the actions 'import' and 'export'; see drivers.md in ephrun's manual");
+	return error_hint(error,
+			  "it needs the actions 'import' and 'export', and its probe must list them in 'actions'; "
+			  "see drivers.md in ephrun's manual");
 }
 
 Json *drivers_list(Supervisor *supervisor, bool afresh, Error *error)
@@ -192,14 +199,22 @@ Json *drivers_list(Supervisor *supervisor, bool afresh, Error *error)
 	return TAKE_POINTER(drivers);
 }
 
-Json *drivers_choose(Supervisor *supervisor, Error *error)
+Json *drivers_choose(Supervisor *supervisor, bool for_image, Error *error)
 {
 	_cleanup_json_ Json *drivers = drivers_list(supervisor, false, error);
+	const char *usable = NULL;
 
-	JSON_FOREACH(driver, drivers)
-		if (!json_get(driver, "fault"))
+	JSON_FOREACH(driver, drivers) {
+		if (json_get(driver, "fault"))
+			continue;
+		if (!for_image || driver_takes_images(driver))
 			return json_copy(driver);
-	if (json_count(drivers) > 0) {
+		usable = usable ?: json_get_string(driver, "name");
+	}
+	if (usable) {
+		error_set(error, ERROR_UNSUPPORTED, "the driver %s cannot make a guest from an image", usable);
+		error_hint(error, "leave out --image, or use a driver whose probe lists 'image' in 'features'");
+	} else if (json_count(drivers) > 0) {
 		json_to_error(json_get(json_at(drivers, 0), "fault"), error);
 	} else if (drivers) {
 		error_set(error, ERROR_UNSUPPORTED, "no driver is set up for the microvm level");
@@ -210,7 +225,7 @@ Json *drivers_choose(Supervisor *supervisor, Error *error)
 
 int driver_probe_microvm(Supervisor *supervisor, Error *error)
 {
-	_cleanup_json_ Json *driver = drivers_choose(supervisor, error);
+	_cleanup_json_ Json *driver = drivers_choose(supervisor, false, error);
 
 	return driver ? 0 : -1;
 }

@@ -9,7 +9,8 @@
  * `facts`, as its `probe` gave them, unless that failed; and `fault`, an error, unless it can run a microvm session.
  */
 Json *drivers_list(Supervisor *supervisor, bool afresh, Error *error);
-/* The first that can. */
-Json *drivers_choose(Supervisor *supervisor, Error *error);
+/* The first that can, and @for_image on an image. */
+Json *drivers_choose(Supervisor *supervisor, bool for_image, Error *error);
 bool driver_has_action(const Json *driver, const char *action);
+bool driver_takes_images(const Json *driver);
 void drivers_forget(void);

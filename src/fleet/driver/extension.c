@@ -20,6 +20,7 @@ static void describe(const Json *driver, Json *item)
 	json_set_string(item, "version", json_get_string(facts, "version"));
 	json_set(item, "tiers", facts ? json_copy(json_get(facts, "tiers")) : json_new(JSON_ARRAY));
 	json_set(item, "actions", facts ? json_copy(json_get(facts, "actions")) : json_new(JSON_ARRAY));
+	json_set(item, "features", facts ? json_copy(json_get(facts, "features")) : json_new(JSON_ARRAY));
 	json_set_string(item, "fault", json_get_string(fault, "message"));
 	json_set_string(item, "hint", json_get_string(fault, "hint"));
 }

@@ -1,9 +1,11 @@
 #include "src/fleet/driver/facility.h"
 
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "src/base/clock.h"
+#include "src/base/text.h"
 #include "src/fleet/driver/desk.h"
 #include "src/fleet/driver/detour.h"
 #include "src/fleet/driver/drivers.h"
@@ -41,13 +43,12 @@ static int check_terms(const Terms *terms, const Json *driver, Error *error)
 		const char *what;
 		const char *hint;
 	} refusals[] = {
-		{ terms->image || terms->rootfs || terms->nspawn_file, false, "another root than its driver's",
-		  "put the programs into the driver's guest, and leave out --image and -D" },
+		{ terms->rootfs || terms->nspawn_file, false, "a tree of the host for its root, or a .nspawn file",
+		  "make an image with 'ephrun image import', and use --image alone" },
 		{ terms->binds.count > 0, false, "a writable --bind", "use --bind-ro, which gives it a copy" },
 		{ binds_special_file(terms), false, "a socket or a FIFO of the host",
 		  "reach a service of the host with --host-port" },
 		{ terms->ssh_agent != 0, false, "your ssh agent", "reach repositories with --repository" },
-		{ terms->pids > 0 && getuid() == 0, false, "--pids when root runs it", "run it as another user" },
 		{ plain && (terms->network > NETWORK_DENY || terms->host_ports.count > 0), true, "a network", NULL },
 		{ plain && (terms->agent || terms->mission || terms->repositories.count > 0), true,
 		  "an agent or a forge", NULL },
@@ -71,13 +72,42 @@ static int resolve(Request *request, Terms *terms, Error *error)
 {
 	if (!is_microvm(terms))
 		return 0;
-	_cleanup_json_ Json *driver = drivers_choose(request->supervisor, error);
+	_cleanup_json_ Json *driver = drivers_choose(request->supervisor, terms->image, error);
 	return driver ? check_terms(terms, driver, error) : -1;
+}
+
+static bool has_limits(const RuntimeLimits *limits)
+{
+	return memchr(limits->given, true, sizeof(limits->given));
+}
+
+/* An image is for the guest alone: at home, not even its loader may run. Its user's home is the private one there. */
+static int leave_image(Blueprint *blueprint, Error *error)
+{
+	RuntimeSpec *spec = &blueprint->spec;
+	const RuntimeRoot root = TAKE_STRUCT(spec->root);
+
+	if (root.read_only || blueprint->temporary.count > 0 || blueprint->inaccessible.count > 0 ||
+	    has_limits(&root.limits)) {
+		error_set(error, ERROR_UNSUPPORTED, "a guest cannot be held to the image's .nspawn file");
+		return error_hint(error,
+				  "take ReadOnly=, TemporaryFileSystem=, Inaccessible= and each Limit out of it");
+	}
+	/* That of a system's account, such as /bin, would cover the host's own. */
+	if (root.home && (text_equal(root.home, "/root") || text_after(root.home, "/home/")))
+		spec->home_place = root.home;
+	return 0;
 }
 
 static int plan(const Site *site, Blueprint *blueprint, Error *error)
 {
-	return is_microvm(&site->launch->terms) ? desk_plan(site, blueprint, error) : 0;
+	const RuntimeRoot *root = &blueprint->spec.root;
+
+	if (!is_microvm(&site->launch->terms))
+		return 0;
+	const uid_t user = root->tree ? root->user : getuid();
+	const gid_t group = root->tree ? root->group : getgid();
+	return leave_image(blueprint, error) < 0 ? -1 : desk_plan(site, blueprint, user, group, error);
 }
 
 static int attach(Session *session, _unused_ bool found, _unused_ Error *error)

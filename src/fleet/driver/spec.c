@@ -57,6 +57,17 @@ Json *spec_for(const Session *session, uint64_t files_bytes)
 	return payload;
 }
 
+void spec_add_image(Json *payload, const Image *image, uid_t user, gid_t group)
+{
+	Json *root = json_set(payload, "root", json_new(JSON_OBJECT));
+
+	json_set_string(json_get(payload, "spec"), "image", image->names.count > 0 ? image->names.items[0] : image->id);
+	json_set_string(root, "id", image->id);
+	json_set_string(root, "host_path", image->root);
+	json_set_integer(root, "uid", user);
+	json_set_integer(root, "gid", group);
+}
+
 uint64_t spec_capacity(const Json *payload)
 {
 	const Json *resources = json_get(json_get(payload, "spec"), "resources");

@@ -96,6 +96,11 @@ int commit_root(Request *request, Session *session, ImageCommit wanted, Image *i
 		error_set(error, ERROR_USAGE, "it runs on the host's programs, which make no image");
 		return error_hint(error, "prepare a session that was started with --image or -D");
 	}
+	if (session->terms.isolation == ISOLATION_MICROVM) {
+		error_set(error, ERROR_UNSUPPORTED,
+			  "its root is in a guest, and what changes there does not come back");
+		return error_hint(error, "prepare the image in a session that is no microvm");
+	}
 	if (session_mend(request, session, error) < 0 || session_freeze(&frozen, session, error) < 0)
 		return -1;
 	_cleanup_close_ int upper = open(upper_path, O_PATH | O_DIRECTORY | O_CLOEXEC);

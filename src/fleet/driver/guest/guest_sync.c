@@ -32,7 +32,7 @@ static void put_first(const char *path, const char *line)
 static void furnish(const GuestPlan *plan)
 {
 	mount("records", GUEST_RECORDS, "tmpfs", MS_NOSUID | MS_NODEV, "mode=0700");
-	if (guest_switches_user(plan)) {
+	if (guest_switches_user(plan) && *plan->user_name) {
 		_cleanup_free_ char *user =
 			xasprintf("%s:x:%u:%u::%s:/bin/sh\n", plan->user_name, plan->user, plan->group, plan->home);
 		_cleanup_free_ char *group = xasprintf("%s:x:%u:\n", plan->user_name, plan->group);

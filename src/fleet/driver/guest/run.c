@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
@@ -21,6 +22,8 @@
 /* A pipe holds no more, so what comes after it is from a process that the command left. */
 #define DRAIN_MAX (MIB / FRAME_CHUNK + 1)
 #define TERMINAL_READ 1024
+#define CGROUPS GUEST_STATE "/cgroups"
+#define COMMANDS CGROUPS "/ephrun-commands"
 
 typedef struct Run {
 	Channel *channel;
@@ -81,9 +84,31 @@ static int open_streams(Run *run, int streams[3])
 					: open_pipe(&run->output[1], &streams[2], true);
 }
 
+static int write_text(const char *path, const char *text)
+{
+	_cleanup_close_ int fd = open(path, O_WRONLY | O_CLOEXEC);
+
+	return fd < 0 ? -1 : write_all(fd, text, strlen(text));
+}
+
+/* RLIMIT_NPROC does not bind root, which gets a cgroup. */
+static int limit_processes(const GuestPlan *plan)
+{
+	_cleanup_free_ char *number = xasprintf("%u", plan->pids);
+
+	if (geteuid() != 0 || guest_switches_user(plan))
+		return setrlimit(RLIMIT_NPROC, &(struct rlimit){ plan->pids, plan->pids });
+	mkdir(CGROUPS, 0700);
+	if ((mount("cgroups", CGROUPS, "cgroup2", 0, NULL) < 0 && errno != EBUSY) ||
+	    write_text(CGROUPS "/cgroup.subtree_control", "+pids") < 0 ||
+	    (mkdir(COMMANDS, 0700) < 0 && errno != EEXIST) || write_text(COMMANDS "/pids.max", number) < 0)
+		return -1;
+	return write_text(COMMANDS "/cgroup.procs", "0");
+}
+
 static int become_user(const GuestPlan *plan)
 {
-	if (plan->pids && setrlimit(RLIMIT_NPROC, &(struct rlimit){ plan->pids, plan->pids }) < 0)
+	if (plan->pids && limit_processes(plan) < 0)
 		return -1;
 	if (!guest_switches_user(plan))
 		return 0;

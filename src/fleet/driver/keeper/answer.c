@@ -53,6 +53,8 @@ Json *answer_read(const Buffer *output, Error *error)
 		_cleanup_free_ char *why = answer_excerpt(json_get_string(answer, "error") ?: "", true);
 
 		error_set(error, ERROR_FAILED, "%s", *why ? why : "it gave no reason");
+	} else if (!json_get(answer, "result") || member(answer, "result", JSON_NULL)) {
+		return json_new(JSON_OBJECT);
 	} else if (!member(answer, "result", JSON_OBJECT)) {
 		lacks("result", "an object", error);
 	} else {
@@ -81,13 +83,17 @@ static bool are_words(const Json *list)
 
 Json *answer_probe(const Json *result, Error *error)
 {
-	static const char *const keys[] = { "name", "version", "tiers", "actions" };
+	static const char *const keys[] = { "name", "version", "tiers", "actions", "features" };
+	enum {
+		FIRST_LIST = 2,
+		FIRST_OPTIONAL
+	};
 	_cleanup_json_ Json *none = json_new(JSON_ARRAY);
 	_cleanup_json_ Json *facts = json_new(JSON_OBJECT);
 
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
-		const Json *value = json_get(result, keys[i]) ?: text_equal(keys[i], "actions") ? none : NULL;
-		bool is_list = i >= 2;
+		const Json *value = json_get(result, keys[i]) ?: i >= FIRST_OPTIONAL ? none : NULL;
+		bool is_list = i >= FIRST_LIST;
 
 		if (is_list ? !are_words(value) : !is_word(value)) {
 			lacks(keys[i], is_list ? "a list of short ASCII texts" : "a short ASCII text", error);

@@ -5,7 +5,7 @@
 
 /* Gives the `result`, an object; or fails with the driver's `error`, or with what is wrong with the answer. */
 Json *answer_read(const Buffer *output, Error *error);
-/* Gives {name, version, tiers, actions}, and nothing else. */
+/* Gives {name, version, tiers, actions, features}, and nothing else. */
 Json *answer_probe(const Json *result, Error *error);
 
 typedef struct Execution {

@@ -13,7 +13,7 @@ typedef struct GuestTree {
 /* Starts as { 0 }. */
 typedef struct GuestPlan {
 	char *guest; /* its id */
-	char *user_name;
+	char *user_name; /* or "" if the guest has that account already */
 	char *home;
 	char *project;
 	char *usual_path; /* a link to the project; or "" */
