@@ -106,7 +106,11 @@ def serve(method: str, sockets: list[socket.socket]) -> None:
     answer: dict[str, Any] = {"error": {"code": "unsupported", "message": "not played"}}
     try:
         sockets[0].recv(1 << 17)
-        if method == "mirror.fetch":
+        if method == "mirror.fetch" and play == "lacks_other":
+            answer = {"error": {"code": "not_found", "message": "there is no such image"}}
+        elif method == "mirror.find":
+            answer = {"result": {"gone": False}}
+        elif method == "mirror.fetch":
             give(sockets[1], play)
             answer = {"result": {"epoch": epoch + (play == "old_lease")}}
         sockets[0].send(b"l" + json.dumps(answer).encode())
@@ -120,7 +124,8 @@ def main() -> None:
     global epoch
     control, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
     counters = os.memfd_create("traffic")
-    os.ftruncate(counters, 16)
+    # Two counts of bytes, and a pulse that never grows old.
+    os.write(counters, bytes(16) + (1 << 62).to_bytes(8, sys.byteorder))
     join = {"type": "join", "urls": [sys.argv[2]], "name": sys.argv[3], "holder": "hostile"}
     socket.send_fds(control, [json.dumps(join).encode()], [counters])
     control.send(json.dumps({"type": "advert", "urgent": True, "advert": {"worker": True}}).encode())

@@ -14,6 +14,9 @@ typedef enum BondState {
 	BOND_UNWANTED = 2, /* the twin is to go, whatever it holds */
 } BondState;
 
+/* In place of an epoch: no files have come from this twin yet. */
+#define BOND_UNHEARD (-1)
+
 typedef struct Bond {
 	ShortText key;
 	char node[80];

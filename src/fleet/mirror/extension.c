@@ -13,7 +13,8 @@ static int check_lease(const Session *session, Error *error)
 	Bond bond;
 	int found = bond_load(sandbox->stack, session->id, session->workspace.created_ms, &bond, error);
 
-	if (found <= 0 || bond.state != BOND_OPEN)
+	/* The publish of a restored or forked session may itself make the twin, to ask its git. */
+	if (found <= 0 || bond.state != BOND_OPEN || bond.epoch == BOND_UNHEARD)
 		return MIN(found, 0);
 	if (link_read_epoch(sandbox->supervisor, bond.node, &epoch, error) < 0)
 		return error_context(error, "cannot tell whether the node %s still has its lease", bond.node);

@@ -120,7 +120,7 @@ static int fetch_once(const Fetch *fetch, Error *error)
 			depot_prune(fetch->depot, &taker.needed);
 		return answer ? error_set(error, ERROR_BUSY, "it is running") : -1;
 	}
-	int64_t former = TAKE(record->bond.epoch, json_get_integer(answer, "epoch"));
+	int64_t former = TAKE(record->bond.epoch, MAX(json_get_integer(answer, "epoch"), 0));
 	if (is_new)
 		return adopt(record, &taker, &digest, error);
 	return former == record->bond.epoch ? 0 : bond_save(record->sandbox->stack, &record->bond, error);

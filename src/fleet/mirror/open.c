@@ -71,7 +71,7 @@ static int open_twin(Record *record, const char *node, const Json *order, Error 
 
 	if (!*bond->key.text) {
 		*bond = (Bond){ random_hex(20), .workspace = record->workspace->id,
-				.created_ms = record->workspace->created_ms };
+				.created_ms = record->workspace->created_ms, .epoch = BOND_UNHEARD };
 		snprintf(bond->node, sizeof(bond->node), "%s", node);
 		if (bond_save(stack, bond, error) < 0)
 			return -1;
