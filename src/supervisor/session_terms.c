@@ -220,6 +220,11 @@ int session_terms_add(Request *request, Session *session, const Terms *asked, Er
 		return 0;
 	_cleanup_(terms_clear) Terms next = terms_copy(&session->terms);
 	terms_overlay(&next, asked);
+	/* What a guest wrote must not come to run on the host's kernel. */
+	if (session->terms.isolation == ISOLATION_MICROVM && next.isolation != ISOLATION_MICROVM) {
+		caller_warn(&request->caller, "%s stays a microvm session: that level is never lowered", session->name);
+		next.isolation = ISOLATION_MICROVM;
+	}
 	/* A caller that says the same --ttl with each command must not undo an extension. */
 	if (asked->ttl_ms == session->terms.given_ttl_ms)
 		next.ttl_ms = session->terms.ttl_ms;

@@ -283,10 +283,12 @@ int op_place(Request *request, Error *error)
 	request->asked = NULL;
 	if (result < 0 || prepare(&placing, error) < 0)
 		return -1;
-	placing.chosen = needs_choice(request, &terms) ? rank_choose(&placing.candidates.nodes, &placing.wish, NULL)
-						       : (Verdict){ .node = placing.candidates.self };
-	if (!placing.chosen.node)
-		return refuse_with_details(&placing, error);
+	placing.chosen.node = placing.candidates.self;
+	if (needs_choice(request, &terms)) {
+		placing.chosen = rank_choose(&placing.candidates.nodes, &placing.wish, NULL);
+		if (!placing.chosen.node)
+			return refuse_with_details(&placing, error);
+	}
 	describe(&placing, request->result);
 	return 0;
 }
