@@ -288,11 +288,14 @@ void server_close_library(void)
 }
 
 #ifdef __SANITIZE_ADDRESS__
-/* nats.c loses the message in which a connection breaks, and its threads leave OpenSSL's state at our exit. */
+/*
+ * nats.c can lose a message as its connection breaks; each that it hands us has a cleanup attribute. Its threads leave
+ * OpenSSL's state at our exit.
+ */
 const char *__lsan_default_suppressions(void);
 const char *__lsan_default_suppressions(void)
 {
-	return "leak:natsBuf_Create\nleak:CRYPTO_zalloc\n";
+	return "leak:natsBuf_Create\nleak:natsMsg_create\nleak:CRYPTO_zalloc\n";
 }
 #endif
 
