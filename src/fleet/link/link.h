@@ -82,9 +82,8 @@ void link_notify(LinkRequest *request, const char *name, const Json *params);
 bool link_is_abandoned(const LinkRequest *request);
 
 /* Each ends with { 0 }. */
-extern const LinkMethod mirror_methods[] __attribute__((weak));
-extern const LinkMethod remote_methods[] __attribute__((weak));
-extern const LinkMethod place_methods[] __attribute__((weak));
+extern const LinkMethod mirror_methods[];
+extern const LinkMethod remote_methods[];
 
 /* What calls and streams have carried since the supervisor started. Any that has been read here is counted. */
 typedef struct LinkTraffic {

@@ -117,7 +117,6 @@ void member_describe(Node *node)
 static void advertise(void *argument)
 {
 	Supervisor *supervisor = argument;
-	Advertiser *const advertisers[] = { place_advertise, mirror_advertise, remote_advertise };
 	_cleanup_json_ Json *message = control_new("advert");
 	_cleanup_(node_clear) Node node = { 0 };
 	Error ignored;
@@ -127,9 +126,8 @@ static void advertise(void *argument)
 	describe_settings(&node);
 	pthread_mutex_unlock(&member.lock);
 	machine_advertise(supervisor->instance.state_directory, &node);
-	for (size_t i = 0; i < ARRAY_SIZE(advertisers); i++)
-		if (advertisers[i])
-			advertisers[i](supervisor, &node);
+	place_advertise(supervisor, &node);
+	mirror_advertise(supervisor, &node);
 	const Json *advert = json_set(message, "advert", advert_write(&node));
 	pthread_mutex_lock(&member.lock);
 	json_free(member.advert);
@@ -157,7 +155,7 @@ typedef struct Keeper {
 	int64_t started_ms;
 	int64_t advertised_ms;
 	int64_t ticked_ms;
-	int64_t epoch; /* ours, as the listeners last heard it */
+	int64_t epoch; /* ours, as it was last announced */
 } Keeper;
 
 static void announce_own_epoch(Keeper *keeper, int64_t epoch)

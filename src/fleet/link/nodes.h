@@ -28,18 +28,14 @@ int link_read_epoch(Supervisor *supervisor, const char *node, int64_t *epoch, Er
  * lease is gone, or it is we and no longer trust ours. Else it has been seen for the first time, is back, or has
  * restarted, perhaps with the same epoch.
  */
-typedef void NodeListener(Supervisor *supervisor, const char *node, int64_t epoch);
-extern NodeListener mirror_node_changed __attribute__((weak));
-extern NodeListener remote_node_changed __attribute__((weak));
+void mirror_node_changed(Supervisor *supervisor, const char *node, int64_t epoch);
 
 /*
  * In a job, before each renewal and after link_advertise(): adds to our own node, which has what the settings say, its
  * pressure and its images, and `strongest` as strict. Of each list, others get the first 256 items.
  */
-typedef void Advertiser(Supervisor *supervisor, Node *node);
-extern Advertiser place_advertise __attribute__((weak)); /* `reserved`, `anti_affinity_keys` and `strongest` */
-extern Advertiser mirror_advertise __attribute__((weak)); /* `warm` */
-extern Advertiser remote_advertise __attribute__((weak));
+void place_advertise(Supervisor *supervisor, Node *node); /* `reserved`, `anti_affinity_keys` and `strongest` */
+void mirror_advertise(Supervisor *supervisor, Node *node); /* `warm` */
 
 /* What they would add has changed, and others should hear of it soon. It never waits, and may be called under locks. */
 void link_advertise(Supervisor *supervisor);

@@ -68,15 +68,11 @@ static ChangeList take_unheard(void)
 	return TAKE_STRUCT(unheard);
 }
 
-static void call_listeners(void *supervisor)
+static void announce_unheard(void *supervisor)
 {
-	NodeListener *const listeners[] = { mirror_node_changed, remote_node_changed };
-
 	for (ChangeList changes; (changes = take_unheard()).count > 0; free(changes.items)) {
 		ARRAY_FOREACH(change, &changes) {
-			for (size_t i = 0; i < ARRAY_SIZE(listeners); i++)
-				if (listeners[i])
-					listeners[i](supervisor, change->name, change->epoch);
+			mirror_node_changed(supervisor, change->name, change->epoch);
 			free(change->name);
 		}
 	}
@@ -88,7 +84,7 @@ void peers_announce(Supervisor *supervisor, const char *name, int64_t epoch)
 	size_t waiting = 0;
 	Change *last = NULL;
 
-	/* A node that changes faster than the listeners can follow has only its first and its last news heard. */
+	/* A node that changes faster than the job can follow has only its first and its last news heard. */
 	ARRAY_FOREACH(change, &unheard) {
 		if (text_equal(change->name, name)) {
 			waiting++;
@@ -100,7 +96,7 @@ void peers_announce(Supervisor *supervisor, const char *name, int64_t epoch)
 	else
 		*ARRAY_PUSH(&unheard) = (Change){ xstrdup(name), epoch };
 	if (!TAKE(announcing, true))
-		jobs_add(supervisor->jobs, JOB_INTERNAL, call_listeners, supervisor);
+		jobs_add(supervisor->jobs, JOB_INTERNAL, announce_unheard, supervisor);
 }
 
 /* Takes over @peer, which has no name if it is gone. Gives what was there. */

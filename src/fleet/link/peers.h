@@ -6,7 +6,7 @@
 
 /* ephrun-node's message `node`. */
 void peers_take(Supervisor *supervisor, const Json *message, const char *own_name);
-/* Has the listeners of nodes.h called. */
+/* Has mirror_node_changed() called. */
 void peers_announce(Supervisor *supervisor, const char *name, int64_t epoch);
 void peers_forget(void);
 /* The protocol that @name last spoke; 0 if it is unknown. */

@@ -18,10 +18,10 @@ typedef struct Served {
 
 const LinkMethod *serve_find_method(const char *name)
 {
-	const LinkMethod *const tables[] = { ping_methods, mirror_methods, remote_methods, place_methods };
+	const LinkMethod *const tables[] = { ping_methods, mirror_methods, remote_methods };
 
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
-		for (const LinkMethod *method = tables[i]; method && method->name; method++)
+		for (const LinkMethod *method = tables[i]; method->name; method++)
 			if (text_equal(method->name, name))
 				return method;
 	return NULL;

@@ -54,8 +54,7 @@ Json *record_params(const Record *record);
 /* Stores the record as @next, and the bond as it is, together. */
 int record_commit(Record *record, const Workspace *next, Error *error);
 
-/* After the failure @error of a call: whether the worker says that it has no such twin. Others can be "not found" too.
- */
+/* After the failure @error of a call: whether the worker says it has no such twin. Others can be "not found" too. */
 bool record_twin_is_gone(const Record *record, const Error *error);
 
 /* For an answer, once all has been sent. The worker may have a large project to store or to read. */

@@ -53,12 +53,6 @@ Session *mirror_find_twin(Supervisor *supervisor, const char *node, const Json *
 
 /*
  * Gives the terms of a new twin, resolved and held to this node's settings, or refuses it. @request is one of our own
- * in the mirror, with its settings. @order is hostile. Without this function a twin gets the defaults.
+ * in the mirror, with its settings. @order is hostile.
  */
-extern int remote_twin_terms(Request *request, const char *node, const Json *order, Terms *terms, Error *error)
-	__attribute__((weak));
-/* Starts a twin, which is locked, so that files can be written through its mount. Without it, session_start(). */
-extern int remote_twin_start(Request *request, Session *twin, Error *error) __attribute__((weak));
-/* On the owner, before the twin of a closed record is deleted with its commands' logs. @params address the twin. */
-extern void remote_twin_leaving(Sandbox *sandbox, int64_t record, const char *node, const Json *params)
-	__attribute__((weak));
+int remote_twin_terms(Request *request, const char *node, const Json *order, Terms *terms, Error *error);

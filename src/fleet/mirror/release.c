@@ -19,8 +19,6 @@ static int drop(Record *record, bool unwanted, Error *error)
 		.node = record->bond.node, .method = "mirror.drop", .params = params, .timeout_ms = ANSWER_MAX_MS
 	};
 
-	if (remote_twin_leaving && record->workspace)
-		remote_twin_leaving(sandbox, record->bond.workspace, record->bond.node, params);
 	json_set_string(params, "picture", record->bond.picture.text);
 	json_set_boolean(params, "unwanted", unwanted);
 	if (db_sync(sandbox->stack->db, error) < 0)
@@ -103,7 +101,6 @@ static void drop_at_once(Record *record)
 {
 	Error ignored;
 
-	record->workspace = NULL;
 	if (link_known_epoch(record->sandbox->supervisor, record->bond.node) != 0)
 		drop(record, true, &ignored);
 }

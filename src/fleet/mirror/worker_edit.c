@@ -92,8 +92,7 @@ static int edit_twin(Session *twin, int depot, const EntryList *edits, StringLis
 	_cleanup_(request_freep) Request *request = request_new_internal(twin->sandbox, NULL, NULL);
 	_cleanup_(changes_clear) ChangeSet changes = { 0 };
 
-	if (request_load_settings(request, error) < 0 ||
-	    (remote_twin_start ? remote_twin_start : session_start)(request, twin, error) < 0)
+	if (request_load_settings(request, error) < 0 || session_start(request, twin, error) < 0)
 		return -1;
 	_cleanup_close_ int project = runtime_open_project(twin->runtime, error);
 	if (project < 0)

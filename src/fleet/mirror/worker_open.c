@@ -269,8 +269,7 @@ static int choose_terms(const Opening *opening, Terms *terms, Error *error)
 	if (opening->image_id)
 		json_set_string(order, "image", opening->image_id);
 	terms_clear(terms);
-	if ((remote_twin_terms ? remote_twin_terms(opening->request, call->node, order, terms, error)
-			       : session_terms_choose(opening->request, &(Terms){ 0 }, terms, error)) < 0)
+	if (remote_twin_terms(opening->request, call->node, order, terms, error) < 0)
 		return -1;
 	/* Only its owner may close it. */
 	terms->lapses = 0;
