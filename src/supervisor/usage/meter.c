@@ -12,6 +12,8 @@
 #define LIMITED_REST_FACTOR 4
 /* And by at least this, unless it has a limit on disk, or someone asks and it has run something since. */
 #define WALK_REST_MS (3 * SECOND_MS)
+/* Of CPU time. After a walk this cheap, whoever asks of a session with a limit gets a new one. */
+#define CHEAP_WALK_MS 20
 
 /* Guarded by the sandbox's `lock`. */
 struct Meter {
@@ -27,6 +29,7 @@ struct Meter {
 	bool ran_since_walk;
 	int64_t walked_ms;
 	int64_t walk_took_ms;
+	bool walk_is_costly;
 	int64_t disk_bytes;
 };
 
@@ -154,7 +157,8 @@ static bool claim_walk(Session *session, bool asked)
 	int64_t rest_ms =
 		MAX(meter->walk_took_ms * (session->limits.watches_disk ? LIMITED_REST_FACTOR : WALK_REST_FACTOR),
 		    eager ? 0 : WALK_REST_MS);
-	if (meter->walked_ms != 0 && now - meter->walked_ms < rest_ms)
+	bool rests = meter->walk_is_costly || !asked || !session->limits.watches_disk;
+	if (rests && meter->walked_ms != 0 && now - meter->walked_ms < rest_ms)
 		return false;
 	meter->ran_since_walk = false;
 	return true;
@@ -164,6 +168,7 @@ static bool claim_walk(Session *session, bool asked)
 static int64_t walk(Session *session)
 {
 	int64_t start_ms = monotonic_ms();
+	int64_t start_cpu_ms = clock_ms(CLOCK_THREAD_CPUTIME_ID);
 	int64_t bytes = (int64_t)seal_session_bytes(session->sandbox->stack, session->id) +
 			(session->kept_home ? (int64_t)disk_usage(AT_FDCWD, session->kept_home) : 0);
 	HOLD(&session->sandbox->lock);
@@ -171,6 +176,7 @@ static int64_t walk(Session *session)
 
 	meter->walked_ms = monotonic_ms();
 	meter->walk_took_ms = meter->walked_ms - start_ms;
+	meter->walk_is_costly = clock_ms(CLOCK_THREAD_CPUTIME_ID) - start_cpu_ms > CHEAP_WALK_MS;
 	meter->disk_bytes = bytes;
 	if (meter->series.count > 0)
 		meter->series.items[meter->series.count - 1].disk_bytes = bytes;
