@@ -73,6 +73,13 @@ AS_IF([test "$enable_static_start" != no && test "$enable_sanitizers" != yes], [
 	LDFLAGS="$LDFLAGS -static-pie" LIBS="-lyajl_s $CAP_LIBS $LIBS"
 	AC_LINK_IFELSE([AC_LANG_PROGRAM([char yajl_alloc(void); char cap_init(void);], [return yajl_alloc() + cap_init();])],
 		[START_LDFLAGS=-static-pie START_YAJL_LIBS=-lyajl_s; AC_MSG_RESULT([yes])], [AC_MSG_RESULT([no])])
+	dnl An older glibc would link such a program, and then not relocate it.
+	AC_MSG_CHECKING([whether their relocations can be packed])
+	LDFLAGS="$LDFLAGS -Wl,--fatal-warnings,-z,pack-relative-relocs"
+	AC_LINK_IFELSE([AC_LANG_PROGRAM([[#include <features.h>
+		_Static_assert(__GLIBC_PREREQ(2, 36), "glibc is too old");]])],
+		[START_LDFLAGS="${START_LDFLAGS:+$START_LDFLAGS -Wl,-z,pack-relative-relocs}"; AC_MSG_RESULT([yes])],
+		[AC_MSG_RESULT([no])])
 	LDFLAGS=$saved_LDFLAGS LIBS=$saved_LIBS
 ])
 AC_SUBST([START_LDFLAGS])

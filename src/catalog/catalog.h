@@ -279,8 +279,10 @@ struct Argument {
 	bool positive; /* a number cannot be 0 */
 	bool value_optional; /* of a flag: a value comes only after "=", and without one it is "" */
 	ArgumentForm form;
-	const char *flag; /* without the dashes */
 	char letter;
+	bool tool_takes_one; /* item of the list */
+	bool not_in_tool;
+	const char *flag; /* without the dashes */
 	const char *placeholder;
 	const char *const *choices; /* ends with NULL */
 	int64_t maximum; /* of a number, unless 0. None is negative */
@@ -292,8 +294,6 @@ struct Argument {
 	/* A tool takes each argument that is not FORM_IMPLIED, under this name if there is one. */
 	const char *tool_name;
 	const char *tool_help; /* where `help` speaks of the command line; "" where the name says it all */
-	bool tool_takes_one; /* item of the list */
-	bool not_in_tool;
 };
 
 typedef struct Field Field;

@@ -31,7 +31,8 @@ static void report_profiles(Report *report, const Json *result)
 	report_hint(report, "to start one:  %s agent PROFILE", report->program);
 }
 
-const Reporter agent_reporters[OPERATION_COUNT] = {
-	[OPERATION_AGENT] = { .tell = report_outcome, .perform = start_or_list },
-	[OPERATION_PROFILES] = { .tell = report_profiles },
+const Reporter agent_reporters[] = {
+	{ OPERATION_AGENT, .tell = report_outcome, .perform = start_or_list },
+	{ OPERATION_PROFILES, .tell = report_profiles },
+	{ 0 },
 };

@@ -199,16 +199,17 @@ static int perform(Cli *cli)
 	return status_after_waiting(json_get(first.result, "operation"));
 }
 
-const Reporter box_reporters[OPERATION_COUNT] = {
-	[OPERATION_BOX_CREATE] = { tell_progress, .perform = perform },
-	[OPERATION_BOX_EXEC] = { tell_progress, .perform = perform },
-	[OPERATION_BOX_LS] = { tell_list },
-	[OPERATION_BOX_INSPECT] = { tell_box },
-	[OPERATION_BOX_RM] = { tell_progress, .perform = perform },
-	[OPERATION_BOX_EXPOSE] = { tell_progress, .perform = perform },
-	[OPERATION_BOX_UNEXPOSE] = { tell_progress, .perform = perform },
-	[OPERATION_BOX_OPERATION] = { tell_progress },
-	[OPERATION_BOX_WAIT] = { tell_progress, .perform = perform },
-	[OPERATION_BOX_AGENT] = { tell_progress, .perform = perform },
-	[OPERATION_BOX_INFO] = { tell_info },
+const Reporter box_reporters[] = {
+	{ OPERATION_BOX_CREATE, .tell = tell_progress, .perform = perform },
+	{ OPERATION_BOX_EXEC, .tell = tell_progress, .perform = perform },
+	{ OPERATION_BOX_LS, .tell = tell_list },
+	{ OPERATION_BOX_INSPECT, .tell = tell_box },
+	{ OPERATION_BOX_RM, .tell = tell_progress, .perform = perform },
+	{ OPERATION_BOX_EXPOSE, .tell = tell_progress, .perform = perform },
+	{ OPERATION_BOX_UNEXPOSE, .tell = tell_progress, .perform = perform },
+	{ OPERATION_BOX_OPERATION, .tell = tell_progress },
+	{ OPERATION_BOX_WAIT, .tell = tell_progress, .perform = perform },
+	{ OPERATION_BOX_AGENT, .tell = tell_progress, .perform = perform },
+	{ OPERATION_BOX_INFO, .tell = tell_info },
+	{ 0 },
 };

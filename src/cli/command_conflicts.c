@@ -223,9 +223,10 @@ static void tell_conflicts(Report *report, const Json *result)
 	}
 }
 
-const Reporter conflicts_reporters[OPERATION_COUNT] = {
-	[OPERATION_DIFF] = { .tell = report_diff, .paged = true, .perform = perform_diff },
-	[OPERATION_CONFLICTS] = { .tell = tell_conflicts },
-	[OPERATION_RESOLVE] = { .tell = tell_resolve },
-	[OPERATION_MERGETOOL] = { .tell = tell_mergetool, .perform = perform_mergetool },
+const Reporter conflicts_reporters[] = {
+	{ OPERATION_DIFF, .tell = report_diff, .paged = true, .perform = perform_diff },
+	{ OPERATION_CONFLICTS, .tell = tell_conflicts },
+	{ OPERATION_RESOLVE, .tell = tell_resolve },
+	{ OPERATION_MERGETOOL, .tell = tell_mergetool, .perform = perform_mergetool },
+	{ 0 },
 };

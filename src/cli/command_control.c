@@ -103,8 +103,9 @@ static int set_controller(Cli *cli)
 	return cli_call(cli);
 }
 
-const Reporter control_reporters[OPERATION_COUNT] = {
-	[OPERATION_PROJECT_SAY] = { tell_posted, .perform = say },
-	[OPERATION_PROJECT_LOG] = { tell_deliveries, .paged = true },
-	[OPERATION_PROJECT_CONTROLLER] = { tell_controller, .perform = set_controller },
+const Reporter control_reporters[] = {
+	{ OPERATION_PROJECT_SAY, .tell = tell_posted, .perform = say },
+	{ OPERATION_PROJECT_LOG, .tell = tell_deliveries, .paged = true },
+	{ OPERATION_PROJECT_CONTROLLER, .tell = tell_controller, .perform = set_controller },
+	{ 0 },
 };

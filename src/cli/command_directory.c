@@ -33,7 +33,8 @@ static void report_export(Report *report, const Json *result)
 	report_hint(report, "to run it:  sudo systemd-nspawn --settings=trusted -D %s", buffer_text(&tree));
 }
 
-const Reporter directory_reporters[OPERATION_COUNT] = {
-	[OPERATION_MISSION_SHELL] = { .tell = report_outcome, .perform = call_in_its_sandbox },
-	[OPERATION_MISSION_EXPORT] = { .tell = report_export, .perform = call_in_its_sandbox },
+const Reporter directory_reporters[] = {
+	{ OPERATION_MISSION_SHELL, .tell = report_outcome, .perform = call_in_its_sandbox },
+	{ OPERATION_MISSION_EXPORT, .tell = report_export, .perform = call_in_its_sandbox },
+	{ 0 },
 };

@@ -38,4 +38,7 @@ static void tell_drivers(Report *report, const Json *result)
 	report_hint(report, "add a [driver NAME] to your settings; see drivers.md in ephrun's manual");
 }
 
-const Reporter driver_reporters[OPERATION_COUNT] = { [OPERATION_DRIVER_LS] = { tell_drivers } };
+const Reporter driver_reporters[] = {
+	{ OPERATION_DRIVER_LS, .tell = tell_drivers },
+	{ 0 },
+};

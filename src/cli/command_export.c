@@ -85,6 +85,7 @@ static int perform_export(Cli *cli)
 	return text_equal(json_get_string(params, "dest"), "-") ? relay(cli, format) : cli_call(cli);
 }
 
-const Reporter export_reporters[OPERATION_COUNT] = {
-	[OPERATION_EXPORT] = { .tell = tell_export, .perform = perform_export },
+const Reporter export_reporters[] = {
+	{ OPERATION_EXPORT, .tell = tell_export, .perform = perform_export },
+	{ 0 },
 };

@@ -50,6 +50,7 @@ static void tell_nothing(_unused_ Report *report, _unused_ const Json *result)
 {
 }
 
-const Reporter files_reporters[OPERATION_COUNT] = {
-	[OPERATION_CP] = { .tell = tell_nothing, .perform = perform_cp },
+const Reporter files_reporters[] = {
+	{ OPERATION_CP, .tell = tell_nothing, .perform = perform_cp },
+	{ 0 },
 };

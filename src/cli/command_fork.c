@@ -65,8 +65,8 @@ static void tell_keep(Report *report, const Json *result)
 	report_hint(report, "'%s publish %s' publishes it", report->program, session);
 }
 
-const Reporter fork_reporters[OPERATION_COUNT] = {
-	[OPERATION_FORK] = { .tell = tell_fork },	  [OPERATION_CHECKPOINT] = { .tell = tell_checkpoint },
-	[OPERATION_ROLLBACK] = { .tell = tell_rollback }, [OPERATION_COMPARE] = { .tell = report_diff, .paged = true },
-	[OPERATION_KEEP] = { .tell = tell_keep },
+const Reporter fork_reporters[] = {
+	{ OPERATION_FORK, .tell = tell_fork },	       { OPERATION_CHECKPOINT, .tell = tell_checkpoint },
+	{ OPERATION_ROLLBACK, .tell = tell_rollback }, { OPERATION_COMPARE, .tell = report_diff, .paged = true },
+	{ OPERATION_KEEP, .tell = tell_keep },	       { 0 },
 };

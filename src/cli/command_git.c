@@ -76,9 +76,9 @@ static void tell_push(Report *report, const Json *result)
 		page_line(&report->notes, STYLE_PLAIN, "remote: %s", line);
 }
 
-const Reporter git_reporters[OPERATION_COUNT] = {
-	[OPERATION_GIT_CLONE] = { tell_repository }, [OPERATION_GIT_INIT] = { tell_repository },
-	[OPERATION_GIT_STATUS] = { tell_status },    [OPERATION_GIT_BRANCH] = { tell_branches },
-	[OPERATION_GIT_COMMIT] = { tell_commit },    [OPERATION_GIT_PULL] = { tell_pull },
-	[OPERATION_GIT_PUSH] = { tell_push },
+const Reporter git_reporters[] = {
+	{ OPERATION_GIT_CLONE, .tell = tell_repository }, { OPERATION_GIT_INIT, .tell = tell_repository },
+	{ OPERATION_GIT_STATUS, .tell = tell_status },	  { OPERATION_GIT_BRANCH, .tell = tell_branches },
+	{ OPERATION_GIT_COMMIT, .tell = tell_commit },	  { OPERATION_GIT_PULL, .tell = tell_pull },
+	{ OPERATION_GIT_PUSH, .tell = tell_push },	  { 0 },
 };

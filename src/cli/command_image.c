@@ -82,10 +82,11 @@ static void tell_removed(Report *report, const Json *result)
 	}
 }
 
-const Reporter image_reporters[OPERATION_COUNT] = {
-	[OPERATION_IMAGE_IMPORT] = { tell_added, .perform = import },
-	[OPERATION_IMAGE_PULL] = { tell_added, .perform = call_with_place },
-	[OPERATION_IMAGE_COMMIT] = { tell_added },
-	[OPERATION_IMAGE_LS] = { tell_images },
-	[OPERATION_IMAGE_RM] = { tell_removed },
+const Reporter image_reporters[] = {
+	{ OPERATION_IMAGE_IMPORT, .tell = tell_added, .perform = import },
+	{ OPERATION_IMAGE_PULL, .tell = tell_added, .perform = call_with_place },
+	{ OPERATION_IMAGE_COMMIT, .tell = tell_added },
+	{ OPERATION_IMAGE_LS, .tell = tell_images },
+	{ OPERATION_IMAGE_RM, .tell = tell_removed },
+	{ 0 },
 };

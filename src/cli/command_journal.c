@@ -216,11 +216,12 @@ static void tell_daemon(Report *report, const Json *result)
 	page_table(page, &table);
 }
 
-const Reporter journal_reporters[OPERATION_COUNT] = {
-	[OPERATION_EVENTS] = { .tell = tell_events, .perform = perform_events },
-	[OPERATION_TRACE] = { .tell = tell_trace },
-	[OPERATION_OPERATION_SHOW] = { .tell = tell_operation },
-	[OPERATION_OPERATION_WAIT] = { .tell = tell_operation },
-	[OPERATION_HEALTH] = { .tell = tell_health },
-	[OPERATION_DAEMON] = { .tell = tell_daemon },
+const Reporter journal_reporters[] = {
+	{ OPERATION_EVENTS, .tell = tell_events, .perform = perform_events },
+	{ OPERATION_TRACE, .tell = tell_trace },
+	{ OPERATION_OPERATION_SHOW, .tell = tell_operation },
+	{ OPERATION_OPERATION_WAIT, .tell = tell_operation },
+	{ OPERATION_HEALTH, .tell = tell_health },
+	{ OPERATION_DAEMON, .tell = tell_daemon },
+	{ 0 },
 };

@@ -163,10 +163,11 @@ static void report_listing(Report *report, const Json *result)
 		    field_given(result, "commit") ? "add KIND PATH" : "init [URL]");
 }
 
-const Reporter library_reporters[OPERATION_COUNT] = {
-	[OPERATION_LIBRARY_INIT] = { .tell = report_state, .perform = perform_edit },
-	[OPERATION_LIBRARY_LS] = { .tell = report_listing },
-	[OPERATION_LIBRARY_ADD] = { .tell = report_added, .perform = perform_edit },
-	[OPERATION_LIBRARY_RM] = { .tell = report_state, .perform = perform_edit },
-	[OPERATION_LIBRARY_SYNC] = { .tell = report_state, .perform = perform_edit },
+const Reporter library_reporters[] = {
+	{ OPERATION_LIBRARY_INIT, .tell = report_state, .perform = perform_edit },
+	{ OPERATION_LIBRARY_LS, .tell = report_listing },
+	{ OPERATION_LIBRARY_ADD, .tell = report_added, .perform = perform_edit },
+	{ OPERATION_LIBRARY_RM, .tell = report_state, .perform = perform_edit },
+	{ OPERATION_LIBRARY_SYNC, .tell = report_state, .perform = perform_edit },
+	{ 0 },
 };

@@ -89,9 +89,10 @@ static void tell_resumed(Report *report, const Json *result)
 		  field_text(result, "session"));
 }
 
-const Reporter limits_reporters[OPERATION_COUNT] = {
-	[OPERATION_LIMIT] = { tell_limits },
-	[OPERATION_EXTEND] = { tell_extended },
-	[OPERATION_PAUSE] = { tell_paused },
-	[OPERATION_RESUME] = { tell_resumed },
+const Reporter limits_reporters[] = {
+	{ OPERATION_LIMIT, .tell = tell_limits },
+	{ OPERATION_EXTEND, .tell = tell_extended },
+	{ OPERATION_PAUSE, .tell = tell_paused },
+	{ OPERATION_RESUME, .tell = tell_resumed },
+	{ 0 },
 };

@@ -90,9 +90,10 @@ static void tell_layers(Report *report, const Json *result)
 		report_note(report, "%" PRId64 " older layer%s left out", omitted, plural((uint64_t)omitted));
 }
 
-const Reporter manage_reporters[OPERATION_COUNT] = {
-	[OPERATION_SANDBOX_CREATE] = { tell_created, .perform = create },
-	[OPERATION_SANDBOX_INSPECT] = { tell_sandbox },
-	[OPERATION_SQUASH] = { tell_squash },
-	[OPERATION_LAYERS] = { tell_layers },
+const Reporter manage_reporters[] = {
+	{ OPERATION_SANDBOX_CREATE, .tell = tell_created, .perform = create },
+	{ OPERATION_SANDBOX_INSPECT, .tell = tell_sandbox },
+	{ OPERATION_SQUASH, .tell = tell_squash },
+	{ OPERATION_LAYERS, .tell = tell_layers },
+	{ 0 },
 };

@@ -83,6 +83,7 @@ static int serve(Cli *cli)
 	return cli_print_error(cli, &error);
 }
 
-const Reporter mcp_reporters[OPERATION_COUNT] = {
-	[OPERATION_MCP] = { .perform = serve },
+const Reporter mcp_reporters[] = {
+	{ OPERATION_MCP, .perform = serve },
+	{ 0 },
 };

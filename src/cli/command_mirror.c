@@ -36,6 +36,7 @@ static void tell_recover(Report *report, const Json *result)
 			    field_text(held, "sandbox_id"), field_text(held, "session"));
 }
 
-const Reporter mirror_reporters[OPERATION_COUNT] = {
-	[OPERATION_NODE_RECOVER] = { .tell = tell_recover },
+const Reporter mirror_reporters[] = {
+	{ OPERATION_NODE_RECOVER, .tell = tell_recover },
+	{ 0 },
 };

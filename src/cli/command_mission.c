@@ -99,14 +99,15 @@ static int show_events(Cli *cli)
 	}
 }
 
-const Reporter mission_reporters[OPERATION_COUNT] = {
-	[OPERATION_MISSION_START] = { report_mission_started, .perform = steer },
-	[OPERATION_MISSION_LS] = { report_mission_list },
-	[OPERATION_MISSION_SHOW] = { report_mission },
-	[OPERATION_MISSION_LOGS] = { report_mission_events, .perform = show_events },
-	[OPERATION_MISSION_WAIT] = { report_mission_status, .perform = wait_for },
-	[OPERATION_MISSION_SEND] = { report_mission_status, .perform = steer },
-	[OPERATION_MISSION_CANCEL] = { report_mission_status },
-	[OPERATION_MISSION_RESUME] = { report_mission_status, .perform = steer },
-	[OPERATION_MISSION_RM] = { report_mission_removed },
+const Reporter mission_reporters[] = {
+	{ OPERATION_MISSION_START, .tell = report_mission_started, .perform = steer },
+	{ OPERATION_MISSION_LS, .tell = report_mission_list },
+	{ OPERATION_MISSION_SHOW, .tell = report_mission },
+	{ OPERATION_MISSION_LOGS, .tell = report_mission_events, .perform = show_events },
+	{ OPERATION_MISSION_WAIT, .tell = report_mission_status, .perform = wait_for },
+	{ OPERATION_MISSION_SEND, .tell = report_mission_status, .perform = steer },
+	{ OPERATION_MISSION_CANCEL, .tell = report_mission_status },
+	{ OPERATION_MISSION_RESUME, .tell = report_mission_status, .perform = steer },
+	{ OPERATION_MISSION_RM, .tell = report_mission_removed },
+	{ 0 },
 };

@@ -109,6 +109,7 @@ static void tell_all(Report *report, const Json *result)
 	report_hint(report, "[provider NAME] and [model NAME] add chains and prices");
 }
 
-const Reporter model_reporters[OPERATION_COUNT] = {
-	[OPERATION_MODEL_LS] = { tell_all },
+const Reporter model_reporters[] = {
+	{ OPERATION_MODEL_LS, .tell = tell_all },
+	{ 0 },
 };

@@ -26,6 +26,7 @@ static void tell_allow(Report *report, const Json *result)
 	}
 }
 
-const Reporter network_reporters[OPERATION_COUNT] = {
-	[OPERATION_ALLOW] = { tell_allow },
+const Reporter network_reporters[] = {
+	{ OPERATION_ALLOW, .tell = tell_allow },
+	{ 0 },
 };

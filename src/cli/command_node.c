@@ -77,9 +77,10 @@ static void tell_ping(Report *report, const Json *result)
 			  format_size(sent).text, seconds, format_size((uint64_t)((double)sent / seconds)).text);
 }
 
-const Reporter node_reporters[OPERATION_COUNT] = {
-	[OPERATION_NODE_LS] = { tell_ls },
-	[OPERATION_NODE_DRAIN] = { tell_drain },
-	[OPERATION_NODE_RM] = { tell_rm },
-	[OPERATION_NODE_PING] = { tell_ping },
+const Reporter node_reporters[] = {
+	{ OPERATION_NODE_LS, .tell = tell_ls },
+	{ OPERATION_NODE_DRAIN, .tell = tell_drain },
+	{ OPERATION_NODE_RM, .tell = tell_rm },
+	{ OPERATION_NODE_PING, .tell = tell_ping },
+	{ 0 },
 };

@@ -68,7 +68,8 @@ static void tell_quota(Report *report, const Json *result)
 	page_table(&report->out, &table);
 }
 
-const Reporter place_reporters[OPERATION_COUNT] = {
-	[OPERATION_PLACE] = { tell_place },
-	[OPERATION_QUOTA] = { tell_quota },
+const Reporter place_reporters[] = {
+	{ OPERATION_PLACE, .tell = tell_place },
+	{ OPERATION_QUOTA, .tell = tell_quota },
+	{ 0 },
 };

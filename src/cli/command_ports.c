@@ -70,7 +70,8 @@ static void tell_presets(Report *report, const Json *result)
 	page_table(&report->out, &table);
 }
 
-const Reporter ports_reporters[OPERATION_COUNT] = {
-	[OPERATION_PORT] = { tell_port },
-	[OPERATION_PRESETS] = { tell_presets },
+const Reporter ports_reporters[] = {
+	{ OPERATION_PORT, .tell = tell_port },
+	{ OPERATION_PRESETS, .tell = tell_presets },
+	{ 0 },
 };

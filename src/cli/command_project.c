@@ -307,18 +307,19 @@ static int plan(Cli *cli)
 	return cli_call(cli);
 }
 
-const Reporter project_reporters[OPERATION_COUNT] = {
-	[OPERATION_PROJECT_CREATE] = { tell_created },
-	[OPERATION_PROJECT_LS] = { tell_projects },
-	[OPERATION_PROJECT_SHOW] = { tell_project, .paged = true },
-	[OPERATION_PROJECT_STATUS] = { tell_status },
-	[OPERATION_PROJECT_GRANT] = { tell_grant },
-	[OPERATION_PROJECT_PLAN] = { tell_tasks, .perform = plan },
-	[OPERATION_PROJECT_TASKS] = { tell_tasks },
-	[OPERATION_PROJECT_VERIFY] = { tell_tasks },
-	[OPERATION_PROJECT_DECIDE] = { tell_decision },
-	[OPERATION_PROJECT_ANSWER] = { tell_decision },
-	[OPERATION_PROJECT_DECISIONS] = { tell_decisions, .paged = true },
-	[OPERATION_PROJECT_LINK] = { tell_linked },
-	[OPERATION_PROJECT_RM] = { tell_removed },
+const Reporter project_reporters[] = {
+	{ OPERATION_PROJECT_CREATE, .tell = tell_created },
+	{ OPERATION_PROJECT_LS, .tell = tell_projects },
+	{ OPERATION_PROJECT_SHOW, .tell = tell_project, .paged = true },
+	{ OPERATION_PROJECT_STATUS, .tell = tell_status },
+	{ OPERATION_PROJECT_GRANT, .tell = tell_grant },
+	{ OPERATION_PROJECT_PLAN, .tell = tell_tasks, .perform = plan },
+	{ OPERATION_PROJECT_TASKS, .tell = tell_tasks },
+	{ OPERATION_PROJECT_VERIFY, .tell = tell_tasks },
+	{ OPERATION_PROJECT_DECIDE, .tell = tell_decision },
+	{ OPERATION_PROJECT_ANSWER, .tell = tell_decision },
+	{ OPERATION_PROJECT_DECISIONS, .tell = tell_decisions, .paged = true },
+	{ OPERATION_PROJECT_LINK, .tell = tell_linked },
+	{ OPERATION_PROJECT_RM, .tell = tell_removed },
+	{ 0 },
 };

@@ -144,8 +144,9 @@ static void tell_undo(Report *report, const Json *result)
 	}
 }
 
-const Reporter provenance_reporters[OPERATION_COUNT] = {
-	[OPERATION_BLAME] = { .tell = tell_blame, .paged = true, .perform = perform_blame },
-	[OPERATION_SHOW] = { .tell = tell_show, .paged = true },
-	[OPERATION_UNDO] = { .tell = tell_undo },
+const Reporter provenance_reporters[] = {
+	{ OPERATION_BLAME, .tell = tell_blame, .paged = true, .perform = perform_blame },
+	{ OPERATION_SHOW, .tell = tell_show, .paged = true },
+	{ OPERATION_UNDO, .tell = tell_undo },
+	{ 0 },
 };

@@ -160,8 +160,9 @@ static void tell_removed(Report *report, const Json *result)
 		page_line(&report->out, STYLE_PLAIN, "Removed %s.", name->string);
 }
 
-const Reporter secret_reporters[OPERATION_COUNT] = {
-	[OPERATION_SECRET_SET] = { tell_set, .perform = set },
-	[OPERATION_SECRET_LS] = { tell_secrets },
-	[OPERATION_SECRET_RM] = { tell_removed },
+const Reporter secret_reporters[] = {
+	{ OPERATION_SECRET_SET, .tell = tell_set, .perform = set },
+	{ OPERATION_SECRET_LS, .tell = tell_secrets },
+	{ OPERATION_SECRET_RM, .tell = tell_removed },
+	{ 0 },
 };

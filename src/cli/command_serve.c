@@ -42,7 +42,8 @@ static int call_from_here(Cli *cli)
 	return cli_call(cli);
 }
 
-const Reporter serve_reporters[OPERATION_COUNT] = {
-	[OPERATION_SERVE] = { tell_serve, .perform = call_from_here },
-	[OPERATION_CONSOLE] = { tell_console, .perform = call_from_here },
+const Reporter serve_reporters[] = {
+	{ OPERATION_SERVE, .tell = tell_serve, .perform = call_from_here },
+	{ OPERATION_CONSOLE, .tell = tell_console, .perform = call_from_here },
+	{ 0 },
 };

@@ -75,9 +75,10 @@ static void tell_http(Report *report, const Json *result)
 		report_hint(report, "Ctrl-C ends it");
 }
 
-const Reporter share_reporters[OPERATION_COUNT] = {
-	[OPERATION_SHARE_CREATE] = { tell_create },
-	[OPERATION_SHARE_LS] = { tell_ls },
-	[OPERATION_SHARE_RM] = { tell_rm },
-	[OPERATION_HTTP] = { tell_http, .perform = tunnel_perform },
+const Reporter share_reporters[] = {
+	{ OPERATION_SHARE_CREATE, .tell = tell_create },
+	{ OPERATION_SHARE_LS, .tell = tell_ls },
+	{ OPERATION_SHARE_RM, .tell = tell_rm },
+	{ OPERATION_HTTP, .tell = tell_http, .perform = tunnel_perform },
+	{ 0 },
 };

@@ -62,8 +62,9 @@ static void tell_revoked(Report *report, const Json *result)
 			  field_text(token, "id"));
 }
 
-const Reporter token_reporters[OPERATION_COUNT] = {
-	[OPERATION_TOKEN_CREATE] = { tell_created },
-	[OPERATION_TOKEN_LS] = { tell_tokens },
-	[OPERATION_TOKEN_RM] = { tell_revoked },
+const Reporter token_reporters[] = {
+	{ OPERATION_TOKEN_CREATE, .tell = tell_created },
+	{ OPERATION_TOKEN_LS, .tell = tell_tokens },
+	{ OPERATION_TOKEN_RM, .tell = tell_revoked },
+	{ 0 },
 };

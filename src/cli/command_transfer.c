@@ -15,6 +15,7 @@ static void tell_url(Report *report, const Json *result)
 		report_note(report, "it works on this machine alone, for any user who has it, and is not encrypted");
 }
 
-const Reporter transfer_reporters[OPERATION_COUNT] = {
-	[OPERATION_FILE_URL] = { tell_url },
+const Reporter transfer_reporters[] = {
+	{ OPERATION_FILE_URL, .tell = tell_url },
+	{ 0 },
 };

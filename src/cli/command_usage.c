@@ -83,6 +83,7 @@ static int top(Cli *cli)
 	}
 }
 
-const Reporter usage_reporters[OPERATION_COUNT] = {
-	[OPERATION_TOP] = { tell_top, .perform = top },
+const Reporter usage_reporters[] = {
+	{ OPERATION_TOP, .tell = tell_top, .perform = top },
+	{ 0 },
 };

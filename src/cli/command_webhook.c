@@ -115,8 +115,11 @@ static void tell_retried(Report *report, const Json *result)
 	page_line(&report->out, STYLE_PLAIN, "Queued %" PRId64 " deliver%s.", count, count == 1 ? "y" : "ies");
 }
 
-const Reporter webhook_reporters[OPERATION_COUNT] = {
-	[OPERATION_WEBHOOK_ADD] = { tell_added },     [OPERATION_WEBHOOK_LS] = { tell_webhooks },
-	[OPERATION_WEBHOOK_RM] = { tell_removed },    [OPERATION_WEBHOOK_LOG] = { tell_deliveries, .paged = true },
-	[OPERATION_WEBHOOK_RETRY] = { tell_retried },
+const Reporter webhook_reporters[] = {
+	{ OPERATION_WEBHOOK_ADD, .tell = tell_added },
+	{ OPERATION_WEBHOOK_LS, .tell = tell_webhooks },
+	{ OPERATION_WEBHOOK_RM, .tell = tell_removed },
+	{ OPERATION_WEBHOOK_LOG, .tell = tell_deliveries, .paged = true },
+	{ OPERATION_WEBHOOK_RETRY, .tell = tell_retried },
+	{ 0 },
 };

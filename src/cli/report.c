@@ -135,28 +135,29 @@ static void report_shutdown(Report *report, const Json *result)
 			  plural(stopped));
 }
 
-static const Reporter reporters[OPERATION_COUNT] = {
-	[OPERATION_RUN] = { .tell = report_outcome },
-	[OPERATION_LS] = { .tell = report_ls },
-	[OPERATION_STATUS] = { .tell = report_status },
-	[OPERATION_PUBLISH] = { .tell = report_publish },
-	[OPERATION_CHECK] = { .tell = report_check },
-	[OPERATION_UPDATE] = { .tell = report_update },
-	[OPERATION_APPLY] = { .tell = report_apply },
-	[OPERATION_SYNC] = { .tell = report_sync },
-	[OPERATION_DISCARD] = { .tell = report_discard },
-	[OPERATION_RESTORE] = { .tell = report_restore },
-	[OPERATION_HISTORY] = { .tell = report_history, .paged = true },
-	[OPERATION_PS] = { .tell = report_ps },
-	[OPERATION_LOGS] = { .tell = report_logs, .paged = true },
-	[OPERATION_ATTACH] = { .tell = report_outcome },
-	[OPERATION_WAIT] = { .tell = report_outcome },
-	[OPERATION_KILL] = { .tell = report_kill },
-	[OPERATION_GC] = { .tell = report_gc },
-	[OPERATION_SANDBOX_LS] = { .tell = report_sandboxes },
-	[OPERATION_SANDBOX_RM] = { .tell = report_sandbox_rm },
-	[OPERATION_DOCTOR] = { .tell = report_doctor },
-	[OPERATION_SHUTDOWN] = { .tell = report_shutdown },
+static const Reporter reporters[] = {
+	{ OPERATION_RUN, .tell = report_outcome },
+	{ OPERATION_LS, .tell = report_ls },
+	{ OPERATION_STATUS, .tell = report_status },
+	{ OPERATION_PUBLISH, .tell = report_publish },
+	{ OPERATION_CHECK, .tell = report_check },
+	{ OPERATION_UPDATE, .tell = report_update },
+	{ OPERATION_APPLY, .tell = report_apply },
+	{ OPERATION_SYNC, .tell = report_sync },
+	{ OPERATION_DISCARD, .tell = report_discard },
+	{ OPERATION_RESTORE, .tell = report_restore },
+	{ OPERATION_HISTORY, .tell = report_history, .paged = true },
+	{ OPERATION_PS, .tell = report_ps },
+	{ OPERATION_LOGS, .tell = report_logs, .paged = true },
+	{ OPERATION_ATTACH, .tell = report_outcome },
+	{ OPERATION_WAIT, .tell = report_outcome },
+	{ OPERATION_KILL, .tell = report_kill },
+	{ OPERATION_GC, .tell = report_gc },
+	{ OPERATION_SANDBOX_LS, .tell = report_sandboxes },
+	{ OPERATION_SANDBOX_RM, .tell = report_sandbox_rm },
+	{ OPERATION_DOCTOR, .tell = report_doctor },
+	{ OPERATION_SHUTDOWN, .tell = report_shutdown },
+	{ 0 },
 };
 
 const Reporter *reporter_of(const Operation *operation)
@@ -168,13 +169,15 @@ const Reporter *reporter_of(const Operation *operation)
 		project_reporters,    control_reporters, secret_reporters,  model_reporters,   library_reporters,
 		git_reporters,	      serve_reporters,	 token_reporters,   webhook_reporters, transfer_reporters,
 		share_reporters,      node_reporters,	 place_reporters,   mirror_reporters,  driver_reporters,
-		box_reporters,	      mcp_reporters,	 setup_reporters
+		box_reporters,	      mcp_reporters,	 setup_reporters,   reporters
 	};
+	static const Reporter silent;
 
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
-		if (tables[i][operation->id].tell || tables[i][operation->id].perform)
-			return &tables[i][operation->id];
-	return &reporters[operation->id];
+		for (const Reporter *reporter = tables[i]; reporter->tell || reporter->perform; reporter++)
+			if (reporter->operation == operation->id)
+				return reporter;
+	return &silent;
 }
 
 void report_result(Report *report, const Operation *operation, const Json *result)

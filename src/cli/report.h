@@ -22,6 +22,7 @@ struct Cli;
 
 /* What the command line adds to an operation's declaration. */
 typedef struct Reporter {
+	OperationId operation;
 	void (*tell)(Report *report, const Json *result);
 	bool paged;
 	int (*perform)(struct Cli *cli); /* for a command that is more than one call; gives the exit status */
@@ -29,37 +30,37 @@ typedef struct Reporter {
 
 const Reporter *reporter_of(const Operation *operation);
 
-/* Each by OperationId. */
-extern const Reporter conflicts_reporters[OPERATION_COUNT];
-extern const Reporter files_reporters[OPERATION_COUNT];
-extern const Reporter journal_reporters[OPERATION_COUNT];
-extern const Reporter usage_reporters[OPERATION_COUNT];
-extern const Reporter manage_reporters[OPERATION_COUNT];
-extern const Reporter network_reporters[OPERATION_COUNT];
-extern const Reporter ports_reporters[OPERATION_COUNT];
-extern const Reporter limits_reporters[OPERATION_COUNT];
-extern const Reporter image_reporters[OPERATION_COUNT];
-extern const Reporter agent_reporters[OPERATION_COUNT];
-extern const Reporter provenance_reporters[OPERATION_COUNT];
-extern const Reporter fork_reporters[OPERATION_COUNT];
-extern const Reporter export_reporters[OPERATION_COUNT];
-extern const Reporter mission_reporters[OPERATION_COUNT];
-extern const Reporter directory_reporters[OPERATION_COUNT];
-extern const Reporter project_reporters[OPERATION_COUNT];
-extern const Reporter control_reporters[OPERATION_COUNT];
-extern const Reporter secret_reporters[OPERATION_COUNT];
-extern const Reporter model_reporters[OPERATION_COUNT];
-extern const Reporter library_reporters[OPERATION_COUNT];
-extern const Reporter git_reporters[OPERATION_COUNT];
-extern const Reporter serve_reporters[OPERATION_COUNT];
-extern const Reporter token_reporters[OPERATION_COUNT];
-extern const Reporter webhook_reporters[OPERATION_COUNT];
-extern const Reporter transfer_reporters[OPERATION_COUNT];
-extern const Reporter share_reporters[OPERATION_COUNT];
-extern const Reporter node_reporters[OPERATION_COUNT];
-extern const Reporter place_reporters[OPERATION_COUNT];
-extern const Reporter mirror_reporters[OPERATION_COUNT];
-extern const Reporter driver_reporters[OPERATION_COUNT];
-extern const Reporter box_reporters[OPERATION_COUNT];
-extern const Reporter mcp_reporters[OPERATION_COUNT];
-extern const Reporter setup_reporters[OPERATION_COUNT];
+/* Each ends with { 0 }. Arrays by OperationId would each be one more page to relocate at every start. */
+extern const Reporter conflicts_reporters[];
+extern const Reporter files_reporters[];
+extern const Reporter journal_reporters[];
+extern const Reporter usage_reporters[];
+extern const Reporter manage_reporters[];
+extern const Reporter network_reporters[];
+extern const Reporter ports_reporters[];
+extern const Reporter limits_reporters[];
+extern const Reporter image_reporters[];
+extern const Reporter agent_reporters[];
+extern const Reporter provenance_reporters[];
+extern const Reporter fork_reporters[];
+extern const Reporter export_reporters[];
+extern const Reporter mission_reporters[];
+extern const Reporter directory_reporters[];
+extern const Reporter project_reporters[];
+extern const Reporter control_reporters[];
+extern const Reporter secret_reporters[];
+extern const Reporter model_reporters[];
+extern const Reporter library_reporters[];
+extern const Reporter git_reporters[];
+extern const Reporter serve_reporters[];
+extern const Reporter token_reporters[];
+extern const Reporter webhook_reporters[];
+extern const Reporter transfer_reporters[];
+extern const Reporter share_reporters[];
+extern const Reporter node_reporters[];
+extern const Reporter place_reporters[];
+extern const Reporter mirror_reporters[];
+extern const Reporter driver_reporters[];
+extern const Reporter box_reporters[];
+extern const Reporter mcp_reporters[];
+extern const Reporter setup_reporters[];

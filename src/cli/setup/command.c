@@ -189,6 +189,7 @@ static void tell_setup(Report *report, const Json *result)
 		page_line(&report->notes, STYLE_PLAIN, "An agent that is running sees this when it is started again.");
 }
 
-const Reporter setup_reporters[OPERATION_COUNT] = {
-	[OPERATION_SETUP] = { .tell = tell_setup, .perform = perform_setup },
+const Reporter setup_reporters[] = {
+	{ OPERATION_SETUP, .tell = tell_setup, .perform = perform_setup },
+	{ 0 },
 };
