@@ -14,7 +14,7 @@ static int64_t draw(int64_t below)
 	static uint64_t state = HASH_START;
 
 	state = hash_text(state, "next");
-	return (int64_t)(state >> 33) % below;
+	return (int64_t)(state >> 16) % below;
 }
 
 static void add_node(NodeList *nodes)
@@ -30,7 +30,7 @@ static void add_node(NodeList *nodes)
 		.draining = draw(50) == 0,
 		.strongest = draw(2) ? ISOLATION_MICROVM : ISOLATION_STRICT,
 		.capacity = { 64000, 256 * GIB, 1024 * GIB, 1000 },
-		.reserved = { draw(64000), draw(256) * GIB, draw(1024) * GIB, draw(1000) },
+		.reserved = { draw(64000), draw(256 * GIB), draw(1024 * GIB), draw(1000) },
 		.pressure = draw(1000),
 	};
 	strlist_add(&node->labels, "arch=amd64");
