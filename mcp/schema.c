@@ -18,7 +18,7 @@ const char *schema_type_name(ValueType type)
 	return type_names[type];
 }
 
-static Json *new_schema(const char *type)
+Json *schema_new(const char *type)
 {
 	Json *schema = json_new(JSON_OBJECT);
 
@@ -26,9 +26,9 @@ static Json *new_schema(const char *type)
 	return schema;
 }
 
-static Json *list_of(Json *item)
+Json *schema_list_of(Json *item)
 {
-	Json *schema = new_schema("array");
+	Json *schema = schema_new("array");
 
 	json_set(schema, "items", item);
 	return schema;
@@ -40,7 +40,7 @@ static Json *describe_argument(const Argument *argument)
 {
 	const char *help = argument->tool_help ? argument->tool_help : argument->help;
 	Json *schema =
-		argument->members ? describe_arguments(argument->members) : new_schema(type_names[argument->type]);
+		argument->members ? describe_arguments(argument->members) : schema_new(type_names[argument->type]);
 
 	if (argument->choices) {
 		Json *choices = json_set(schema, "enum", json_new(JSON_ARRAY));
@@ -49,7 +49,7 @@ static Json *describe_argument(const Argument *argument)
 			json_append(choices, json_new_string(*choice));
 	}
 	if (argument->list)
-		schema = list_of(schema);
+		schema = schema_list_of(schema);
 	if (help && *help)
 		json_set_string(schema, "description", help);
 	return schema;
@@ -57,7 +57,7 @@ static Json *describe_argument(const Argument *argument)
 
 static Json *describe_arguments(const Argument *arguments)
 {
-	Json *schema = new_schema("object");
+	Json *schema = schema_new("object");
 	Json *properties = json_set(schema, "properties", json_new(JSON_OBJECT));
 	_cleanup_json_ Json *required = json_new(JSON_ARRAY);
 
@@ -91,16 +91,16 @@ static Json *describe_fields(const Field *fields, bool top, bool deep);
 static Json *describe_field(const Field *field, bool deep)
 {
 	if (!deep)
-		return new_schema(field->list ? "array" : type_names[field->type]);
+		return schema_new(field->list ? "array" : type_names[field->type]);
 	Json *schema =
-		field->fields ? describe_fields(field->fields, false, true) : new_schema(type_names[field->type]);
-	return field->list ? list_of(schema) : schema;
+		field->fields ? describe_fields(field->fields, false, true) : schema_new(type_names[field->type]);
+	return field->list ? schema_list_of(schema) : schema;
 }
 
 /* Nothing is required at the @top: a failure is {"error": ...}, and clients hold that against this schema too. */
 static Json *describe_fields(const Field *fields, bool top, bool deep)
 {
-	Json *schema = new_schema("object");
+	Json *schema = schema_new("object");
 	Json *properties = json_set(schema, "properties", json_new(JSON_OBJECT));
 	_cleanup_json_ Json *required = json_new(JSON_ARRAY);
 
@@ -139,7 +139,7 @@ static Json *describe_mapped(const MappedSet *set, const MappedTool *tool)
 		const char *type = json_get_string(schema, "type");
 
 		if (text_equal(type, "object") && !json_get(schema, "properties"))
-			json_set(schema, "additionalProperties", new_schema("string"));
+			json_set(schema, "additionalProperties", schema_new("string"));
 		else if (text_equal(type, "integer") && set->lenient)
 			json_set_string(schema, "type", "number");
 	}

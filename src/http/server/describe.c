@@ -18,22 +18,6 @@ static const char *const units[VALUE_BYTES + 1] = {
 	[VALUE_THOUSANDTHS] = " In thousandths.",
 };
 
-static Json *new_schema(const char *type)
-{
-	Json *schema = json_new(JSON_OBJECT);
-
-	json_set_string(schema, "type", type);
-	return schema;
-}
-
-static Json *list_of(Json *item)
-{
-	Json *schema = new_schema("array");
-
-	json_set(schema, "items", item);
-	return schema;
-}
-
 static void require(Json *schema, const char *name)
 {
 	json_append(json_get(schema, "required") ?: json_set(schema, "required", json_new(JSON_ARRAY)),
@@ -51,7 +35,7 @@ Json *describe_reference(const char *kind, const char *name)
 
 Json *describe_no_arguments(void)
 {
-	Json *schema = new_schema("object");
+	Json *schema = schema_new("object");
 
 	json_set(schema, "properties", json_new(JSON_OBJECT));
 	json_set_boolean(schema, "additionalProperties", false);
@@ -67,7 +51,7 @@ void describe_add_argument(Json *schema, const Argument *argument)
 
 Json *describe_argument(const Argument *argument)
 {
-	Json *schema = argument->members ? describe_no_arguments() : new_schema(schema_type_name(argument->type));
+	Json *schema = argument->members ? describe_no_arguments() : schema_new(schema_type_name(argument->type));
 
 	for (const Argument *member = argument->members; member && member->name; member++)
 		describe_add_argument(schema, member);
@@ -84,7 +68,7 @@ Json *describe_argument(const Argument *argument)
 	if (argument->type == VALUE_NAME)
 		json_set_integer(schema, "maxLength", SESSION_NAME_MAX);
 	if (argument->list)
-		schema = list_of(schema);
+		schema = schema_list_of(schema);
 	_cleanup_free_ char *help = xasprintf("%s%s", argument->help ?: "", units[argument->type] ?: "");
 	if (*help)
 		json_set_string(schema, "description", help);
@@ -102,7 +86,7 @@ static Json *or_null(Json *schema)
 		return schema;
 	}
 	json_append(choices, schema);
-	json_append(choices, new_schema("null"));
+	json_append(choices, schema_new("null"));
 	schema = json_new(JSON_OBJECT);
 	json_set(schema, "anyOf", choices);
 	return schema;
@@ -113,13 +97,13 @@ static Json *describe_value(const Field *field)
 	for (size_t i = 0; i < ARRAY_SIZE(shared); i++)
 		if (field->fields == shared[i].fields)
 			return describe_reference("schemas", shared[i].name);
-	return field->fields ? describe_fields(field->fields) : new_schema(schema_type_name(field->type));
+	return field->fields ? describe_fields(field->fields) : schema_new(schema_type_name(field->type));
 }
 
 static void add_fields(Json *schema, const Field *fields)
 {
 	for (const Field *field = fields; field && field->name; field++) {
-		Json *member = field->list ? list_of(describe_value(field)) : describe_value(field);
+		Json *member = field->list ? schema_list_of(describe_value(field)) : describe_value(field);
 
 		if (field->optional)
 			member = or_null(member);
@@ -134,7 +118,7 @@ static void add_fields(Json *schema, const Field *fields)
 /* A later version may add members, so others are not forbidden. */
 Json *describe_fields(const Field *fields)
 {
-	Json *schema = new_schema("object");
+	Json *schema = schema_new("object");
 
 	json_set(schema, "properties", json_new(JSON_OBJECT));
 	add_fields(schema, fields);
