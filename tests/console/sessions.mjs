@@ -129,4 +129,26 @@ async function worksByKeyboard(page, { base }) {
 	assert.notEqual(await background(), light);
 }
 
-export const scenarios = [followsOutput, allowsBlockedHosts, worksByKeyboard];
+/** The answers are those of an owner whose worker has gone; e2e/remote.cases has the real thing. */
+async function tellsOfALostNode(page, { base }) {
+	const isListing = (url) => url.pathname.endsWith("/api/v1/ls");
+	inside("far", "echo work >far.txt");
+	await page.route(isListing, async (route) => {
+		const json = await (await route.fetch()).json();
+		for (const session of json.sessions.filter(({ name }) => name === "far"))
+			Object.assign(session, { node: "big", unreachable: true });
+		await route.fulfill({ json });
+	});
+	await visit(page, "#/");
+	await sees(region(page, "Needs you"), "The node big does not answer");
+	await visit(page, "#/sessions");
+	await sees(page, "on big");
+	await sees(page, "unreachable");
+	await visit(page, `${base}/sessions/far/changes`);
+	await sees(page, "ephrun node recover big --force");
+	await seesNo(page, "Publish…");
+	await page.unrouteAll({ behavior: "wait" });
+	ephrun("discard", "far");
+}
+
+export const scenarios = [followsOutput, allowsBlockedHosts, worksByKeyboard, tellsOfALostNode];

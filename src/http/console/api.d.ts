@@ -60,6 +60,7 @@ declare namespace Api {
 	interface Sandbox {
 		id: string;
 		checkout?: string;
+		name?: string;
 		sessions?: number;
 	}
 	interface Session {
@@ -68,6 +69,8 @@ declare namespace Api {
 		network?: string;
 		allow?: string[];
 		isolation?: string;
+		node?: string;
+		unreachable?: boolean;
 		created_ms: number;
 		base_revision: number;
 		changes?: number;

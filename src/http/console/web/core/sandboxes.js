@@ -16,12 +16,13 @@ export const chosenSandbox = () => sandboxes.find(({ id }) => id === recall("san
 export const checkoutOf = (id) => sandboxes.find((sandbox) => sandbox.id === id)?.checkout;
 
 /**
- * Its directory's name, with its id if that is not enough.
+ * Its directory's name or its own, with its id if that is not enough.
  * @param {string} id
  */
 export function sandboxName(id) {
-	const nameOf = (/** @type {string | undefined} */ checkout) => checkout?.split("/").pop();
-	const name = nameOf(checkoutOf(id));
+	const nameOf = (/** @type {Api.Sandbox | undefined} */ sandbox) =>
+		sandbox?.checkout?.split("/").pop() ?? sandbox?.name;
+	const name = nameOf(sandboxes.find((sandbox) => sandbox.id === id));
 	if (!name) return id;
-	return sandboxes.filter(({ checkout }) => nameOf(checkout) === name).length > 1 ? `${name} (${id})` : name;
+	return sandboxes.filter((sandbox) => nameOf(sandbox) === name).length > 1 ? `${name} (${id})` : name;
 }

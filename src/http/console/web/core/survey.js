@@ -53,7 +53,7 @@ export async function findSession(id, name) {
  * @returns {Promise<(S & {conflicts: Api.Conflict[]})[]>}
  */
 export async function withConflicts(sessions) {
-	const changed = sessions.filter(({ changes }) => changes);
+	const changed = sessions.filter(({ changes, unreachable }) => changes && !unreachable);
 	const log =
 		changed[0] && (await readIfAble("events", { sandbox_id: changed[0].sandbox, name: "update", last_n: 500 }));
 	const suspects = changed.filter(({ name }) => !log || log.events.some((event) => event.session === name));
@@ -89,7 +89,7 @@ export async function withBlocked(sessions) {
 		sessions.map(async (session) => {
 			const log = await logs.get(session.sandbox);
 			const last = log ? log.events.findLast((event) => event.session === session.name)?.id : "unknown";
-			if (last === undefined) return { ...session, blocked: [] };
+			if (last === undefined || session.unreachable) return { ...session, blocked: [] };
 			const key = `${session.sandbox}/${session.name}`;
 			// Past 128 an hour, refusals leave no event.
 			const minute = Math.floor(Date.now() / 60_000);

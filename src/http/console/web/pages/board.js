@@ -21,6 +21,7 @@ import {
 import { troubleNotices } from "../parts/failure.js";
 import { launchButton } from "../parts/launch.js";
 import { isUnderway, missionTable } from "../parts/missions.js";
+import { stateOf } from "../parts/session.js";
 import { needs } from "./needs.js";
 
 const MISSIONS_STEP = 30;
@@ -144,7 +145,7 @@ export function boardPage() {
 		view(board) {
 			const items = needs(board);
 			const isWhole = board.troubles.length === 0;
-			const running = board.sessions.filter(({ state }) => state === "running").length;
+			const running = board.sessions.filter((session) => stateOf(session) === "running").length;
 			return [
 				pageHeader("Board", {
 					below: isWhole && facts(`${count(board.sessions.length, "session")} open`, `${running} running`),

@@ -34,12 +34,14 @@ function statusNotice({ status, reason, detail, hint: advice }) {
 	);
 }
 
-/** @param {Api.Mission} mission */
-const details = (mission) =>
+/** @param {Api.Mission} mission @param {Api.Session} [session] */
+const details = (mission, session) =>
 	properties([
+		["Outcome", mission.status === "completed" && mission.detail ? sentence(mission.detail) : null],
 		["Agent", [mission.agent, mission.model && `, ${mission.model}`]],
 		["Track", mission.track],
 		["Session", link(links.session(mission.sandbox_id, mission.session), mission.session)],
+		["Node", session?.node && [session.node, session.unreachable && [" ", stateBadge("unreachable")]]],
 		["Sandbox", sandboxName(mission.sandbox_id)],
 		[
 			"Published",
@@ -53,7 +55,7 @@ const details = (mission) =>
 		["Id", h("code", mission.id)],
 	]);
 
-/** @param {string} id @returns {Page<{mission: Api.Mission, changes: number}>} */
+/** @param {string} id @returns {Page<{mission: Api.Mission, session?: Api.Session}>} */
 export function missionPage(id) {
 	const transcript = transcriptFollower(id);
 
@@ -62,15 +64,11 @@ export function missionPage(id) {
 		everyMs: ({ mission }) => (isUnderway(mission) ? 1000 : 10_000),
 		async load() {
 			const { mission } = await read("mission.show", { mission_id: id });
-			const [status] = await Promise.all([
-				isUnderway(mission)
-					? null
-					: readIfAble("status", { sandbox_id: mission.sandbox_id, session: mission.session }),
-				transcript.load(),
-			]);
-			return { mission, changes: status?.changes.length ?? 0 };
+			// Unlike `status`, this also answers while the session's node is away.
+			const [open] = await Promise.all([readIfAble("ls", { sandbox_id: mission.sandbox_id }), transcript.load()]);
+			return { mission, session: open?.sessions.find(({ name }) => name === mission.session) };
 		},
-		view: ({ mission, changes }) => [
+		view: ({ mission, session }) => [
 			pageHeader(mission.title, {
 				above: [
 					link(links.board, "Board"),
@@ -80,7 +78,8 @@ export function missionPage(id) {
 				actions: [
 					(isUnderway(mission) || mission.status === "needs_you") && cancelButton(mission),
 					canResume(mission) && resumeButton(mission),
-					changes > 0 &&
+					!isUnderway(mission) &&
+					Boolean(session?.changes) &&
 						h("a.button.primary", { href: links.review(mission.sandbox_id, mission.session) },
 							"Review its changes",
 						),
@@ -97,7 +96,7 @@ export function missionPage(id) {
 						messageForm(mission),
 					),
 				),
-				section("Details", details(mission)),
+				section("Details", details(mission, session)),
 			),
 		],
 	};

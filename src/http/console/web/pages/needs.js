@@ -79,6 +79,20 @@ function blockedItem(session) {
 	});
 }
 
+/** @param {Session[]} sessions of one node */
+function unreachableItem(sessions) {
+	const [{ sandbox, name, node }] = sessions;
+	return item(`unreachable ${node}`, {
+		tone: "bad",
+		picture: "network",
+		title: itemLink(
+			sessions.length > 1 ? links.sessions : links.session(sandbox, name),
+			`The node ${node} does not answer`,
+		),
+		about: ["Unreachable", count(sessions.length, "session")],
+	});
+}
+
 /** @param {Session} session @returns {Child} */
 function collisionOf({ sandbox, overlaps, conflicts }) {
 	const [overlap] = headCollisions(overlaps);
@@ -135,13 +149,17 @@ export function needs({ decisions, missions, sessions, checkouts }) {
 	const toReview = sessions.filter((session) => {
 		const mission = missionOf(session);
 		const busy = mission ? isUnderway(mission) || waiting.includes(mission) : session.state === "running";
-		return session.changes && !session.publishing && !busy;
+		return session.changes && !session.publishing && !session.unreachable && !busy;
 	});
+	const lost = sessions.filter(({ unreachable }) => unreachable);
 	const collides = (/** @type {Session} */ session) => (collisionOf(session) ? 1 : 0);
 
 	return [
 		...decisions.map(decisionItem),
 		...waiting.map(missionItem),
+		...[...new Set(lost.map(({ node }) => node))].map((node) =>
+			unreachableItem(lost.filter((session) => session.node === node)),
+		),
 		...sessions.filter(({ blocked }) => blocked.length).map(blockedItem),
 		...toReview.sort((a, b) => collides(b) - collides(a)).map((session) => reviewItem(session, missionOf(session))),
 		...checkouts.filter(({ changes, conflicts }) => changes.length || conflicts.length).map(applyItem),

@@ -173,7 +173,7 @@ export function reviewPage(sandbox, name) {
 
 	async function load() {
 		const session = await requireSession(sandbox, name);
-		if (session.state === "closed") return { session, status: null };
+		if (session.state === "closed" || session.unreachable) return { session, status: null };
 		const status = await read("status", target);
 		await diff.load(status);
 		return { session, status };
@@ -186,7 +186,8 @@ export function reviewPage(sandbox, name) {
 		view: ({ session, status }) => [
 			sessionHeader(session, "changes", [
 				discardButton(session),
-				allPaths().length > 0 &&
+				status &&
+					allPaths().length > 0 &&
 					action(
 						chosenPaths().length < allPaths().length
 							? `Publish ${chosenPaths().length} of ${allPaths().length}…`
@@ -196,7 +197,7 @@ export function reviewPage(sandbox, name) {
 					),
 			]),
 			!status
-				? closedNotice(session)
+				? session.state === "closed" && closedNotice(session)
 				: [
 						obstacles(status),
 						status.changes.length === 0 &&

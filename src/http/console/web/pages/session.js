@@ -28,6 +28,7 @@ function outcome({ state, exit_code: status, timed_out: timedOut }) {
 
 /** @param {Placed} session */
 const pauseButton = (session) =>
+	!session.unreachable &&
 	(session.state === "running" || session.state === "paused") &&
 	action(session.state === "paused" ? "Resume" : "Pause", async () => {
 		await perform(session.state === "paused" ? "resume" : "pause", targetOf(session));
@@ -88,7 +89,7 @@ export function sessionPage(sandbox, name) {
 		const [[session], { commands: all }, use, sharing] = await Promise.all([
 			withBlocked([found]),
 			read("ps", { sandbox_id: sandbox, session: name, all: true }),
-			readIfAble("cgroup", { sandbox_id: sandbox, scope: name, window_ms: WINDOW_MS }),
+			found.unreachable ? null : readIfAble("cgroup", { sandbox_id: sandbox, scope: name, window_ms: WINDOW_MS }),
 			readIfAble("share.ls"),
 		]);
 		const commands = all.reverse().filter(({ state }, i) => i < COMMANDS_MAX || state === "running");

@@ -24,7 +24,7 @@ import { checkbox } from "../parts/dialog.js";
 import { troubleNotices } from "../parts/failure.js";
 import { sparkline } from "../parts/graph.js";
 import { previewLink } from "../parts/previews.js";
-import { restoreButton } from "../parts/session.js";
+import { restoreButton, stateOf } from "../parts/session.js";
 
 const ROWS_STEP = 100;
 
@@ -76,12 +76,12 @@ const openTable = (sessions) =>
 					[
 						itemLink(links.session(session.sandbox, session.name), session.name),
 						session.mission && facts(link(links.mission(session.mission.id), session.mission.title)),
-						facts(time(session.created_ms), size(session.disk_bytes)),
+						facts(time(session.created_ms), size(session.disk_bytes), session.node && `on ${session.node}`),
 					],
-					stateBadge(session.state),
+					stateBadge(stateOf(session)),
 					changesCell(session),
 					session.use &&
-						session.state === "running" &&
+						stateOf(session) === "running" &&
 						h("div.use",
 							sparkline(session.use.series, "cpu_percent"),
 							`${session.use.cpu_percent}% · ${size(session.use.memory_bytes)}`,
@@ -134,8 +134,10 @@ export function sessionsPage() {
 		closed: withClosed ? restorable((await acrossSandboxes((sandbox) => sessionsOf(sandbox, true))).items) : null,
 	});
 	/** @param {Row} session */
-	const passes = ({ name, state, sandbox, mission }) =>
-		filter.passes(name, state, sandboxName(sandbox), mission?.title);
+	function passes(session) {
+		const { name, node, sandbox, mission } = session;
+		return filter.passes(name, stateOf(session), node, sandboxName(sandbox), mission?.title);
+	}
 	/** @param {Row[]} sessions @param {(sessions: Row[]) => View} tableOf */
 	const bounded = (sessions, tableOf) => [
 		tableOf(sessions.slice(0, rows)),

@@ -20,6 +20,7 @@ const TONES = {
 	awaiting_review: "warn",
 	blocked: "warn",
 	failed: "bad",
+	unreachable: "bad",
 	deleted: "bad",
 	attempted: "info",
 	renamed: "info",

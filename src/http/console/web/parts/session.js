@@ -6,13 +6,16 @@ import { links } from "../core/links.js";
 import { checkoutOf, sandboxName } from "../core/sandboxes.js";
 import { findSession } from "../core/survey.js";
 import { action, perform } from "./actions.js";
-import { badge, facts, link, notice, pageHeader, path, stateBadge, time } from "./basics.js";
+import { badge, facts, hint, link, notice, pageHeader, path, stateBadge, time } from "./basics.js";
 import { confirmed } from "./dialog.js";
 
 /** @typedef {import("../core/survey.js").Placed} Placed */
 
 /** @param {Placed} session */
 export const targetOf = (session) => ({ sandbox_id: session.sandbox, session: session.name });
+
+/** Of one whose node is away, `state` is only what was last heard. @param {Api.Session} session */
+export const stateOf = ({ state, unreachable }) => (unreachable ? "unreachable" : state);
 
 /** @param {Api.Overlap[] | undefined} overlaps */
 export const headCollisions = (overlaps) =>
@@ -61,12 +64,17 @@ export function sessionHeader(session, tab, actions) {
 	return [
 		pageHeader(name, {
 			above: [link(links.sessions, "Sessions"), " / ", sandboxName(sandbox)],
-			beside: [stateBadge(session.state), session.publishing && badge(`publish: ${session.publishing}`, "info")],
+			beside: [
+				stateBadge(stateOf(session)),
+				session.publishing && badge(`publish: ${session.publishing}`, "info"),
+			],
 			below: facts(
 				["Started ", time(session.created_ms)],
 				link(links.revision(sandbox, session.base_revision), `Based on revision ${session.base_revision}`),
 				`${size(session.disk_bytes)} written`,
+				session.node && `On the node ${session.node}`,
 				session.isolation === "strict" && "Strict isolation",
+				session.isolation === "microvm" && "In a microVM",
 			),
 			actions: isOpen && actions,
 		}),
@@ -79,6 +87,12 @@ export function sessionHeader(session, tab, actions) {
 					["Changes", session.changes ? badge(String(session.changes)) : null],
 					"2",
 				),
+			),
+		session.unreachable &&
+			notice("bad",
+				`The node ${session.node} does not answer`,
+				h("p", "The session's files and commands are there. This page shows what was last known of it."),
+				hint(`if the node is gone for good, run 'ephrun node recover ${session.node} --force'`),
 			),
 	];
 }
