@@ -1,6 +1,7 @@
 #include "src/http/events/reader.h"
 
 #define READERS_MAX 256
+#define TENANT_READERS_MAX 32
 #define RECENT_SIZE_MAX (256 * KIB)
 
 int64_t reader_count;
@@ -17,11 +18,28 @@ static LogReader *find_reader(const LogName *log)
 	return reader;
 }
 
-int reader_check_room(const LogName *log, Error *error)
+static int count_readers_of(const char *tenant)
 {
-	if (reader_count < READERS_MAX || find_reader(log))
+	const LogReader *reader;
+	int count = 0;
+
+	LIST_FOREACH(reader, &readers, link)
+	count += reader->log.kind != LOG_FEED && text_equal(reader->tenant, tenant);
+	return count;
+}
+
+int reader_check_room(const LogName *log, const char *tenant, Error *error)
+{
+	/* The console lives on the feed of all tenants, so there is always room for that one. */
+	if (find_reader(log) || (log->kind == LOG_FEED && !tenant))
 		return 0;
-	error_set(error, ERROR_UNAVAILABLE, "%d logs are being streamed, which is the most", READERS_MAX);
+	if (reader_count >= READERS_MAX)
+		error_set(error, ERROR_UNAVAILABLE, "%d logs are being streamed, which is the most", READERS_MAX);
+	else if (tenant && log->kind != LOG_FEED && count_readers_of(tenant) >= TENANT_READERS_MAX)
+		error_set(error, ERROR_UNAVAILABLE, "%d logs are being streamed for this tenant, which is the most",
+			  TENANT_READERS_MAX);
+	else
+		return 0;
 	return error_hint(error, "follow all sandboxes in one stream, by leaving out sandbox_id");
 }
 
@@ -48,6 +66,7 @@ static void reader_free(LogReader *reader)
 	forget_oldest(reader, 0);
 	free(reader->recent.items);
 	free(reader->log.subject);
+	free(reader->tenant);
 	free(reader);
 }
 
@@ -101,15 +120,16 @@ static void hear(void *context, Json *result, Json *failure)
 	ask_on(reader);
 }
 
-int reader_join(Follower *follower, const LogName *log, Place end, Error *error)
+int reader_join(Follower *follower, const LogName *log, const char *tenant, Place end, Error *error)
 {
 	LogReader *reader = find_reader(log);
 
 	if (!reader) {
-		if (reader_check_room(log, error) < 0)
+		if (reader_check_room(log, tenant, error) < 0)
 			return -1;
 		reader = xmalloc(sizeof(LogReader));
 		*reader = (LogReader){ .log = { log->kind, xstrdup_or_null(log->subject) }, .start = end, .end = end };
+		reader->tenant = xstrdup_or_null(tenant);
 		LIST_INSERT_HEAD(&readers, reader, link);
 		reader_count++;
 		ask_on(reader);

@@ -23,6 +23,7 @@ struct Follower {
 struct LogReader {
 	LIST_ENTRY(LogReader) link;
 	LogName log;
+	char *tenant; /* whose stream began it; or NULL */
 	LIST_HEAD(, Follower) followers;
 	Ask *ask;
 	bool telling;
@@ -35,10 +36,10 @@ struct LogReader {
 
 extern int64_t reader_count;
 
-/* ERROR_UNAVAILABLE if the log has no reader, and there can be no more. */
-int reader_check_room(const LogName *log, Error *error);
+/* ERROR_UNAVAILABLE if the log has no reader, and there can be no more for @tenant, which may be NULL. */
+int reader_check_room(const LogName *log, const char *tenant, Error *error);
 /* @end is where the log was just seen to end. */
-int reader_join(Follower *follower, const LogName *log, Place end, Error *error);
+int reader_join(Follower *follower, const LogName *log, const char *tenant, Place end, Error *error);
 /* Does nothing if it has not joined. */
 void reader_leave(Follower *follower);
 /* The index of the first of `recent` that comes after @position. */

@@ -1,5 +1,6 @@
 #include "src/http/events/stream.h"
 
+#include "src/catalog/access.h"
 #include "src/http/events/names.h"
 #include "src/http/events/reader.h"
 #include "src/http/server/service.h"
@@ -146,7 +147,8 @@ static int take_page(Stream *stream, Json *result, Error *error)
 	_cleanup_(log_page_clear) LogPage page = log_read_page(&stream->order.log, result);
 	bool joins = !stream->follower.reader && !page.more;
 
-	if (joins && reader_join(&stream->follower, &stream->order.log, page.end, error) < 0)
+	if (joins && reader_join(&stream->follower, &stream->order.log, access_tenant(stream->exchange->access),
+				 page.end, error) < 0)
 		return -1;
 	if (!stream->begun)
 		begin(stream, &page);
@@ -230,13 +232,13 @@ static void on_drained(Exchange *exchange)
 	advance(&stream->follower);
 }
 
-static int make_room(const LogName *log, Error *error)
+static int make_room(const LogName *log, const char *tenant, Error *error)
 {
 	if (stream_count >= STREAMS_MAX) {
 		error_set(error, ERROR_UNAVAILABLE, "%d streams are open, which is the most", STREAMS_MAX);
 		return error_hint(error, "try again when some have ended");
 	}
-	if (reader_check_room(log, error) < 0)
+	if (reader_check_room(log, tenant, error) < 0)
 		return -1;
 	errno = keep_alive ? 0
 			   : -sd_event_add_time_relative(server_loop(), &keep_alive, CLOCK_MONOTONIC, KEEP_ALIVE_USEC,
@@ -248,7 +250,7 @@ void stream_open(Exchange *exchange, StreamOrder *order)
 {
 	Error error;
 
-	if (make_room(&order->log, &error) < 0) {
+	if (make_room(&order->log, access_tenant(exchange->access), &error) < 0) {
 		exchange_reply_error(exchange, 0, &error);
 		return;
 	}
