@@ -194,6 +194,15 @@ static const char *limit_name(Limit limit)
 	return names[limit];
 }
 
+void command_describe_limits(Json *json, uint32_t limits_hit)
+{
+	Json *hit = limits_hit ? json_set(json, "limits_hit", json_new(JSON_ARRAY)) : NULL;
+
+	for (Limit limit = 0; limit < LIMIT_COUNT; limit++)
+		if (limits_hit & LIMIT_BIT(limit))
+			json_append(hit, json_new_string(limit_name(limit)));
+}
+
 void command_describe_end(Json *json, const CommandEnd *end)
 {
 	json_set_string(json, "state", "ended");
@@ -202,10 +211,7 @@ void command_describe_end(Json *json, const CommandEnd *end)
 	if (end->signal)
 		json_set_integer(json, "signal", end->signal);
 	json_set_boolean(json, "timed_out", end->timed_out);
-	Json *hit = end->limits_hit ? json_set(json, "limits_hit", json_new(JSON_ARRAY)) : NULL;
-	for (Limit limit = 0; limit < LIMIT_COUNT; limit++)
-		if (end->limits_hit & LIMIT_BIT(limit))
-			json_append(hit, json_new_string(limit_name(limit)));
+	command_describe_limits(json, end->limits_hit);
 }
 
 int command_record_describe(Db *db, int64_t workspace, const char *session, uint32_t number, bool outcome, Json *array,

@@ -60,3 +60,4 @@ int command_record_find_operation(Db *db, const char *operation_id, char **id, E
 int command_record_describe(Db *db, int64_t workspace, const char *session, uint32_t number, bool outcome, Json *array,
 			    Error *error);
 void command_describe_end(Json *json, const CommandEnd *end);
+void command_describe_limits(Json *json, uint32_t limits_hit);

@@ -138,8 +138,10 @@ static void conclude(Session *session, const CommandRecord *record, Json *outcom
 	if (hit)
 		ceilings_note_strikes(session);
 	/* With no supervisor to tell, init leaves without a word. */
-	if (!session->runtime && limits_have_expired(session) && record->end.signal == SIGKILL)
+	if (!session->runtime && limits_have_expired(session) && record->end.signal == SIGKILL) {
 		hit |= LIMIT_BIT(LIMIT_TTL);
+		command_describe_limits(outcome, hit);
+	}
 	/* A short command is over before the meter has looked. */
 	if (session->terms.disk_bytes > 0 && !session->terms.node) {
 		int64_t bytes = meter_disk_bytes(session, session->limits.tolerated_bytes > 0);
