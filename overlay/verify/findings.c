@@ -29,3 +29,22 @@ Finding *findings_add(Findings *findings, FindingKind kind, const char *director
 	va_end(arguments);
 	return finding;
 }
+
+void findings_add_failure(Findings *findings, const char *directory, const char *name, const Error *cause)
+{
+	findings_add(findings, FINDING_DAMAGE, directory, name, *cause->hint ? cause->hint : NULL, "%s",
+		     cause->message);
+}
+
+void findings_add_records(Findings *findings, const char *directory, const char *name, const char *loss,
+			  const Error *cause)
+{
+	_cleanup_free_ char *cure = xasprintf(
+		"run 'ephrun shutdown', and restore it from a backup, or move it away with its -wal and -shm; %s",
+		loss);
+
+	if (cause->code == ERROR_FAILED)
+		findings_add(findings, FINDING_DAMAGE, directory, name, cure, "%s", cause->message);
+	else
+		findings_add_failure(findings, directory, name, cause);
+}

@@ -30,3 +30,8 @@ void findings_clear(Findings *findings);
 /* About @name in @directory. The finding is good until the next is added. */
 _printf_(6, 7) Finding *findings_add(Findings *findings, FindingKind kind, const char *directory, const char *name,
 				     const char *hint, const char *format, ...);
+/* Damage, with the message and the hint of @cause. */
+void findings_add_failure(Findings *findings, const char *directory, const char *name, const Error *cause);
+/* The database @name cannot be used, for @cause. @loss says what follows from moving it away. */
+void findings_add_records(Findings *findings, const char *directory, const char *name, const char *loss,
+			  const Error *cause);

@@ -55,7 +55,10 @@ const Operation transfer_operations[] = {
 		.summary = "Open a file, to be replaced over a stream",
 		.help = "What the HTTP server calls for an upload URL. The bytes follow the answer, on the request's descriptor.",
 		.arguments = STREAMED_FILE,
-		.result = FIELDS(MUTATED),
+		.result = FIELDS(
+			{ "room_bytes", VALUE_INTEGER, .optional = true,
+			  .help = "What the session's limit on disk leaves for all of its uploads; the caller keeps to it." },
+			MUTATED),
 	},
 	END,
 };

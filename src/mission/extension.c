@@ -8,6 +8,7 @@
 #include "src/mission/projects/projects.h"
 #include "src/mission/schedule.h"
 #include "src/mission/secrets/secrets.h"
+#include "src/mission/verdict.h"
 
 static void open_missions(Supervisor *supervisor)
 {
@@ -40,10 +41,18 @@ static void recover(Supervisor *supervisor)
 	if (!missions)
 		return;
 	mission_notes_recover(missions);
+	verdict_recover(missions);
 	schedule_review(missions);
 	projects_recover(missions);
 	control_proceed(missions);
 	directory_recover(supervisor);
+}
+
+static void examine(Supervisor *supervisor, Findings *findings)
+{
+	directory_examine(supervisor, findings);
+	broker_examine(supervisor, findings);
+	secrets_examine(supervisor, findings);
 }
 
 static void shut_down(Request *request)
@@ -88,10 +97,10 @@ const Extension mission_extension = {
 	.routes = (const Route *const[]){ mission_routes, directory_routes, project_routes, control_routes,
 					  secret_routes, model_routes, library_routes, NULL },
 	.facilities = (const Facility *const[]){ &grant_facility, &project_facility, &directory_facility,
-						 &secret_facility, &broker_facility, NULL },
+						 &secret_facility, &broker_facility, &verdict_facility, NULL },
 	.open = open_missions,
 	.recover = recover,
-	.examine = directory_examine,
+	.examine = examine,
 	.confine = control_confine,
 	.shut_down = shut_down,
 	.stop = stop,

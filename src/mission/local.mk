@@ -15,4 +15,5 @@ ephrund_SOURCES += \
 	src/mission/step_follow.c \
 	src/mission/step_start.c \
 	src/mission/tail.c src/mission/tail.h \
-	src/mission/variables.c src/mission/variables.h
+	src/mission/variables.c src/mission/variables.h \
+	src/mission/verdict.c src/mission/verdict.h

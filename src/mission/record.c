@@ -29,6 +29,13 @@ const char *mission_status_name(MissionStatus status)
 	return status_names[status < MISSION_STATUS_COUNT ? status : MISSION_FAILED];
 }
 
+bool mission_awaits_verdict(const Mission *mission)
+{
+	return mission->status == MISSION_COMPLETED
+		       ? text_equal(mission->reason, "review")
+		       : mission->status == MISSION_NEEDS_YOU && !text_equal(mission->reason, "question");
+}
+
 void progress_clear(Progress *progress)
 {
 	free(progress->session);
@@ -200,6 +207,14 @@ int mission_list_last_ended(Db *db, int64_t count, StringList *ids, Error *error
 			      "SELECT id FROM (SELECT id, updated FROM missions WHERE status NOT IN (?, ?)"
 			      " ORDER BY updated DESC LIMIT ?) ORDER BY updated",
 			      DB_VALUES(DB_INT(MISSION_PENDING), DB_INT(MISSION_ACTIVE), DB_INT(count)), ids, error);
+}
+
+int mission_list_awaiting_verdict(Db *db, StringList *ids, Error *error)
+{
+	return db_get_strings(db,
+			      "SELECT id FROM missions WHERE (status = ? AND reason = 'review') OR (status = ? AND "
+			      "reason != 'question')",
+			      DB_VALUES(DB_INT(MISSION_COMPLETED), DB_INT(MISSION_NEEDS_YOU)), ids, error);
 }
 
 void attempt_list_clear(AttemptList *attempts)

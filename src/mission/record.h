@@ -80,6 +80,9 @@ static inline bool mission_is_underway(const Mission *mission)
 	return mission->status == MISSION_PENDING || mission->status == MISSION_ACTIVE;
 }
 
+/* It has left its work for review, or its publish was refused. */
+bool mission_awaits_verdict(const Mission *mission);
+
 /* Replaces *@mission. ERROR_NOT_FOUND if there is none. */
 int mission_load(Db *db, const char *id, Mission *mission, Error *error);
 /* The same for a call: `mission_id`, which an MCP server must be allowed to reach. Gives the open Missions. */
@@ -97,6 +100,7 @@ typedef struct MissionFilter {
 int mission_list(Db *db, const MissionFilter *filter, StringList *ids, Error *error);
 /* The @count that have ended last, the earliest of them first. */
 int mission_list_last_ended(Db *db, int64_t count, StringList *ids, Error *error);
+int mission_list_awaiting_verdict(Db *db, StringList *ids, Error *error);
 
 /* What a project needs to know of one of its missions. */
 typedef struct Attempt {

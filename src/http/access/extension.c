@@ -78,10 +78,20 @@ static int op_token_rm(Request *request, Error *error)
 	return answer_with(request, tokens_revoke(request->supervisor->instance.state_directory, &names, error));
 }
 
+static void examine(Supervisor *supervisor, Findings *findings)
+{
+	const char *state = supervisor->instance.state_directory;
+	Error error;
+	_cleanup_json_ Json *tokens = tokens_list(state, &error);
+
+	if (!tokens)
+		findings_add_failure(findings, state, TOKENS_FILE, &error);
+}
+
 static const Route routes[OPERATION_COUNT] = {
 	[OPERATION_TOKEN_CREATE] = { op_token_create },
 	[OPERATION_TOKEN_LS] = { op_token_ls },
 	[OPERATION_TOKEN_RM] = { op_token_rm },
 };
 
-const Extension access_extension = { .routes = (const Route *const[]){ routes, NULL } };
+const Extension access_extension = { .routes = (const Route *const[]){ routes, NULL }, .examine = examine };

@@ -7,6 +7,7 @@
 #include "src/base/file.h"
 #include "src/base/path.h"
 #include "src/base/text.h"
+#include "src/http/access/tokens.h"
 
 #define FORMAT_VERSION 1
 #define FILE_MAX MIB
@@ -29,7 +30,7 @@ bool token_has_expired(const Json *token)
 
 char *token_file_path(const char *state_directory)
 {
-	return path_join(state_directory, "http/tokens.json");
+	return path_join(state_directory, TOKENS_FILE);
 }
 
 static bool is_text(const Json *value)

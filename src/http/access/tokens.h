@@ -6,6 +6,7 @@
 
 #include "src/catalog/access.h"
 
+#define TOKENS_FILE "http/tokens.json"
 #define TOKENS_MAX 1000
 /* How many tokens the supervisor's own parts may hold under one name. */
 #define TOKENS_PASSING_MAX 16

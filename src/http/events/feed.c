@@ -340,6 +340,18 @@ void feed_recover(_unused_ Supervisor *supervisor)
 		catch_up(NULL);
 }
 
+void feed_examine(Supervisor *supervisor, Findings *findings)
+{
+	Error error;
+
+	if (!feed.exists)
+		return;
+	const Db *db = feed_use(&error);
+	if (!db || db_verify(db, &error) < 0)
+		findings_add_records(findings, supervisor->instance.state_directory, FEED_FILE,
+				     "the webhooks must then be added again", &error);
+}
+
 /* Events that came as the supervisor wound down may have started a job. What is left is for the next one to copy. */
 void feed_close(Supervisor *supervisor)
 {

@@ -5,11 +5,13 @@
  */
 #pragma once
 
+#include "overlay/verify/findings.h"
 #include "src/supervisor/operations.h"
 
 /* An Extension's steps. */
 void feed_open(Supervisor *supervisor);
 void feed_recover(Supervisor *supervisor);
+void feed_examine(Supervisor *supervisor, Findings *findings);
 void feed_close(Supervisor *supervisor);
 
 /* Whether it has ever been used, so that feed_use() would make nothing. */

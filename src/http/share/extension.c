@@ -9,6 +9,15 @@ static void open_shares(Supervisor *supervisor)
 	records_open(&supervisor->instance);
 }
 
+static void examine(Supervisor *supervisor, Findings *findings)
+{
+	_cleanup_(share_list_clear) ShareList shares = { 0 };
+	Error error;
+
+	if (records_list(NULL, 0, &shares, &error) < 0)
+		findings_add_failure(findings, supervisor->instance.state_directory, SHARES_FILE, &error);
+}
+
 static void close_shares(_unused_ Supervisor *supervisor)
 {
 	records_close();
@@ -19,5 +28,6 @@ const Extension share_extension = {
 	.facilities = (const Facility *const[]){ &share_facility, NULL },
 	.open = open_shares,
 	.recover = serving_recover,
+	.examine = examine,
 	.close = close_shares,
 };

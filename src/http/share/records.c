@@ -9,7 +9,6 @@
 #include "src/http/share/protocol.h"
 #include "src/supervisor/lock.h"
 
-#define RECORDS_FILE "http/shares.json"
 #define FORMAT_VERSION 1
 #define FILE_MAX MIB
 
@@ -148,7 +147,8 @@ static int replace_file(const Buffer *text)
 	return fsync(directory);
 }
 
-static int save(Error *error)
+/* @omitted may be NULL. */
+static int save(const Record *omitted, Error *error)
 {
 	_cleanup_json_ Json *file = json_new(JSON_OBJECT);
 	_cleanup_(buffer_clear) Buffer text = { 0 };
@@ -156,7 +156,8 @@ static int save(Error *error)
 	json_set_integer(file, "version", FORMAT_VERSION);
 	Json *list = json_set(file, "shares", json_new(JSON_ARRAY));
 	ARRAY_FOREACH(record, &records)
-		share_write(&record->share, json_append(list, json_new(JSON_OBJECT)));
+		if (record != omitted)
+			share_write(&record->share, json_append(list, json_new(JSON_OBJECT)));
 	json_write(&text, file);
 	buffer_append_char(&text, '\n');
 	return replace_file(&text) < 0 ? error_errno(error, "cannot write %s", records.path) : 0;
@@ -177,7 +178,7 @@ static bool is_of(const Share *share, const char *sandbox_id, int64_t session_id
 
 void records_open(const Instance *instance)
 {
-	records.path = path_join(instance->state_directory, RECORDS_FILE);
+	records.path = path_join(instance->state_directory, SHARES_FILE);
 }
 
 void records_close(void)
@@ -243,7 +244,7 @@ int records_put(const Share *share, Error *error)
 	}
 	const Share former = TAKE(record->share, *share);
 	record->share.revoked = former.revoked;
-	if (save(error) == 0)
+	if (save(NULL, error) == 0)
 		return 0;
 	record->share = former;
 	if (!*former.id)
@@ -267,8 +268,11 @@ int records_remove(const char *id, Error *error)
 
 	if (!record)
 		return 0;
+	/* While the file has it, the next supervisor would serve it: so it stays listed, for another try. */
+	if (save(record, error) < 0)
+		return -1;
 	drop(record);
-	return save(error);
+	return 0;
 }
 
 bool records_note_offer(const char *id, int offer)

@@ -9,6 +9,8 @@
 
 #define SESSION_SHARES_MAX 16
 
+#define SHARES_FILE "http/shares.json"
+
 typedef struct Share {
 	char id[16];
 	char url[288];

@@ -4,12 +4,14 @@
 #include <inttypes.h>
 #include <limits.h>
 
+#include "src/base/file.h"
 #include "src/base/path.h"
 #include "src/catalog/access.h"
 #include "src/http/serve.h"
 #include "src/http/transfer/voucher.h"
 #include "src/supervisor/files/perform.h"
 #include "src/supervisor/session.h"
+#include "src/supervisor/usage/meter.h"
 
 #define LIFE_DEFAULT_MS HOUR_MS
 #define LIFE_MAX_MS (7 * DAY_MS)
@@ -33,7 +35,6 @@ static int check_path(const char *path, bool takes_directory, Error *error)
 	return error_hint(error, "for a directory, use 'ephrun cp', or pack it with tar in the session");
 }
 
-/* An upload has no name until it is whole, so the meter cannot stop one that is past the limit on disk. */
 static char *inspect_session(Request *request, int64_t *upload_max, Error *error)
 {
 	_cleanup_session_ Session *session =
@@ -110,6 +111,31 @@ static int op_file_url(Request *request, Error *error)
 	return vouchers_revoke(directory, error);
 }
 
+/* Beside the files of one on another node, its record here has the copies by which they came. */
+static int64_t measure(Session *session)
+{
+	const Stack *stack = session->sandbox->stack;
+	_cleanup_free_ char *upper = path_join(workspace_path(session->id).text, WORKSPACE_UPPER);
+	int64_t bytes = meter_disk_bytes(session, true);
+
+	if (session->terms.node)
+		bytes -= (int64_t)disk_usage(stack->fd, workspace_path(session->id).text) -
+			 (int64_t)disk_usage(stack->fd, upper);
+	return bytes;
+}
+
+/* An upload has no name until it is whole, so the meter cannot stop one that is past the limit on disk. */
+static int tell_room(Request *request, Session *session, Error *error)
+{
+	if (session->terms.disk_bytes == 0)
+		return 0;
+	/* That brings home the files of one on another node. */
+	if (session_mend(request, session, error) < 0)
+		return -1;
+	json_set_integer(request->result, "room_bytes", MAX(session->terms.disk_bytes - measure(session), 0));
+	return 0;
+}
+
 static int open_stream(Request *request, FileAction action, FileAnswer *answer, Error *error)
 {
 	_cleanup_close_ int stream = TAKE_FD(request->stream);
@@ -136,7 +162,8 @@ static int open_stream(Request *request, FileAction action, FileAnswer *answer, 
 		error_set(error, ERROR_NOT_FOUND, "the session '%s' that this URL was made for is gone", session->name);
 		return error_hint(error, "another has its name now: ask for a new URL");
 	}
-	if (session_start(request, session, error) < 0)
+	if (session_start(request, session, error) < 0 ||
+	    (action == FILE_UPLOAD && tell_room(request, session, error) < 0))
 		return -1;
 	if (runtime_file_call(session->runtime, &call, answer, error) == 0)
 		return 0;
@@ -164,6 +191,15 @@ static int op_file_upload(Request *request, Error *error)
 	return open_stream(request, FILE_UPLOAD, &answer, error);
 }
 
+static void examine(Supervisor *supervisor, Findings *findings)
+{
+	_cleanup_free_ char *directory = path_join(supervisor->instance.state_directory, HTTP_DIRECTORY);
+	Error error;
+
+	if (vouchers_check_key(directory, &error) < 0)
+		findings_add_failure(findings, directory, VOUCHER_KEY_FILE, &error);
+}
+
 /* `revoke` ends everybody's URLs, and so is for an admin. */
 static const Route routes[OPERATION_COUNT] = {
 	[OPERATION_FILE_URL] = { op_file_url, PERMIT("session", "path", "upload", "expires_ms", "max_bytes") },
@@ -171,4 +207,4 @@ static const Route routes[OPERATION_COUNT] = {
 	[OPERATION_FILE_UPLOAD] = { op_file_upload, PERMIT("session", "path", "incarnation") },
 };
 
-const Extension transfer_extension = { .routes = (const Route *const[]){ routes, NULL } };
+const Extension transfer_extension = { .routes = (const Route *const[]){ routes, NULL }, .examine = examine };

@@ -22,11 +22,31 @@ static int64_t uploaded_bytes;
 static Tokens *tokens;
 static sd_event_source *review;
 
+static bool share_a_disk(const Transfer *one, const Transfer *other)
+{
+	return one->direction == &upload_direction && other->direction == &upload_direction &&
+	       text_equal(one->voucher.sandbox, other->voucher.sandbox) &&
+	       text_equal(one->voucher.incarnation, other->voucher.incarnation);
+}
+
+uint64_t transfer_uploaded(const Transfer *transfer)
+{
+	uint64_t bytes = transfer->landed;
+
+	for (int64_t i = 0; i < transfer_total; i++)
+		if (share_a_disk(transfer, transfers[i]))
+			bytes += transfers[i]->moved + transfers[i]->unsent.size;
+	return bytes;
+}
+
 void transfer_free(Transfer *transfer)
 {
 	for (int64_t i = 0; i < transfer_total; i++)
 		if (transfers[i] == transfer)
 			transfers[i] = transfers[--transfer_total];
+	for (int64_t i = 0; i < transfer_total && transfer->committed; i++)
+		if (share_a_disk(transfer, transfers[i]))
+			transfers[i]->landed += transfer->moved;
 	ask_drop(transfer->ask);
 	sd_event_source_disable_unref(transfer->source);
 	close_fd(&transfer->stream);
@@ -222,6 +242,7 @@ static void serve(Exchange *exchange)
 		.direction = exchange->endpoint->data,
 		.stream = -1,
 		.far_end = -1,
+		.room = -1,
 		.moved_ms = monotonic_ms(),
 	};
 	unsigned status = admit(transfer, &error);

@@ -40,6 +40,8 @@ struct Transfer {
 	Buffer unsent;
 	bool body_ended;
 	bool committed;
+	int64_t room; /* that the session had when it was asked; -1 without a limit on disk */
+	uint64_t landed; /* bytes of its other uploads that were whole since */
 };
 
 extern const Direction download_direction;
@@ -50,6 +52,8 @@ void transfer_open(Transfer *transfer, const char *name);
 /* Has `ready` called on these events of the stream; 0 for none. */
 void transfer_watch(Transfer *transfer, uint32_t events);
 void transfer_count(Transfer *transfer, size_t bytes);
+/* What the uploads into @transfer's session hold that its `room` may not count, with its own. */
+uint64_t transfer_uploaded(const Transfer *transfer);
 /* Fails if its URL, or the token that asked for that, has been revoked. */
 int transfer_check(const Transfer *transfer, Error *error);
 /* Once the exchange has been ended. */

@@ -19,7 +19,18 @@ static unsigned too_large(const Transfer *transfer, Error *error)
 	return STATUS_TOO_LARGE;
 }
 
-/* This and the two that take give 0, or the HTTP status of a refusal. */
+/* This, check_head() and the two that take give 0, or the HTTP status of a refusal. */
+static unsigned check_room(const Transfer *transfer, Error *error)
+{
+	if (transfer->room < 0 || transfer_uploaded(transfer) <= (uint64_t)transfer->room)
+		return 0;
+	error_set(error, ERROR_LIMIT, "the session's limit on disk leaves %s for its uploads, which is too little",
+		  format_size((uint64_t)transfer->room).text);
+	error_hint(error, "delete files there, or raise it with 'ephrun limit %s --disk SIZE'",
+		   transfer->voucher.session);
+	return STATUS_TOO_LARGE;
+}
+
 static unsigned check_head(Transfer *transfer, Error *error)
 {
 	const Exchange *exchange = transfer->exchange;
@@ -79,7 +90,7 @@ static unsigned take_part(Transfer *transfer, const char *data, size_t size, Err
 	else if (form_feed(&transfer->form, data, size, &transfer->unsent, error) < 0)
 		return error->code == ERROR_LIMIT ? STATUS_TOO_LARGE : MHD_HTTP_BAD_REQUEST;
 	bool fits = transfer->moved + transfer->unsent.size <= (uint64_t)transfer->voucher.upload_max;
-	return fits ? 0 : too_large(transfer, error);
+	return fits ? check_room(transfer, error) : too_large(transfer, error);
 }
 
 static unsigned take_end(Transfer *transfer, Error *error)
@@ -137,9 +148,18 @@ static void proceed(Transfer *transfer)
 		exchange_read_body(transfer->exchange, take);
 }
 
-static void opened(Transfer *transfer, _unused_ const Json *result)
+static void opened(Transfer *transfer, const Json *result)
 {
-	proceed(transfer);
+	Error error;
+
+	if (json_get(result, "room_bytes"))
+		transfer->room = json_get_integer(result, "room_bytes");
+	/* The start of a form may have come already. */
+	unsigned status = check_room(transfer, &error);
+	if (status != 0)
+		transfer_fail(transfer, status, &error);
+	else
+		proceed(transfer);
 }
 
 static int read_outcome(const Transfer *transfer, Reader packet, Error *error)

@@ -9,8 +9,7 @@
 #include "src/base/path.h"
 #include "src/base/text.h"
 
-#define KEY_FILE "transfer.key"
-#define KEY_FILE_NEW KEY_FILE ".new"
+#define KEY_FILE_NEW VOUCHER_KEY_FILE ".new"
 #define KEY_FORMAT 1
 #define TERMS_FORMAT 1
 #define NAME_LENGTH_MAX 200
@@ -45,7 +44,7 @@ static void key_clear(Key *key)
 /* 0 if there is none. */
 static int load_key(const char *directory, Key *key, Error *error)
 {
-	_cleanup_free_ char *path = path_join(directory, KEY_FILE);
+	_cleanup_free_ char *path = path_join(directory, VOUCHER_KEY_FILE);
 	_cleanup_close_ int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 	struct stat status;
 
@@ -71,7 +70,7 @@ static int make_key(const char *directory, Key *key, Error *error)
 	key->format = KEY_FORMAT;
 	crypto_auth_keygen(key->bytes);
 	if (fd < 0 || write_all(fd, key, sizeof(*key)) < 0 || fsync(fd) < 0 ||
-	    renameat(place, KEY_FILE_NEW, place, KEY_FILE) < 0 || fsync(place) < 0)
+	    renameat(place, KEY_FILE_NEW, place, VOUCHER_KEY_FILE) < 0 || fsync(place) < 0)
 		return error_errno(error, "cannot make a key in %s", directory);
 	return 1;
 }
@@ -88,12 +87,19 @@ static int load_or_make_key(const char *directory, Key *key, Error *error)
 	return result;
 }
 
+int vouchers_check_key(const char *directory, Error *error)
+{
+	_cleanup_(key_clear) Key key = { 0 };
+
+	return MIN(load_key(directory, &key, error), 0);
+}
+
 int vouchers_revoke(const char *directory, Error *error)
 {
 	_cleanup_close_ int place = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
-	if ((place < 0 || unlinkat(place, KEY_FILE, 0) < 0 || fsync(place) < 0) && errno != ENOENT)
-		return error_errno(error, "cannot delete %s/" KEY_FILE, directory);
+	if ((place < 0 || unlinkat(place, VOUCHER_KEY_FILE, 0) < 0 || fsync(place) < 0) && errno != ENOENT)
+		return error_errno(error, "cannot delete %s/" VOUCHER_KEY_FILE, directory);
 	return 0;
 }
 

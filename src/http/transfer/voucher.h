@@ -7,6 +7,7 @@
 #include "src/base/json.h"
 
 #define VOUCHER_PREFIX "/files/"
+#define VOUCHER_KEY_FILE "transfer.key"
 
 /* It borrows its strings; from `source`, once it was read. */
 typedef struct Voucher {
@@ -32,5 +33,7 @@ char *voucher_file_name(const Voucher *voucher);
 char *voucher_sign(const char *directory, const Voucher *voucher, Error *error);
 /* ERROR_FORBIDDEN unless the present key signed @url_path. It looks at neither the time nor the token. */
 int voucher_read(const char *directory, const char *url_path, Voucher *voucher, Error *error);
+/* Fails if there is a key that cannot be used. */
+int vouchers_check_key(const char *directory, Error *error);
 /* Deletes the key. */
 int vouchers_revoke(const char *directory, Error *error);

@@ -15,6 +15,7 @@ const Extension webhook_extension = {
 	.routes = (const Route *const[]){ feed_routes, webhook_routes, NULL },
 	.open = open_webhooks,
 	.recover = feed_recover,
+	.examine = feed_examine,
 	.stop = senders_stop,
 	.close = feed_close,
 };

@@ -5,6 +5,7 @@
 #include "src/mission/broker/models.h"
 #include "src/mission/broker/order.h"
 #include "src/mission/broker/process.h"
+#include "src/mission/broker/protocol.h"
 
 void charter_clear(Charter *charter)
 {
@@ -59,6 +60,17 @@ static int send_errand(Supervisor *supervisor, const char *sealed, Error *error)
 	json_set_string(order, "charter", sealed);
 	broker_call_set(&call, "order", order);
 	return broker_call(supervisor, &call, error);
+}
+
+void broker_examine(Supervisor *supervisor, Findings *findings)
+{
+	Error error;
+	Db *db;
+
+	if (broker_find_books(supervisor, &db, &error) < 0 || (db && db_verify(db, &error) < 0))
+		findings_add_records(findings, supervisor->instance.state_directory,
+				     BROKER_DIRECTORY "/" BROKER_DATABASE,
+				     "budgets then count from nothing, and deferred requests are lost", &error);
 }
 
 void broker_recover(Supervisor *supervisor)

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "overlay/verify/findings.h"
 #include "src/mission/missions.h"
 #include "src/supervisor/facility.h"
 
@@ -76,5 +77,6 @@ Json *spend_describe(const Spend *spend);
 bool budget_is_spent(const Budget *budget, const Spend *spend);
 
 /* As an Extension's steps of these names. */
+void broker_examine(Supervisor *supervisor, Findings *findings);
 void broker_recover(Supervisor *supervisor);
 void broker_shut_down(Supervisor *supervisor);

@@ -181,10 +181,8 @@ void directory_examine(Supervisor *supervisor, Findings *findings)
 	/* Damaged records are no guide to what is debris. */
 	if (missions_exist(supervisor) &&
 	    (!missions_open(supervisor, &error) || db_verify(supervisor->missions->db, &error) < 0))
-		findings_add(findings, FINDING_DAMAGE, supervisor->instance.state_directory, "projects.db",
-			     "run 'ephrun shutdown', and restore it from a backup or move it away; sessions and the "
-			     "missions' directories stay",
-			     "%s", error.message);
+		findings_add_records(findings, supervisor->instance.state_directory, "projects.db",
+				     "sessions and the missions' directories stay", &error);
 	else
 		sweep(supervisor, findings);
 }

@@ -26,6 +26,28 @@ int secret_load(Supervisor *supervisor, const char *name, Secret *secret, Error 
 	return store_read(supervisor, &key, name, secret, error);
 }
 
+void secrets_examine(Supervisor *supervisor, Findings *findings)
+{
+	_cleanup_free_ char *store = missions_path(supervisor, SECRETS_DIRECTORY);
+	_cleanup_(strlist_clear) StringList names = { 0 };
+	_cleanup_(key_clear) Key key = { 0 };
+	Error error;
+
+	/* Looking must make no key. */
+	if (access(store, F_OK) < 0)
+		return;
+	if (store_list(supervisor, &names, &error) < 0 || key_load(supervisor, &key, &error) < 0) {
+		findings_add_failure(findings, supervisor->instance.state_directory, SECRETS_DIRECTORY, &error);
+		return;
+	}
+	ARRAY_FOREACH(name, &names) {
+		_cleanup_(secret_clear) Secret secret = { 0 };
+
+		if (store_read(supervisor, &key, *name, &secret, &error) < 0 && error.code != ERROR_NOT_FOUND)
+			findings_add_failure(findings, store, *name, &error);
+	}
+}
+
 int secrets_seal(Supervisor *supervisor, const Buffer *text, Buffer *sealed, Error *error)
 {
 	_cleanup_(key_clear) Key key = { 0 };

@@ -1,6 +1,7 @@
 /* The user's secrets, and whatever else must be stored encrypted. Any thread may call these. */
 #pragma once
 
+#include "overlay/verify/findings.h"
 #include "src/mission/missions.h"
 #include "src/supervisor/facility.h"
 
@@ -22,6 +23,9 @@ int secrets_seal(Supervisor *supervisor, const Buffer *text, Buffer *sealed, Err
 int secrets_unseal(Supervisor *supervisor, const Buffer *sealed, Buffer *text, Error *error);
 /* Allocated, in base64: a key for @purpose alone, which may be handed to another process. */
 char *secrets_derive_key(Supervisor *supervisor, const char *purpose, Error *error);
+
+/* For `doctor --store`: the key is the one that they were stored with, and opens each. */
+void secrets_examine(Supervisor *supervisor, Findings *findings);
 
 /* --secret and --ssh-agent. */
 extern const Facility secret_facility;
