@@ -244,8 +244,10 @@ static bool conclude(Runner *runner)
 	}
 	mission->progress.step = STEP_PREPARE;
 	FAULT_POINT("mission.ending");
-	for (bool logged = false; record_end(runner, &error) < 0; logged = true) {
-		if (!logged)
+	for (bool logged = false; record_end(runner, &error) < 0;) {
+		if (db_make_room(runner->missions->db, RESERVE_TO_GET_OUT, &error))
+			continue;
+		if (!TAKE(logged, true))
 			supervisor_log("cannot record the end of %s: %s", runner->id, error.message);
 		if (runner->missions->stopping)
 			return false;

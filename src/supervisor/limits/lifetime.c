@@ -1,5 +1,7 @@
 #include "src/supervisor/limits/lifetime.h"
 
+#include <sys/statvfs.h>
+
 #include "src/base/clock.h"
 #include "src/supervisor/limits/limits.h"
 #include "src/supervisor/network/network.h"
@@ -38,25 +40,49 @@ const char *lifetime_closure_name(const Stack *stack, const Workspace *workspace
 	return lifetime_has_closed(stack, workspace) ? "expired" : closure_name(workspace->closure);
 }
 
-/* No budget deletes them, so whoever has just added one is told when they are past it. */
-static void warn_of_expired(Request *request)
+/* What the sessions that have expired hold, if that is past the budget, which deletes none of them; else 0. */
+static uint64_t weigh_expired(Request *request)
 {
 	_cleanup_(workspace_list_clear) WorkspaceList closed = { 0 };
 	const Stack *stack = request->sandbox->stack;
 	int64_t bytes = 0;
 	Error ignored;
 
-	if (!request->closed_ms || (!request->settings && request_load_settings(request, &ignored) < 0) ||
+	if ((!request->settings && request_load_settings(request, &ignored) < 0) ||
 	    workspace_load_all(stack, true, &closed, &ignored) < 0)
-		return;
+		return 0;
 	ARRAY_FOREACH(workspace, &closed)
 		if (workspace->disk_bytes > 0 && lifetime_has_closed(stack, workspace))
 			bytes += workspace->disk_bytes;
-	if (bytes > request->settings->policy.closed_budget)
+	return bytes > request->settings->policy.closed_budget ? (uint64_t)bytes : 0;
+}
+
+/* Whoever has just added one is told. */
+static void warn_of_expired(Request *request)
+{
+	uint64_t bytes = request->closed_ms ? weigh_expired(request) : 0;
+
+	if (bytes > 0)
 		caller_warn(&request->caller,
-			    "sessions that have expired hold %s of disk until the user runs 'ephrun gc', which deletes "
-			    "them; 'ephrun ls --closed' lists them",
-			    format_size((uint64_t)bytes).text);
+			    "sessions that have expired hold %s of disk until the user runs 'ephrun --sandbox %s gc', "
+			    "which "
+			    "deletes them; 'ls --closed' there lists them",
+			    format_size(bytes).text, request->sandbox->id);
+}
+
+/* Their work must stay, so all that can keep them from filling the disk is that no more are made. */
+static int check_room(Request *request, Error *error)
+{
+	uint64_t bytes = weigh_expired(request);
+	struct statvfs disk;
+
+	/* Some file systems have no size. */
+	if (bytes == 0 || fstatvfs(request->sandbox->stack->fd, &disk) < 0 || disk.f_blocks == 0 ||
+	    bytes <= (uint64_t)disk.f_bavail * disk.f_frsize)
+		return 0;
+	error_set(error, ERROR_LIMIT, "sessions that have expired hold %s, which is more than the disk has left",
+		  format_size(bytes).text);
+	return error_hint(error, "the user can delete them with 'ephrun --sandbox %s gc'", request->sandbox->id);
 }
 
 static const Json *labels_in(const Request *request)
@@ -84,7 +110,7 @@ int lifetime_prepare(Request *request, Error *error)
 		close_if_over(request, *session);
 	}
 	warn_of_expired(request);
-	return 0;
+	return check_room(request, error);
 }
 
 bool lifetime_drop(Terms *terms)
