@@ -1,5 +1,7 @@
 #include "src/supervisor/extension.h"
 
+#include "src/base/text.h"
+
 #if WITH_MISSIONS
 extern const Extension mission_extension;
 #else
@@ -28,8 +30,16 @@ extern const Extension place_extension, driver_extension, link_extension, mirror
 #define FLEET_EXTENSIONS \
 	&place_extension, &driver_extension, &link_extension, &mirror_extension, &remote_extension, &box_extension,
 #else
-static int refuse_site(_unused_ Request *request, Terms *terms, _unused_ bool may_move, Error *error)
+static int refuse_site(Request *request, Terms *terms, _unused_ bool may_move, Error *error)
 {
+	/* Passed over, these would leave a session with less isolation or more room than the settings say. */
+	ARRAY_FOREACH(line, &request->settings->extension_lines) {
+		if (!text_equal(line->section, "policy") && !text_equal(line->section, "tenant"))
+			continue;
+		error_set(error, ERROR_UNSUPPORTED, "this ephrun was built without the [%s] that your settings have",
+			  line->section);
+		return error_hint(error, "take that section out, or configure it without --disable-fleet");
+	}
 	if (terms->isolation != ISOLATION_MICROVM && !terms->node && !terms->sensitivity && !terms->untrusted_repo &&
 	    !terms->generated_code && terms->required_labels.count == 0 && terms->anti_affinity_keys.count == 0)
 		return 0;

@@ -55,3 +55,8 @@ ephrund_SOURCES = \
 	src/supervisor/waiting.c src/supervisor/waiting.h
 ephrund_LDADD = libstack.a libgitstate.a libmerge.a libtree.a libruntime.a libnetns.a libcatalog.a libbase.a \
 	$(SQLITE_LIBS) $(GIT2_LIBS) $(SODIUM_LIBS) $(SYSTEMD_LIBS) $(INIH_LIBS) $(NL_LIBS) $(MNL_LIBS) $(CAP_LIBS) $(YAJL_LIBS)
+
+UNIT_TESTS += tests/unit/bare_test
+tests_unit_bare_test_SOURCES = tests/unit/bare_test.c src/supervisor/extension.c
+tests_unit_bare_test_CPPFLAGS = $(AM_CPPFLAGS) -UWITH_MISSIONS -UWITH_HTTP -UWITH_FLEET
+tests_unit_bare_test_LDADD = $(BASE_TEST_LIBS)

@@ -1,3 +1,15 @@
+# These parsers are fuzzed also in a build without missions.
+AGENT_STREAM_SOURCES = \
+	src/mission/agents/format.c src/mission/agents/format.h \
+	src/mission/agents/format_claude.c \
+	src/mission/agents/format_codex.c \
+	src/mission/agents/format_events.c \
+	src/mission/agents/format_gemini.c \
+	src/mission/agents/format_grok.c \
+	src/mission/agents/format_opencode.c \
+	src/mission/agents/stream.c src/mission/agents/stream.h \
+	src/mission/event.c
+
 FUZZ_SOURCES = \
 	tests/fuzz/changes.c \
 	tests/fuzz/dns.c \
@@ -30,7 +42,8 @@ FUZZ_SOURCES = \
 	src/mission/broker/server/forge_push.c src/mission/broker/server/forge_rules.c \
 	src/mission/control/trailer.c \
 	src/http/reach/answer.c \
-	src/fleet/driver/guest/inventory.c src/fleet/driver/guest/receive.c src/fleet/driver/keeper/answer.c src/fleet/driver/wire/frames.c src/fleet/driver/wire/mux.c src/fleet/driver/wire/plan.c \
+	src/fleet/driver/guest/inventory.c src/fleet/driver/guest/receive.c src/fleet/driver/keeper/answer.c \
+	src/fleet/driver/wire/frames.c src/fleet/driver/wire/mux.c src/fleet/driver/wire/plan.c \
 	src/fleet/mirror/chunks.c src/fleet/mirror/digest.c src/fleet/mirror/entry.c \
 	src/fleet/mirror/give.c src/fleet/mirror/memo.c src/fleet/mirror/plant.c \
 	src/fleet/mirror/stock.c src/fleet/mirror/take.c src/fleet/mirror/wire.c \

@@ -1,14 +1,3 @@
-AGENT_STREAM_SOURCES = \
-	src/mission/agents/format.c src/mission/agents/format.h \
-	src/mission/agents/format_claude.c \
-	src/mission/agents/format_codex.c \
-	src/mission/agents/format_events.c \
-	src/mission/agents/format_gemini.c \
-	src/mission/agents/format_grok.c \
-	src/mission/agents/format_opencode.c \
-	src/mission/agents/stream.c src/mission/agents/stream.h \
-	src/mission/event.c
-
 ephrund_SOURCES += $(AGENT_STREAM_SOURCES) \
 	src/mission/agents/agents.c src/mission/agents/agents.h \
 	src/mission/agents/turn.c
