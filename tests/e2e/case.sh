@@ -6,6 +6,14 @@ E2E=$(dirname "$0")
 CASE_FILE=$1
 # shellcheck source=tests/e2e/lib.sh
 . "$E2E/lib.sh"
+# Only a supervisor with that part names its file. Asking it would start it before the case is ready.
+needs_part() { grep -qF "$2" "$(command -v ephrund)" || skip "this build has no $1"; }
+case $(basename "$CASE_FILE" .cases) in
+controllers | directories | forges | library | mission_agents | missions | models | projects | secrets)
+	needs_part missions projects.db
+	;;
+mirror | nodes | place | remote) needs_part fleet boxes.db ;;
+esac
 # shellcheck source=/dev/null
 . "$CASE_FILE"
 
