@@ -252,7 +252,8 @@ static void settle(void *argument)
 	json_get_strings(outcome, "warnings", &request->warnings);
 	if (IN_PHASE(&request->caller, "settle", deal_with_session(&settlement, &error)) < 0)
 		caller_warn(&request->caller, "the session %s is kept as it is: %s", session->name, error.message);
-	json_get_strings(outcome, "warnings", &request->warnings);
+	JSON_FOREACH(warning, json_get(outcome, "warnings"))
+		strlist_add_once(&request->warnings, warning->string);
 	blocked_add_hints(outcome, session->closed || settlement.deletes ? NULL : session->name);
 	if (request->warnings.count > 0)
 		json_set(outcome, "warnings", json_new_strings(&request->warnings));

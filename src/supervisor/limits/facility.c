@@ -137,8 +137,9 @@ static void conclude(Session *session, const CommandRecord *record, Json *outcom
 
 	if (hit)
 		ceilings_note_strikes(session);
-	/* With no supervisor to tell, init leaves without a word. */
-	if (!session->runtime && limits_have_expired(session) && record->end.signal == SIGKILL) {
+	/* With no supervisor to tell, init leaves without a word; and a node may lose its last one. */
+	if ((!session->runtime || session->terms.node) && limits_have_expired(session) &&
+	    record->end.signal == SIGKILL) {
 		hit |= LIMIT_BIT(LIMIT_TTL);
 		command_describe_limits(outcome, hit);
 	}
