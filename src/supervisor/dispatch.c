@@ -282,7 +282,7 @@ static int read_message(Request *request, const Buffer *line, Error *error)
 	request->operation = strlen(method->string) == method->length ? catalog_find(method->string) : NULL;
 	if (request->operation && !request->operation->local && !route_of(request->operation)) {
 		error_set(error, ERROR_UNSUPPORTED, "this ephrun was built without '%s'", request->operation->name);
-		error_hint(error, "configure it without --disable-missions and --disable-http");
+		error_hint(error, "configure it without --disable-missions, --disable-http and --disable-fleet");
 		return RPC_OPERATION_FAILED;
 	}
 	if (!route_of(request->operation)) {
