@@ -1,5 +1,6 @@
 /* `node recover`: brings our sessions home from a node for good, and tells of that node's sessions here. */
 #include "overlay/fork/checkpoint.h"
+#include "overlay/fork/lineage.h"
 #include "overlay/fork/seal.h"
 #include "src/fleet/mirror/owner.h"
 #include "src/supervisor/journal/journal.h"
@@ -40,11 +41,22 @@ static int prepare_stray(Session *session, Workspace *stray, Error *error)
 	return seal_make_upper(stack, stray, &session->workspace, error);
 }
 
-static int save_stray(const Session *session, const Workspace *stray, Error *error)
+/* The two are forks, so what had come home is published once, and stays as either side leaves it. */
+static int save_stray(const Session *session, Workspace *stray, Error *error)
 {
-	const Stack *stack = session->sandbox->stack;
+	Stack *stack = session->sandbox->stack;
+	Workspace source = session->workspace;
+	Workspace still = source;
 
-	if (workspace_save(stack, stray, error) < 0 || still_copy_notes(stack, session->id, stray->id, error) < 0)
+	still.ephemeral = false;
+	workspace_set_closure(&still, CLOSED_STILL);
+	if (lineage_add_point(stack, &still, &source.fork_point, error) < 0)
+		return -1;
+	stray->fork_point = source.fork_point;
+	if (checkpoint_note_fork(stack, &still, source.fork_point, error) < 0 ||
+	    workspace_save(stack, &source, error) < 0 || workspace_save(stack, stray, error) < 0 ||
+	    still_copy_notes(stack, session->id, stray->id, error) < 0 ||
+	    lineage_adopt(stack, session->id, stray->id, error) < 0)
 		return -1;
 	return session_terms_save(stack, stray->id, &session->terms, error);
 }
@@ -69,8 +81,10 @@ static int cut_bond(Session *session, Bond *bond, Terms *terms, bool leaves_stra
 		return -1;
 	terms_clear(&session->terms);
 	session->terms = TAKE_STRUCT(*terms);
-	if (leaves_stray)
+	if (leaves_stray) {
+		session->workspace.fork_point = stray.fork_point;
 		json_set_string(item, "stray", stray.name);
+	}
 	return 0;
 }
 
