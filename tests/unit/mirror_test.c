@@ -1,4 +1,4 @@
-/* A peer cannot keep an exchange of files going for ever. */
+/* What one side of an exchange of files offers, and that a peer cannot keep the exchange going for ever. */
 #include <sys/socket.h>
 
 #include "src/fleet/mirror/entry.h"
@@ -56,4 +56,40 @@ START_TEST(nothing_is_given_twice)
 }
 END_TEST
 
-UNIT_MAIN("mirror", a_trickle_does_not_renew_patience, nothing_is_given_twice)
+/* Allocated: the paths in "upper" that offering it syncs. */
+static char *offer_upper(Memo *memo)
+{
+	_cleanup_(stock_clear) Stock stock = { .memo = memo };
+	Buffer paths = { 0 };
+	Digest digest;
+	Error error;
+
+	/* Until the clock for files has moved on, a change is not remembered. */
+	unit_shell("touch mark");
+	while (!memo_key(AT_FDCWD, "mark", false, "", &digest))
+		usleep(1000);
+	assert_ok(stock_add_upper(&stock, AT_FDCWD, "upper", &digest, &error), error);
+	ARRAY_FOREACH(path, &stock.fresh)
+		buffer_printf(&paths, "[%s]", *path);
+	buffer_append_char(&paths, '.');
+	return buffer_take(&paths);
+}
+
+START_TEST(what_goes_home_is_synced_once)
+{
+	Memo *memo = memo_open(".");
+
+	unit_shell(
+		"mkdir -p upper/a upper/b && echo 1 >upper/a/kept && echo 2 >upper/a/edited && echo 3 >upper/b/gone");
+	_cleanup_free_ char *all = offer_upper(memo);
+	_cleanup_free_ char *none = offer_upper(memo);
+	unit_shell("echo 4 >upper/a/edited && rm upper/b/gone");
+	_cleanup_free_ char *changed = offer_upper(memo);
+	memo_close();
+	ck_assert_str_eq(all, "[][a][a/edited][a/kept][b][b/gone].");
+	ck_assert_str_eq(none, ".");
+	ck_assert_str_eq(changed, "[a/edited][b].");
+}
+END_TEST
+
+UNIT_MAIN("mirror", a_trickle_does_not_renew_patience, nothing_is_given_twice, what_goes_home_is_synced_once)

@@ -3,9 +3,11 @@
 #include <search.h>
 #include <sys/xattr.h>
 
+#include "overlay/durable.h"
 #include "overlay/tree.h"
 #include "src/base/file.h"
 #include "src/base/path.h"
+#include "src/base/sparse.h"
 #include "src/fleet/mirror/entry.h"
 
 #define ENTRIES_MAX 16000000
@@ -33,6 +35,7 @@ void stock_clear(Stock *stock)
 	ARRAY_FOREACH(tree, &stock->trees)
 		close_fd(&tree->fd);
 	free(stock->trees.items);
+	strlist_clear(&stock->fresh);
 }
 
 static void put(Stock *stock, StockItem item)
@@ -69,9 +72,13 @@ static int add_file(const Survey *survey, int directory, const char *path, Entry
 
 		if (fd < 0)
 			return -1;
-		/* A write through a mapping moves the file's time only if it finds the page clean. */
-		if (!survey->immutable)
+		if (!survey->immutable) {
+			/* A write moves the file's time as it begins. A seek for data waits for its end. */
+			sparse_next_data(fd, 0, entry->size);
+			/* One through a mapping moves the time only if it finds the page clean. */
 			sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE);
+			strlist_add(&stock->fresh, path);
+		}
 		if (digest_of_file(fd, entry->size, &entry->digest) < 0)
 			return -1;
 		if (has_key && (uint64_t)status.st_size == entry->size &&
@@ -140,11 +147,26 @@ static int add_entry(const Survey *survey, int directory, const char *path, Buff
 	return 0;
 }
 
+/* A deletion shows in its directory alone. */
+static void note_if_fresh(Stock *stock, int directory, const char *path)
+{
+	Digest key;
+	bool has_key = memo_key(directory, "", false, "names", &key);
+
+	if (has_key && memo_find(stock->memo, &key, &(Digest){ 0 }))
+		return;
+	strlist_add(&stock->fresh, path);
+	if (has_key)
+		memo_note(stock->memo, &key, &key);
+}
+
 static int add_directory(const Survey *survey, int fd, const char *path, Digest *digest)
 {
 	_cleanup_(strlist_clear) StringList names = { 0 };
 	_cleanup_(buffer_clear) Buffer listing = { 0 };
 
+	if (!survey->immutable)
+		note_if_fresh(survey->stock, fd, path);
 	if (list_directory(fd, &names) < 0 && fail_unless_gone(survey, path) < 0)
 		return -1;
 	survey->stock->entries += names.count;
@@ -192,7 +214,7 @@ int stock_add_upper(Stock *stock, int directory, const char *path, Digest *diges
 	if (!tree || survey_tree(stock, tree, false, error) < 0)
 		return -1;
 	*digest = tree->digest;
-	return 0;
+	return durable_wait(tree->fd, &stock->fresh) < 0 ? error_errno(error, "cannot write its files to the disk") : 0;
 }
 
 int stock_add_layer(Stock *stock, int directory, const char *path, const char *witness, Digest *digest, Error *error)
@@ -201,7 +223,7 @@ int stock_add_layer(Stock *stock, int directory, const char *path, const char *w
 
 	if (!tree)
 		return -1;
-	tree->has_key = memo_key(directory, witness, true, path, &tree->key);
+	tree->has_key = witness && memo_key(directory, witness, true, path, &tree->key);
 	if ((!tree->has_key || stock->distrusts || !memo_find(stock->memo, &tree->key, &tree->digest)) &&
 	    survey_tree(stock, tree, true, error) < 0)
 		return -1;

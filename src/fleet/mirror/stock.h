@@ -2,6 +2,7 @@
 #pragma once
 
 #include "overlay/version.h"
+#include "src/base/strlist.h"
 #include "src/fleet/mirror/memo.h"
 
 /* A file at `path` beneath `root`, or else `bytes`. */
@@ -29,6 +30,7 @@ typedef struct Stock {
 	bool spoiled; /* something that it offered has since changed */
 	size_t entries; /* that it has listed */
 	size_t misses; /* wants for what is not on offer */
+	StringList fresh; /* the paths in an upper directory that have changed since it was last offered */
 	void *index;
 	struct {
 		StockTree *items;
@@ -39,11 +41,14 @@ typedef struct Stock {
 
 void stock_clear(Stock *stock);
 
-/* Offers all that is in a directory which a session writes. */
+/*
+ * Offers all that is in a directory which a session writes, and waits until that is on the disk. The owner may publish
+ * it, and if a power cut then emptied these copies, that would count as the session's next change.
+ */
 int stock_add_upper(Stock *stock, int directory, const char *path, Digest *digest, Error *error);
 /*
  * The same for one whose files never change. Its digest is remembered for as long as the directory @witness is the
- * same, and then it is read only if it is asked for.
+ * same, and then it is read only if it is asked for. With NULL, it is listed anew.
  */
 int stock_add_layer(Stock *stock, int directory, const char *path, const char *witness, Digest *digest, Error *error);
 /* The tree of @version must outlive the stock. */
