@@ -6,6 +6,7 @@
 #include "src/base/file.h"
 #include "src/supervisor/binds.h"
 #include "src/supervisor/branching.h"
+#include "src/supervisor/exec/elsewhere.h"
 #include "src/supervisor/fork/still.h"
 #include "src/supervisor/operations.h"
 #include "src/supervisor/queue/queue.h"
@@ -38,6 +39,21 @@ static int merge_head(Request *request, Session *session, Capture *capture, cons
 				    result, error);
 	return update_workspace(sandbox->stack, sandbox->checkout, &session->workspace, capture, options,
 				&request->caller, result, error);
+}
+
+/* A session on this machine sees the pool itself. */
+static int send_objects(Request *request, Session *session, Error *error)
+{
+	Sandbox *sandbox = request->sandbox;
+
+	if (!session->terms.node || !session->workspace.git_layer)
+		return 0;
+	lock_take(&sandbox->stack_lock);
+	LayerId latest = sandbox->stack->state.git_layer;
+	pthread_mutex_unlock(&sandbox->stack_lock);
+	return latest == stack_git_source(sandbox->stack, session->workspace.git_layer)
+		       ? 0
+		       : elsewhere->send_objects(session, error);
 }
 
 static void fetch_branches(Request *request, Capture *capture)
@@ -83,8 +99,13 @@ static int update(Request *request, Session *session, const Resolution *resoluti
 	if (behind != 0)
 		return behind;
 	FAULT_POINT("update.fetching");
-	branching_follow(request, session, project);
-	fetch_branches(request, &capture);
+	if (send_objects(request, session, error) < 0) {
+		caller_warn(&request->caller, "the files of %s are updated, but not its git; update it again: %s",
+			    session->name, error->message);
+	} else {
+		branching_follow(request, session, project);
+		fetch_branches(request, &capture);
+	}
 	return binds_drop_lost(request, session, project, &result->changes, error);
 }
 

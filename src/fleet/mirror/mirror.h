@@ -35,6 +35,8 @@ int mirror_open_project(Request *request, Session *record, Error *error);
  * changed meanwhile stays, and becomes a conflict; @caller, which may be NULL, is warned.
  */
 int mirror_send(Session *record, const Caller *caller, Error *error);
+/* Gives the twin the git objects that the checkout has gained since it was made. */
+int mirror_send_objects(Session *record, Error *error);
 
 /*
  * The record has been closed or deleted; it is locked. In a job, and again whenever the worker is back: stops the twin,
@@ -53,6 +55,8 @@ Session *mirror_find_twin(Supervisor *supervisor, const char *node, const Json *
 
 /*
  * Gives the terms of a new twin, resolved and held to this node's settings, or refuses it. @request is one of our own
- * in the mirror, with its settings. @order is hostile.
+ * in the mirror, with its settings. @order is hostile. One that @is_hidden serves another session, as a check does, and
+ * so is taken even by a node that is draining or full.
  */
-int remote_twin_terms(Request *request, const char *node, const Json *order, Terms *terms, Error *error);
+int remote_twin_terms(Request *request, const char *node, const Json *order, bool is_hidden, Terms *terms,
+		      Error *error);

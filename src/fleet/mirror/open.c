@@ -18,21 +18,32 @@ static int offer_layer(Stock *stock, const Stack *stack, LayerId id, Json *layer
 	return 0;
 }
 
-/* The pool only gains, so as it was at any time since the git layer was made, it will do. */
+static int offer_pool(Stock *stock, const Stack *stack, const char *witness, Json *params, Error *error)
+{
+	Digest pool;
+
+	if (stock_add_layer(stock, stack->fd, path_name(stack->pool), witness, &pool, error) < 0)
+		return -1;
+	json_set_string(params, "pool", digest_format(&pool).text);
+	return 0;
+}
+
+/*
+ * The pool only gains, so as it was at any time since the git layer was made, it will do for a new session. One that
+ * has files of its own may have been updated to later commits.
+ */
 static int offer_trees(Stock *stock, const Record *record, Json *params, Error *error)
 {
 	const Workspace *workspace = record->workspace;
 	const Stack *stack = record->sandbox->stack;
 	Json *layers = json_set(params, "layers", json_new(JSON_ARRAY));
-	Digest pool;
 
 	if (workspace->git_layer) {
 		const ShortText witness = layer_tree_path(stack_git_source(stack, workspace->git_layer));
 
 		if (offer_layer(stock, stack, workspace->git_layer, layers, error) < 0 ||
-		    stock_add_layer(stock, stack->fd, path_name(stack->pool), witness.text, &pool, error) < 0)
+		    offer_pool(stock, stack, workspace->sealed.count > 0 ? NULL : witness.text, params, error) < 0)
 			return -1;
-		json_set_string(params, "pool", digest_format(&pool).text);
 	}
 	for (size_t i = 0; i < workspace->mounted.count; i++)
 		if (offer_layer(stock, stack, workspace->mounted.items[i], layers, error) < 0)
@@ -40,12 +51,21 @@ static int offer_trees(Stock *stock, const Record *record, Json *params, Error *
 	return 0;
 }
 
+static int give(const Record *record, const char *method, const Json *params, Stock *stock, Error *error)
+{
+	_cleanup_(exchange_clear) Exchange exchange = { 0 };
+
+	if (exchange_begin(&exchange, record, method, params, error) < 0)
+		return -1;
+	_cleanup_json_ Json *answer = exchange_finish(&exchange, give_all(&exchange.wire, stock, error), error);
+	return answer ? 0 : -1;
+}
+
 static int open_once(const Record *record, const Json *order, bool distrusts, Error *error)
 {
 	const Sandbox *sandbox = record->sandbox;
 	_cleanup_(stock_clear)
 		Stock stock = { memo_open(sandbox->supervisor->instance.state_directory), .distrusts = distrusts };
-	_cleanup_(exchange_clear) Exchange exchange = { 0 };
 	_cleanup_json_ Json *params = record_params(record);
 
 	json_set_string(params, "tenant", sandbox->tenant);
@@ -56,11 +76,18 @@ static int open_once(const Record *record, const Json *order, bool distrusts, Er
 	const char *image = json_get_string(order, "image");
 	if (offer_trees(&stock, record, params, error) < 0 ||
 	    (image &&
-	     travelling_image_offer(&stock, sandbox->supervisor->instance.state_directory, image, params, error) < 0) ||
-	    exchange_begin(&exchange, record, "mirror.open", params, error) < 0)
+	     travelling_image_offer(&stock, sandbox->supervisor->instance.state_directory, image, params, error) < 0))
 		return -1;
-	_cleanup_json_ Json *answer = exchange_finish(&exchange, give_all(&exchange.wire, &stock, error), error);
-	return answer ? 0 : -1;
+	return give(record, "mirror.open", params, &stock, error);
+}
+
+/* A fork or a restored session is new to its node, which may be draining or full by now. */
+static int explain_refusal(const Record *record, Error *error)
+{
+	if (error->code == ERROR_NO_CAPACITY && record->workspace->sealed.count > 0)
+		error_hint(error, "its files are safe here: 'ephrun node recover %s %s' makes it a local session",
+			   record->bond.node, record->workspace->name);
+	return error_context(error, "cannot bring the project to the node %s", record->bond.node);
 }
 
 /* The bond comes first, so that no twin is ever without one. */
@@ -78,7 +105,7 @@ static int open_twin(Record *record, const char *node, const Json *order, Error 
 	}
 	for (unsigned tries = 1; open_once(record, order, tries == TRIES_MAX, error) < 0; tries++)
 		if (error->code != ERROR_BUSY || tries == TRIES_MAX)
-			return error_context(error, "cannot bring the project to the node %s", node);
+			return explain_refusal(record, error);
 	bond->state = BOND_OPEN;
 	/* From here on the twin may hold work, to which the bond is the only way. */
 	return bond_save(stack, bond, error) < 0 ? -1 : db_sync(stack->db, error);
@@ -99,6 +126,22 @@ int mirror_open(Request *request, Session *record, const Json *order, Error *err
 	if (!found && open_twin(&bonded, record->terms.node, order, error) < 0)
 		return -1;
 	return mirror_send(record, &request->caller, error);
+}
+
+int mirror_send_objects(Session *record, Error *error)
+{
+	_cleanup_(stock_clear)
+		Stock stock = { .memo = memo_open(record->sandbox->supervisor->instance.state_directory) };
+	Record bonded;
+	int found = record_of(record, &bonded, error);
+
+	if (found <= 0)
+		return found;
+	_cleanup_json_ Json *params = record_params(&bonded);
+	if (offer_pool(&stock, record->sandbox->stack, NULL, params, error) < 0 ||
+	    give(&bonded, "mirror.objects", params, &stock, error) < 0)
+		return error_context(error, "cannot send git's objects to the node %s", bonded.bond.node);
+	return 0;
 }
 
 bool mirror_has_twin(const Session *record)

@@ -259,9 +259,13 @@ static int worker_find(LinkRequest *call, Error *error)
 }
 
 const LinkMethod mirror_methods[] = {
-	{ .name = "mirror.find", .serve = worker_find },   { .name = "mirror.open", .serve = worker_open },
-	{ .name = "mirror.fetch", .serve = worker_fetch }, { .name = "mirror.edit", .serve = worker_edit },
-	{ .name = "mirror.drop", .serve = worker_drop },   { 0 },
+	{ .name = "mirror.find", .serve = worker_find },
+	{ .name = "mirror.open", .serve = worker_open },
+	{ .name = "mirror.objects", .serve = worker_take_objects },
+	{ .name = "mirror.fetch", .serve = worker_fetch },
+	{ .name = "mirror.edit", .serve = worker_edit },
+	{ .name = "mirror.drop", .serve = worker_drop },
+	{ 0 },
 };
 
 void mirror_advertise(Supervisor *supervisor, Node *node)

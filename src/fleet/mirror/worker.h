@@ -19,4 +19,5 @@ int worker_is_twin(const Stack *stack, int64_t id, Error *error);
 Session *worker_acquire(const LinkRequest *call, Error *error);
 
 int worker_open(LinkRequest *call, Error *error);
+int worker_take_objects(LinkRequest *call, Error *error);
 int worker_edit(LinkRequest *call, Error *error);

@@ -28,6 +28,7 @@ typedef struct Opening {
 	Request *request;
 	Stack *stack;
 	const char *key;
+	bool is_hidden;
 	bool has_git;
 	Digest digests[LAYERS_MAX + 1];
 	LayerList layers; /* 0 for each that is missing */
@@ -48,6 +49,7 @@ static int read_trees(Opening *opening, Error *error)
 	const char *pool = json_get_string(opening->call->params, "pool");
 
 	opening->layers.count = json_count(layers);
+	opening->is_hidden = text_after(json_get_string(opening->call->params, "name") ?: "", SESSION_HIDDEN) != NULL;
 	opening->has_git = pool != NULL;
 	opening->image = json_get(opening->call->params, "image");
 	if (opening->image && !digest_parse(json_get_string(opening->image, "tree"), &opening->image_tree))
@@ -234,7 +236,7 @@ static int record_twin(const Opening *opening, const Terms *terms, Workspace *wo
 	workspace->mounted = workspace->base = *layers;
 	choose_name(opening, workspace);
 	if (start_check_room(opening->request->sandbox, error) < 0 ||
-	    enrolment_begin(opening->request, &enrolment, error) < 0 ||
+	    (!opening->is_hidden && enrolment_begin(opening->request, &enrolment, error) < 0) ||
 	    transaction_begin(&transaction, stack->db, COMMIT_DURABLE, error) < 0 ||
 	    workspace_save(stack, workspace, error) < 0 || session_terms_save(stack, workspace->id, terms, error) < 0 ||
 	    db_run(stack->db, "INSERT INTO twin_keys VALUES (?, ?)",
@@ -269,7 +271,7 @@ static int choose_terms(const Opening *opening, Terms *terms, Error *error)
 	if (opening->image_id)
 		json_set_string(order, "image", opening->image_id);
 	terms_clear(terms);
-	if (remote_twin_terms(opening->request, call->node, order, terms, error) < 0)
+	if (remote_twin_terms(opening->request, call->node, order, opening->is_hidden, terms, error) < 0)
 		return -1;
 	/* Only its owner may close it. */
 	terms->lapses = 0;
@@ -337,4 +339,24 @@ int worker_open(LinkRequest *call, Error *error)
 	if (!was_known)
 		link_advertise(call->supervisor);
 	return 0;
+}
+
+int worker_take_objects(LinkRequest *call, Error *error)
+{
+	_cleanup_(session_unrefp) Session *twin = mirror_find_twin(call->supervisor, call->node, call->params, error);
+	_cleanup_(cache_use_end) CacheUse use = { 0 };
+	Digest pool;
+
+	if (!twin || cache_use_begin(&use, call->supervisor, twin->sandbox, error) < 0)
+		return -1;
+	if (!digest_parse(json_get_string(call->params, "pool"), &pool))
+		return refuse_peer(error, "git objects without a digest");
+	const Stack *stack = twin->sandbox->stack;
+	HOLD(&twin->sandbox->tidy_lock);
+	_cleanup_(wire_clear) Wire wire = { .fd = call->stream };
+	_cleanup_(taker_clear) Taker taker = { &wire, use.depot, NULL, LAYER_ENTRIES_MAX, .most_bytes = UINT64_MAX };
+	bool lacks = !has_digest(stack, "", &pool);
+	int result = take_listings(&taker, &pool, lacks, error) < 0 ? -1 : take_files(&taker, error);
+	use.added_bytes = taker.bytes;
+	return result < 0 || !lacks ? result : plant_pool(stack, &taker, &pool, error);
 }

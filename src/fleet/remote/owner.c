@@ -47,6 +47,12 @@ static Json *describe_git(const Settings *settings)
 	return git;
 }
 
+/* A power cut here can lose the last commands' records, and someone on the worker can run commands too. */
+static void skip_taken_numbers(Session *session, const Tether *tether)
+{
+	session->last_command = MAX(session->last_command, (uint32_t)tether->last_command);
+}
+
 static int open_twin(Request *request, Session *session, Tether *tether, Error *error)
 {
 	_cleanup_json_ Json *params = json_new(JSON_OBJECT);
@@ -69,6 +75,7 @@ static int open_twin(Request *request, Session *session, Tether *tether, Error *
 	    session->last_command == 0 && !session_is_hidden(session))
 		caller_warn(&request->caller, "the node %s raises the session's isolation to %s", tether->node,
 			    isolation_name((Isolation)level));
+	skip_taken_numbers(session, tether);
 	return 0;
 }
 
@@ -173,6 +180,7 @@ static int spawn(Request *request, Session *session, const CommandSpec *spec, co
 	if (far >= 0)
 		socket_send(far, &(char){ STREAM_RELAYED }, 1, NULL);
 	_cleanup_json_ Json *answer = tether_finish(tether, pending, &unsure, error);
+	skip_taken_numbers(session, tether);
 	if (!answer && !unsure)
 		return -1;
 	/* It is concluded under the session's lock, and so stays followed until we let go of that. */
@@ -275,6 +283,7 @@ const Elsewhere on_a_node = {
 	.reconnect = reconnect,
 	.spawn = spawn,
 	.fetch = fetch,
+	.send_objects = mirror_send_objects,
 	.lead_port = lead_port,
 	.list_ports = list_ports,
 	.find_program = find_program,

@@ -22,6 +22,9 @@
 #define METHOD_PROGRAM "remote.program" /* `name`. Gives the `path` of the twin's agent */
 #define METHOD_HOME "remote.home" /* `pull`, and a stream for satchel.h */
 
+/* In the answer of `open`, and the failure of a `start` whose number is taken: the twin's last number. */
+#define LAST_COMMAND "last_command"
+
 /* A worker that keeps its lease and never answers must not hold a session's lock, or a thread, for good. */
 #define CALL_TIMEOUT_MS (2 * MINUTE_MS)
 /* For a call that may start a guest, or go through many files. */

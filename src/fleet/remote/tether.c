@@ -257,6 +257,9 @@ Json *tether_finish(Tether *tether, LinkPending *pending, bool *unsure, Error *e
 		*unsure = !result && !failure;
 	if (!result && !failure && (error->code == ERROR_UNAVAILABLE || error->code == ERROR_CANCELLED))
 		node_is_away(tether->node, error);
+	int64_t last = json_get_integer(result ?: failure, LAST_COMMAND);
+	if (last > 0 && last < INT32_MAX)
+		tether->last_command = (unsigned)last;
 	if (failure)
 		error->errnum = (int)(json_get_integer(failure, "errno") & 0xff);
 	/* The line says so too, after the last ends of commands. */

@@ -35,6 +35,7 @@ typedef struct Tether {
 	char *home; /* the path of the private one there */
 	int directory; /* the session's */
 	int wake; /* an eventfd, for the line's thread */
+	atomic_uint last_command; /* the twin's, as the worker last told it */
 	atomic_uint connections; /* that are being made */
 	/* These are set before the first thread starts. */
 	uint32_t inherited; /* the last command from before this tether */

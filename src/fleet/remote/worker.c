@@ -29,15 +29,23 @@ static int check_apart(const Terms *terms, Error *error)
 					      : 0;
 }
 
-int remote_twin_terms(Request *request, const char *node, const Json *order, Terms *terms, Error *error)
+int remote_twin_terms(Request *request, const char *node, const Json *order, bool is_hidden, Terms *terms, Error *error)
 {
 	_cleanup_(terms_clear) Terms asked = { 0 };
 
 	if (order_read(request, node, order, &asked, error) < 0)
 		return -1;
-	/* So it is held to what we advertise, and never sent on. */
-	asked.node = link_own_name(request->supervisor);
-	return session_terms_choose(request, &asked, terms, error) < 0 ? -1 : check_apart(terms, error);
+	/* With our name it is held to what we advertise. With no demands it is not placed at all. */
+	if (is_hidden) {
+		strlist_clear(&asked.required_labels);
+		strlist_clear(&asked.anti_affinity_keys);
+	} else {
+		asked.node = link_own_name(request->supervisor);
+	}
+	if (session_terms_choose(request, &asked, terms, error) < 0)
+		return -1;
+	return terms->node ? error_set(error, ERROR_NO_CAPACITY, "it lacks the isolation level microvm")
+			   : check_apart(terms, error);
 }
 
 /* What has been resolved of its root stays, as the root does. */
@@ -53,6 +61,8 @@ static int amend_terms(Errand *errand, Error *error)
 	/* Our rules say what may be asked for. The owner's user and project must not get more than they have allowed.
 	 */
 	strlist_clear(&next.allow);
+	if (session_is_hidden(errand->twin))
+		strlist_clear(&asked.anti_affinity_keys);
 	terms_overlay(&next, &asked);
 	replace_string(&next.image, xstrdup_or_null(now->image));
 	replace_string(&next.root_settings, xstrdup_or_null(now->root_settings));
@@ -88,6 +98,7 @@ static int serve_open(LinkRequest *call, Error *error)
 	    session_start(errand.request, errand.twin, error) < 0 || errand_note_run(&errand, error) < 0)
 		return -1;
 	json_set_integer(call->result, "isolation", errand.twin->terms.isolation);
+	json_set_integer(call->result, LAST_COMMAND, errand.twin->last_command);
 	json_set_string(call->result, "home", launch_home(errand.request));
 	return 0;
 }
@@ -194,8 +205,13 @@ static int serve_start(LinkRequest *call, Error *error)
 	    add_ambient(&errand, error) < 0 ||
 	    post_open_inlets(errand.twin, errand.run, json_get(call->params, "inlets"), error) < 0)
 		return -1;
-	if (number <= errand.twin->last_command || number > UINT32_MAX || argv.count == 0)
-		return error_set(error, ERROR_USAGE, "that command is malformed, or comes too late");
+	if (number < 1 || number > UINT32_MAX || argv.count == 0)
+		return error_set(error, ERROR_USAGE, "that command is malformed");
+	if (number <= errand.twin->last_command) {
+		json_set_integer(call->details = json_new(JSON_OBJECT), LAST_COMMAND, errand.twin->last_command);
+		error_set(error, ERROR_BUSY, "a command that was run on its node has taken this one's number");
+		return error_hint(error, "nothing was run; try again");
+	}
 	/* It has the same number on both nodes. */
 	errand.twin->last_command = (uint32_t)number - 1;
 	spec.argv = &argv;

@@ -16,7 +16,9 @@ typedef struct Elsewhere {
 	/* Makes the files of its record what they are there. */
 	int (*fetch)(Request *request, Session *session, Error *error);
 
-	/* These three need a runtime. From now on, a connection to @port in that one's network leads there. */
+	/* These four need a runtime. This gives it the git objects that the checkout has gained since it began. */
+	int (*send_objects)(Session *session, Error *error);
+	/* From now on, a connection to @port in that runtime's network leads there. */
 	int (*lead_port)(Session *session, uint16_t port, Error *error);
 	/* Appends to @ports an item with `port` and `addresses` for each on which it listens. */
 	void (*list_ports)(Session *session, Json *ports);
