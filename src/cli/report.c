@@ -131,8 +131,8 @@ static void report_shutdown(Report *report, const Json *result)
 	if (json_get_boolean(result, "handed_over"))
 		page_line(&report->out, STYLE_PLAIN, "A new supervisor has taken over; sessions go on.");
 	if (stopped > 0)
-		page_line(&report->out, STYLE_PLAIN, "Stopped %" PRIu64 " session%s; no files were lost.", stopped,
-			  plural(stopped));
+		page_line(&report->out, STYLE_PLAIN, "Stopped %" PRIu64 " session%s%s.", stopped, plural(stopped),
+			  json_count(json_get(result, "warnings")) > 0 ? "" : "; no files were lost");
 }
 
 static const Reporter reporters[] = {

@@ -155,6 +155,12 @@ void facilities_describe(Session *session, Json *item)
 		facility->describe(session, item);
 }
 
+void facilities_warn_of_loss(Request *request, Session *session)
+{
+	EACH_WITH(facility, warn_of_loss)
+		facility->warn_of_loss(request, session);
+}
+
 void facilities_review(Request *request, Session *session, const ChangeSet *changes)
 {
 	EACH_WITH(facility, review)

@@ -75,6 +75,8 @@ typedef struct Facility {
 	 * with the command's outcome.
 	 */
 	void (*conclude)(Session *session, const CommandRecord *record, Json *outcome);
+	/* For one who looks at the session's work, or has stopped it: may warn that some of that was lost. */
+	void (*warn_of_loss)(Request *request, Session *session);
 	/* May warn of the changes that the session, which is frozen, is about to publish. */
 	void (*review)(Request *request, Session *session, const ChangeSet *changes);
 	/* Just before head would move, and so after any check: may refuse the publish. */
@@ -104,6 +106,7 @@ int facilities_amend(Session *session, const Terms *next, Error *error);
 int facilities_admit(Request *request, Session *session, StringList *variables, Error *error);
 void facilities_wake(Session *session);
 void facilities_describe(Session *session, Json *item);
+void facilities_warn_of_loss(Request *request, Session *session);
 void facilities_review(Request *request, Session *session, const ChangeSet *changes);
 void facilities_conclude(Session *session, const CommandRecord *record, Json *outcome);
 int facilities_permit_publish(const Request *request, const Session *session, Error *error);

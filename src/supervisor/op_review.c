@@ -6,6 +6,7 @@
 #include "overlay/units/offer.h"
 #include "overlay/unresolved.h"
 #include "src/supervisor/exec/running.h"
+#include "src/supervisor/facility.h"
 #include "src/supervisor/fork/still.h"
 #include "src/supervisor/inside.h"
 #include "src/supervisor/operations.h"
@@ -33,6 +34,7 @@ static int review_session(Request *request, const char *name, Reviewer *reviewer
 	    renames_detect(&capture.changes, error) < 0 ||
 	    unit_offer_find(&dependencies, request->sandbox->stack, &capture, NULL, request->caller.policy, error) < 0)
 		return -1;
+	facilities_warn_of_loss(request, session);
 	if (request->operation->id == OPERATION_DIFF)
 		units_mention(&dependencies.units, &request->caller);
 	/* A caller from inside is such a command itself. */

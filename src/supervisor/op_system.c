@@ -75,7 +75,7 @@ int op_sandbox_ls(Request *request, Error *error)
 }
 
 /* Ends every process of the sandbox, and with @unlist lets go of its sessions. Returns how many had a runtime. */
-static size_t stop_sessions(Sandbox *sandbox, bool unlist)
+static size_t stop_sessions(Request *request, Sandbox *sandbox, bool unlist)
 {
 	_cleanup_(session_list_clear) SessionList sessions = { 0 };
 	size_t stopped = 0;
@@ -91,6 +91,7 @@ static size_t stop_sessions(Sandbox *sandbox, bool unlist)
 		/* A shutdown waits for them all at once, as the supervisor exits. */
 		if (!unlist) {
 			session_retire(*session);
+			facilities_warn_of_loss(request, *session);
 			continue;
 		}
 		session_stop(*session);
@@ -173,7 +174,7 @@ int op_sandbox_rm(Request *request, Error *error)
 	HOLD(&sandbox->tidy_lock);
 	if (unregister(request, sandbox, error) < 0)
 		return error_context(error, "cannot delete the sandbox %s", sandbox->id);
-	stop_sessions(sandbox, true);
+	stop_sessions(request, sandbox, true);
 	if (!sandbox->loaded)
 		stop_unlisted(sandbox);
 	registry_clear_debris(registry);
@@ -272,7 +273,7 @@ int op_shutdown(Request *request, Error *error)
 	}
 	ARRAY_FOREACH(sandbox, &sandboxes) {
 		if (recovery_load(*sandbox, error) == 0)
-			stopped += stop_sessions(*sandbox, false);
+			stopped += stop_sessions(request, *sandbox, false);
 		else if (error->code != ERROR_UNSUPPORTED)
 			stopped += stop_unlisted(*sandbox);
 	}

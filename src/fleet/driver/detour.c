@@ -10,6 +10,7 @@
 #include "src/fleet/driver/desk.h"
 #include "src/fleet/driver/drivers.h"
 #include "src/fleet/driver/guests.h"
+#include "src/fleet/driver/loss.h"
 #include "src/fleet/driver/spec.h"
 #include "src/fleet/driver/wire/places.h"
 
@@ -99,6 +100,7 @@ static int create_guest(Session *session, GuestPlan *plan, const char *plan_path
 		spec_add_image(payload, &image, plan->user, plan->group);
 	plan->bytes_max = spec_capacity(payload) + image.size;
 	guests_sweep(supervisor, NULL);
+	loss_check(session);
 	if (guest_plan_save(plan_path, plan, error) < 0)
 		return -1;
 	if (guests_start(supervisor, record, runtime_pidfd(session->runtime), error) == 0)

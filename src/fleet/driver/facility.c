@@ -10,6 +10,7 @@
 #include "src/fleet/driver/detour.h"
 #include "src/fleet/driver/drivers.h"
 #include "src/fleet/driver/guests.h"
+#include "src/fleet/driver/loss.h"
 #include "src/supervisor/binds.h"
 #include "src/supervisor/command.h"
 
@@ -107,7 +108,9 @@ static int plan(const Site *site, Blueprint *blueprint, Error *error)
 		return 0;
 	const uid_t user = root->tree ? root->user : getuid();
 	const gid_t group = root->tree ? root->group : getgid();
-	return leave_image(blueprint, error) < 0 ? -1 : desk_plan(site, blueprint, user, group, error);
+	if (leave_image(blueprint, error) < 0 || desk_plan(site, blueprint, user, group, error) < 0)
+		return -1;
+	return loss_plan(site, blueprint, error);
 }
 
 static int attach(Session *session, _unused_ bool found, _unused_ Error *error)
@@ -117,22 +120,38 @@ static int attach(Session *session, _unused_ bool found, _unused_ Error *error)
 	return 0;
 }
 
-static void fetch_leftovers(Session *session)
+static bool has_live_guest(Session *session)
+{
+	return session->runtime && commands_poll(session) && desk_has_guest(session);
+}
+
+static int fetch_leftovers(Session *session, Error *error)
+{
+	if (guest_fetch_changes(session, LAST_FETCH_MS, error) == 0)
+		return 0;
+	error_context(error, "cannot fetch the last changes of %s", session->name);
+	supervisor_log("%s", error->message);
+	return -1;
+}
+
+static void take_last_changes(Session *session)
 {
 	Error error;
 
-	if (guest_fetch_changes(session, LAST_FETCH_MS, &error) < 0)
-		supervisor_log("cannot fetch the last changes of %s: %s", session->name, error.message);
+	if (has_live_guest(session) && fetch_leftovers(session, &error) == 0)
+		loss_rule_out(session);
+	else
+		loss_check(session);
 }
 
 static void detach(Session *session, bool ends)
 {
 	if (!is_microvm(&session->terms) || !ends)
 		return;
+	if (!session->ephemeral)
+		take_last_changes(session);
 	if (!desk_has_guest(session))
 		guests_sweep(session->sandbox->supervisor, NULL);
-	else if (!session->ephemeral && commands_poll(session))
-		fetch_leftovers(session);
 	/* Otherwise its keeper sees to that in the background; but after `shutdown` nothing should run. */
 	if (session->sandbox->supervisor->stopping)
 		guest_dismiss(session);
@@ -147,23 +166,60 @@ static int amend(Session *session, const Terms *next, _unused_ Error *error)
 	return is_microvm(now) == is_microvm(next) && (same_size || !is_microvm(now)) ? 0 : AMEND_NEEDS_RESTART;
 }
 
+static void warn_of_loss(Request *request, Session *session)
+{
+	if (!is_microvm(&session->terms))
+		return;
+	if (!has_live_guest(session))
+		loss_check(session);
+	_cleanup_free_ char *text = loss_describe(session);
+	if (text)
+		caller_warn(&request->caller, "%s", text);
+}
+
+static void review(Request *request, Session *session, _unused_ const ChangeSet *changes)
+{
+	warn_of_loss(request, session);
+}
+
 /* Here a failure still takes a new session with it. */
 static int admit(Request *request, Session *session, _unused_ StringList *variables, Error *error)
 {
-	if (!is_microvm(&session->terms) || desk_has_guest(session))
+	if (!is_microvm(&session->terms))
 		return 0;
-	return IN_PHASE(&request->caller, "start guest", guest_ensure(session, error));
+	if (!desk_has_guest(session) && IN_PHASE(&request->caller, "start guest", guest_ensure(session, error)) < 0)
+		return -1;
+	warn_of_loss(request, session);
+	loss_forget(session);
+	return 0;
+}
+
+static void add_warning(Json *outcome, const char *text)
+{
+	json_append(json_get(outcome, "warnings") ?: json_set(outcome, "warnings", json_new(JSON_ARRAY)),
+		    json_new_string(text));
 }
 
 /* A stand-in that was killed has left its command's changes in the guest. */
-static void conclude(Session *session, const CommandRecord *record, _unused_ Json *outcome)
+static void conclude(Session *session, const CommandRecord *record, Json *outcome)
 {
-	if (!is_microvm(&session->terms) || !session->runtime || record->end.exit_code == 0)
+	Error error;
+
+	if (!is_microvm(&session->terms))
 		return;
-	if (desk_has_guest(session))
-		fetch_leftovers(session);
-	else
+	/* At the end of its time init goes too, just after it has reported this. */
+	if (record->end.limits_hit & LIMIT_BIT(LIMIT_TTL) || !has_live_guest(session)) {
+		loss_check(session);
 		guests_sweep(session->sandbox->supervisor, NULL);
+	} else if (record->end.exit_code != 0 && fetch_leftovers(session, &error) < 0) {
+		add_warning(outcome, error.message);
+	} else if (record->afterwards & AFTER_ONE_OFF && session->last_command == record->number) {
+		/* What it has left running is meant to end with it. */
+		loss_rule_out(session);
+	}
+	_cleanup_free_ char *text = loss_describe(session);
+	if (text)
+		add_warning(outcome, text);
 }
 
 const Facility microvm_facility = {
@@ -174,4 +230,6 @@ const Facility microvm_facility = {
 	.amend = amend,
 	.admit = admit,
 	.conclude = conclude,
+	.warn_of_loss = warn_of_loss,
+	.review = review,
 };

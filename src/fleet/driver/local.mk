@@ -6,6 +6,7 @@ ephrund_SOURCES += \
 	src/fleet/driver/extension.c \
 	src/fleet/driver/facility.c src/fleet/driver/facility.h \
 	src/fleet/driver/guests.c src/fleet/driver/guests.h \
+	src/fleet/driver/loss.c src/fleet/driver/loss.h \
 	src/fleet/driver/spec.c src/fleet/driver/spec.h \
 	src/fleet/driver/wire/plan.c
 

@@ -11,7 +11,6 @@
 #include "src/fleet/driver/guest/transfer.h"
 #include "src/fleet/driver/wire/places.h"
 
-#define BEHIND_MARK HOME_STATE "/behind"
 #define PORTS_MAX 64
 
 int home_connect(Channel *channel, Error *error)
@@ -30,7 +29,15 @@ int home_lock(const char *name, int operation)
 
 bool home_is_behind(void)
 {
-	return access(BEHIND_MARK, F_OK) == 0;
+	struct stat status;
+
+	return stat(HOME_BEHIND, &status) == 0 && status.st_size > 0;
+}
+
+/* By its size, which takes no room on a full disk. */
+static int mark_behind(bool behind, Error *error)
+{
+	return truncate(HOME_BEHIND, behind) < 0 ? error_errno(error, "cannot write " HOME_BEHIND) : 0;
 }
 
 static int push(const Transfer *transfer, bool pulls, Error *error)
@@ -144,14 +151,14 @@ static int exchange_or_give_up(const GuestPlan *plan, bool pulls, StringList *po
 	if (exchange_apart(plan, pulls, ports, error) == 0)
 		return 0;
 	if (error->code != ERROR_UNAVAILABLE)
-		return error_hint(error, "mend that and try again; or 'ephrun shutdown' gives up the guest, and keeps "
-					 "the files that had come");
+		return error_hint(error, "mend that and try again; or 'ephrun shutdown' gives up the guest, with the "
+					 "changes that have not come");
 	/* The keeper hangs up once the guest is deleted. */
 	_cleanup_close_ int quit = socket_connect(HOME_DESK "/" DESK_QUIT, SOCK_STREAM);
 	while (quit >= 0 && read(quit, &(char){ 0 }, 1) > 0)
 		continue;
-	unlink(BEHIND_MARK);
-	return error_hint(error, "the session keeps the files that had come; its next command gets a new guest");
+	return error_hint(error, "%sthe session keeps the files that had come, and its next command gets a new guest",
+			  home_is_behind() ? LOSS_TEXT "; " : "");
 }
 
 int home_sync(const GuestPlan *plan, SyncKind kind, StringList *ports, Error *error)
@@ -164,10 +171,7 @@ int home_sync(const GuestPlan *plan, SyncKind kind, StringList *ports, Error *er
 	bool pulls = kind == SYNC_BOTH || (kind == SYNC_BOTH_IF_QUIET && quiet >= 0);
 	if (exchange_or_give_up(plan, pulls, ports, error) < 0)
 		return -1;
-	/* Without a stream, nobody knows what a command has left running. */
-	if (pulls && quiet >= 0 && plan->attached)
-		unlink(BEHIND_MARK);
-	return 0;
+	return pulls && quiet >= 0 ? mark_behind(false, error) : 0;
 }
 
 int home_begin_command(const GuestPlan *plan, Error *error)
@@ -177,9 +181,7 @@ int home_begin_command(const GuestPlan *plan, Error *error)
 
 	if (busy < 0)
 		return error_errno(error, "cannot lock the session's files");
-	if (exchange_or_give_up(plan, false, NULL, error) < 0)
+	if (exchange_or_give_up(plan, false, NULL, error) < 0 || mark_behind(true, error) < 0)
 		return -1;
-	if (write_file(AT_FDCWD, BEHIND_MARK, "", 0, 0600) < 0)
-		return error_errno(error, "cannot write " BEHIND_MARK);
 	return TAKE_FD(busy);
 }

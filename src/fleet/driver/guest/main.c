@@ -75,10 +75,11 @@ static int act(int argc, char **argv, Error *error)
 	bool syncs = text_equal(role, "fill") || text_equal(role, "level");
 	if (!syncs && argc < 4)
 		return error_set(error, ERROR_USAGE, "ephrun-guest is for ephrun to run");
-	if (text_equal(role, "level") && !home_is_behind())
-		return 0;
 	if (guest_plan_load(HOME_DESK "/" DESK_PLAN, &plan, error) < 0)
 		return -1;
+	/* Without a stream, nobody knows what a command has left running. */
+	if (text_equal(role, "level") && plan.attached && !home_is_behind())
+		return 0;
 	return syncs ? home_sync(&plan, text_equal(role, "fill") ? SYNC_PUSH : SYNC_BOTH, NULL, error)
 		     : run(&plan, argv, error);
 }

@@ -4,6 +4,9 @@
 /* In the session at home. Both are mounts in its read-only root, so nothing there can put another in their place. */
 #define HOME_PROGRAM "/ephrun-guest"
 #define HOME_DESK "/.ephrun-desk"
+/* A third mount. It is not empty while the guest may have changes that home has not. */
+#define HOME_BEHIND "/.ephrun-behind"
+#define LOSS_TEXT "whatever it wrote after its last exchange of files is lost"
 /* Writable, and as new as the session's runtime. */
 #define HOME_STATE "/run/ephrun-guest"
 
