@@ -1,4 +1,5 @@
 ephrund_SOURCES += \
+	src/fleet/box/allowance.c src/fleet/box/allowance.h \
 	src/fleet/box/describe.c src/fleet/box/describe.h \
 	src/fleet/box/extension.c \
 	src/fleet/box/handlers.h \

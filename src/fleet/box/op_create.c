@@ -1,5 +1,6 @@
 /* Making a box. All that can be refused without starting anything is refused before the call is answered. */
 #include "src/base/path.h"
+#include "src/fleet/box/allowance.h"
 #include "src/fleet/box/describe.h"
 #include "src/fleet/box/handlers.h"
 #include "src/fleet/box/records.h"
@@ -16,6 +17,7 @@
 #include "src/supervisor/recovery.h"
 
 #define BOXES_MAX 4096
+#define FORGOTTEN_AT_ONCE 128
 #define COMMAND_SIZE_MAX (64 * KIB)
 #define KEPT_MS (7 * DAY_MS)
 #define AGENT_TIMEOUT_MS (15 * MINUTE_MS)
@@ -200,9 +202,13 @@ static int add_exposures(Request *request, Json *box, Error *error)
 		const char *rest = item->string + strlen(number);
 		int64_t port = 0;
 
-		if (!wish_add_tunnel(request, box, parse_integer(number, &port) ? port : 0, *rest ? rest + 1 : NULL,
-				     error))
-			return error_context(error, "cannot expose '%.100s'", item->string);
+		if (wish_add_tunnel(request, box, parse_integer(number, &port) ? port : 0, *rest ? rest + 1 : NULL,
+				    error))
+			continue;
+		/* The other tunnel will never exist, so its id would be of no use. */
+		if (error->code == ERROR_EXISTS)
+			error_set(error, ERROR_USAGE, "that port is given twice");
+		return error_context(error, "cannot expose '%.100s'", item->string);
 	}
 	return 0;
 }
@@ -280,43 +286,59 @@ static int plan_agent(Request *request, const Json *box, Json *order, Json **nex
 	return 0;
 }
 
-/* Forgets the boxes that have long had no session, and if there are too many, all that have none. */
-static int make_room(Supervisor *supervisor, Error *error)
+/* Under `box_lock`. */
+static int count_boxes(const Request *request, Allowance *allowance, Error *error)
+{
+	_cleanup_(strlist_clear) StringList tenants = { 0 };
+
+	*allowance = (Allowance){ request->sandbox->tenant, "boxes", .most = BOXES_MAX };
+	if (box_list_tenants(request->supervisor, &tenants, error) < 0)
+		return -1;
+	ARRAY_FOREACH(tenant, &tenants)
+		allowance_count(allowance, *tenant);
+	return 0;
+}
+
+/* Forgets the boxes that have long had no session, and if there are too many, the oldest that have none. */
+static int make_room(const Request *request, Error *error)
 {
 	static _Atomic int64_t due_ms;
-	static atomic_size_t count; /* at least as many as there are */
+	Supervisor *supervisor = request->supervisor;
+	Allowance allowance;
+	Error full;
 
-	if (count++ < BOXES_MAX && monotonic_ms() < due_ms)
-		return 0;
 	lock_take(&box_lock);
-	_cleanup_json_ Json *boxes = box_load_all(supervisor, error);
+	int result = count_boxes(request, &allowance, error);
+	size_t wanted = allowance_check(&allowance, ERROR_LIMIT, &full) < 0 ? FORGOTTEN_AT_ONCE : 0;
+	bool looks = result == 0 && (wanted > 0 || monotonic_ms() >= due_ms);
+	_cleanup_json_ Json *boxes = looks ? box_load_all(supervisor, error) : NULL;
 	pthread_mutex_unlock(&box_lock);
 	if (!boxes)
-		return -1;
-	size_t left = json_count(boxes);
+		return looks ? -1 : result;
 	JSON_FOREACH(box, boxes) {
-		bool is_due =
-			left > BOXES_MAX - BOXES_MAX / 8 || json_get_integer(box, "updated_ms") < wall_ms() - KEPT_MS;
+		bool is_in_the_way = wanted > 0 && allowance_gains_from(&allowance, box_tenant(box));
 
-		if (!is_due || json_get(box, "phase") || box_has_session(supervisor, box))
+		if ((!is_in_the_way && json_get_integer(box, "updated_ms") >= wall_ms() - KEPT_MS) ||
+		    json_get(box, "phase") || box_has_session(supervisor, box))
 			continue;
 		HOLD(&box_lock);
 		if (box_forget(supervisor, json_get_string(box, "id"), error) < 0)
 			return -1;
-		left--;
+		wanted -= is_in_the_way;
 	}
-	count = left + 1;
 	due_ms = monotonic_ms() + HOUR_MS;
-	if (left < BOXES_MAX)
-		return 0;
-	error_set(error, ERROR_LIMIT, "there are %d boxes already", BOXES_MAX);
-	return error_hint(error, "delete those that are no longer needed");
+	return 0;
 }
 
 static int begin(Request *request, Json *box, Json *creation, Json *next, Error *error)
 {
 	HOLD(&box_lock);
+	Allowance allowance;
 
+	if (count_boxes(request, &allowance, error) < 0)
+		return -1;
+	if (allowance_check(&allowance, ERROR_LIMIT, error) < 0)
+		return error_hint(error, "delete those that are no longer needed");
 	return box_begin(request, box, creation, next, error);
 }
 
@@ -331,7 +353,7 @@ int op_box_create(Request *request, Error *error)
 		return -1;
 	_cleanup_json_ Json *terms = wish_terms(request, request->settings, error);
 	if (!terms || add_spec(request, terms, box, error) < 0 || foresee_place(request, terms, box, error) < 0 ||
-	    make_room(request->supervisor, error) < 0)
+	    make_room(request, error) < 0)
 		return -1;
 	json_set_string(box, "id", id);
 	json_set_string(box, "project", request->sandbox->id);

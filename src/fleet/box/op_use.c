@@ -60,7 +60,7 @@ static int check_variables(const Request *request, const Json *box, Error *error
 		return 0;
 	error_set(error, ERROR_FORBIDDEN,
 		  "this server's commands have variables of the user's, which are not for the tenant %s",
-		  json_get_string(json_get(box, "spec"), "tenant"));
+		  box_tenant(box));
 	return error_hint(error, "make a box of the tenant " DEFAULT_TENANT);
 }
 
@@ -148,8 +148,7 @@ int op_box_ls(Request *request, Error *error)
 	_cleanup_json_ Json *boxes = box_load_all(request->supervisor, error);
 	pthread_mutex_unlock(&box_lock);
 	JSON_FOREACH(box, boxes)
-		if ((!tenant || text_equal(tenant, json_get_string(json_get(box, "spec"), "tenant"))) &&
-		    box_is_in_reach(request, box) &&
+		if ((!tenant || text_equal(tenant, box_tenant(box))) && box_is_in_reach(request, box) &&
 		    (json_get_boolean(request->params, "all") || json_get(box, "phase") ||
 		     box_has_session(request->supervisor, box)))
 			json_append(list, box_describe(request, box));

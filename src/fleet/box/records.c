@@ -4,6 +4,7 @@
 #include "src/base/file.h"
 #include "src/base/path.h"
 #include "src/base/text.h"
+#include "src/supervisor/registry.h"
 
 static const char schema[] =
 	"CREATE TABLE boxes (serial INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, json TEXT NOT NULL);"
@@ -11,6 +12,8 @@ static const char schema[] =
 	" box TEXT NOT NULL REFERENCES boxes (id) ON DELETE CASCADE, ended INTEGER NOT NULL, json TEXT NOT NULL);"
 	"CREATE INDEX box_operations_by_box ON box_operations (box, serial);"
 	"CREATE INDEX box_operations_unfinished ON box_operations (serial) WHERE ended = 0;";
+static const char with_tenants[] = "ALTER TABLE boxes ADD COLUMN tenant TEXT NOT NULL DEFAULT '" DEFAULT_TENANT "';"
+				   "CREATE INDEX boxes_by_tenant ON boxes (tenant);";
 
 pthread_mutex_t box_lock = PTHREAD_MUTEX_INITIALIZER;
 static Db *db;
@@ -43,7 +46,7 @@ static int open_records(Supervisor *supervisor, bool create, Error *error)
 	if (fd < 0)
 		return errno == ENOENT && !create ? 0 : error_errno(error, "cannot open %s", path);
 	close_fd(&fd);
-	db = db_open(path, (const char *const[]){ schema, NULL }, error);
+	db = db_open(path, (const char *const[]){ schema, with_tenants, NULL }, error);
 	return db ? 1 : -1;
 }
 
@@ -113,6 +116,18 @@ Json *box_load_unfinished(Supervisor *supervisor, Error *error)
 	return load(supervisor, "SELECT json FROM box_operations WHERE ended = 0 ORDER BY serial", NULL, error);
 }
 
+int box_list_tenants(Supervisor *supervisor, StringList *tenants, Error *error)
+{
+	int opened = open_records(supervisor, false, error);
+
+	return opened <= 0 ? opened : db_get_strings(db, "SELECT tenant FROM boxes", NULL, tenants, error);
+}
+
+const char *box_tenant(const Json *box)
+{
+	return json_get_string(json_get(box, "spec"), "tenant");
+}
+
 static char *stamp(Json *record)
 {
 	Buffer text = { 0 };
@@ -129,8 +144,9 @@ static int save_box(Json *box, Error *error)
 {
 	_cleanup_free_ char *text = stamp(box);
 
-	return db_run(db, "INSERT INTO boxes (id, json) VALUES (?1, ?2) ON CONFLICT (id) DO UPDATE SET json = ?2",
-		      DB_VALUES(DB_TEXT(json_get_string(box, "id")), DB_TEXT(text)), error);
+	return db_run(
+		db, "INSERT INTO boxes (id, json, tenant) VALUES (?1, ?2, ?3) ON CONFLICT (id) DO UPDATE SET json = ?2",
+		DB_VALUES(DB_TEXT(json_get_string(box, "id")), DB_TEXT(text), DB_TEXT(box_tenant(box))), error);
 }
 
 static int save_operation(Json *operation, Error *error)

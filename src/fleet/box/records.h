@@ -27,6 +27,8 @@ int box_refuse_unknown(const char *what, const char *id, Error *error);
 /* Arrays, oldest first. */
 Json *box_load_all(Supervisor *supervisor, Error *error);
 Json *box_load_unfinished(Supervisor *supervisor, Error *error);
+/* That of each box. */
+int box_list_tenants(Supervisor *supervisor, StringList *tenants, Error *error);
 
 /* Stamps and stores them, durably and all or none. Any may be NULL. */
 int box_save(Supervisor *supervisor, Json *box, Json *operation, Json *another, Error *error);
@@ -34,5 +36,6 @@ int box_save(Supervisor *supervisor, Json *box, Json *operation, Json *another, 
 int box_forget(Supervisor *supervisor, const char *id, Error *error);
 void box_records_close(void);
 
+const char *box_tenant(const Json *box);
 Json *box_find_tunnel(const Json *box, const char *id);
 bool box_operation_has_ended(const Json *operation);

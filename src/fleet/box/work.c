@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "src/catalog/access.h"
+#include "src/fleet/box/allowance.h"
 #include "src/fleet/box/describe.h"
 #include "src/fleet/box/records.h"
 #include "src/supervisor/own_call.h"
@@ -451,6 +452,7 @@ Json *box_new_operation(const Request *request, const Json *box, const char *kin
 	json_set_string(operation, "sandbox_id", json_get_string(box, "id"));
 	json_set_string(operation, "kind", kind);
 	json_set_string(operation, "state", "pending");
+	json_set_string(order, "tenant", box_tenant(box));
 	box_copy(order, request->params, ACCESS_ARGUMENT);
 	box_copy(order, request->params, "confined_to");
 	box_copy(order, request->params, "granted_env");
@@ -459,17 +461,22 @@ Json *box_new_operation(const Request *request, const Json *box, const char *kin
 
 static int check_room(const Json *operation, Error *error)
 {
+	Allowance allowance = { json_get_string(json_get(operation, "order"), "tenant"), "operations under way",
+				.most = BOX_UNFINISHED_MAX };
 	size_t alike = 0;
 
-	ARRAY_FOREACH(work, &underway)
+	ARRAY_FOREACH(work, &underway) {
 		alike += text_equal((*work)->box_id, json_get_string(operation, "sandbox_id"));
+		allowance_count(&allowance, json_get_string((*work)->order, "tenant"));
+	}
 	/* It is the way to end the others. */
 	if (text_equal(json_get_string(operation, "kind"), "delete") && alike / 2 < BOX_UNFINISHED_EACH_MAX)
 		return 0;
-	if (alike < BOX_UNFINISHED_EACH_MAX && underway.count < BOX_UNFINISHED_MAX)
+	if (alike >= BOX_UNFINISHED_EACH_MAX)
+		error_set(error, ERROR_BUSY, "the box has %d operations under way, which is the most for a box",
+			  BOX_UNFINISHED_EACH_MAX);
+	else if (allowance_check(&allowance, ERROR_BUSY, error) == 0)
 		return 0;
-	error_set(error, ERROR_BUSY, "at most %d operations are under way on one box, and %d in all",
-		  BOX_UNFINISHED_EACH_MAX, BOX_UNFINISHED_MAX);
 	return error_hint(error, "wait for one of them to end");
 }
 
