@@ -8,6 +8,7 @@
 #include "src/cli/input.h"
 #include "src/cli/relay.h"
 #include "src/cli/terminal.h"
+#include "src/client/remote.h"
 
 static bool can_share_terminal(const StandardStreams *streams, const Console *console)
 {
@@ -128,6 +129,25 @@ static void finish_from_log(Call *call, const RelayResult *relayed, Console *con
 		warn(console, xasprintf("the rest of its output is not shown; 'ephrun logs %s' has what is kept", id));
 }
 
+/* The server can no longer say what became of the command, so this says how to ask. */
+static void explain_lost_server(Call *call, bool was_attached)
+{
+	const char *id = json_get_string(call->started, "id");
+	const char *sandbox = json_get_string(call->params, "sandbox_id");
+	_cleanup_free_ char *program = xasprintf("ephrun%s%s", sandbox ? " --sandbox " : "", sandbox ?: "");
+	const char *proviso = json_get_boolean(call->params, "remove") || !json_get_string(call->params, "session")
+				      ? ", if its session was kept"
+				      : "";
+	_cleanup_free_ char *hint =
+		was_attached
+			? xasprintf("%s goes on, and '%s attach %s' joins it again", id, program, id)
+			: xasprintf("the server ends %s once it notices. '%s logs %s' gives its output and '%s wait "
+				    "%s' its status%s. With --detach a command needs no connection",
+				    id, program, id, program, id, proviso);
+
+	json_set_string(call->failure, "hint", hint);
+}
+
 static void learn_ending(Call *call, const RelayResult *relayed, Console *console)
 {
 	/* An agent's transcript is on the host only once the supervisor has answered. */
@@ -177,6 +197,8 @@ bool run_command(Call *call, Json *params, Console *console)
 	}
 	close_fd(&stream);
 	learn_ending(call, &relayed, console);
+	if (remote_is_chosen() && error_code_from_name(json_get_string(call->failure, "code")) == ERROR_UNAVAILABLE)
+		explain_lost_server(call, options.attached);
 	if (relayed.write_errnum != 0 && call->result) {
 		error_format_errno(&error, relayed.write_errnum, "cannot write the output of %s",
 				   json_get_string(call->started, "id"));
