@@ -49,7 +49,8 @@ const char *tool_find_set(const char *name)
 	return NULL;
 }
 
-const char *tool_argument_name(const Argument *argument)
+/* The name under which a tool takes an operation's @argument; NULL if no model may give it. */
+static const char *tool_argument_name(const Argument *argument)
 {
 	if (argument->form == FORM_IMPLIED || argument->not_in_tool)
 		return NULL;

@@ -35,8 +35,6 @@ static inline bool toolset_has_group(const ToolSet *tools, OperationGroup group)
 
 /* What --set needs for a server to have the tool @name; NULL if none has it. */
 const char *tool_find_set(const char *name);
-/* The name under which a tool takes an operation's @argument; NULL if no model may give it. */
-const char *tool_argument_name(const Argument *argument);
 
 /* ERROR_USAGE, with the tool's signature as the hint, unless @given are what @declared allow. */
 int tool_check_arguments(const char *name, const Argument *declared, const Json *given, Error *error);

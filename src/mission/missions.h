@@ -35,6 +35,11 @@ struct Missions {
 	} control;
 };
 
+static inline bool missions_are_exiting(const Missions *missions)
+{
+	return missions->stopping || missions->supervisor->stopping;
+}
+
 /* The supervisor's, with its database open. */
 Missions *missions_open(Supervisor *supervisor, Error *error);
 /* Whether projects.db is there, so that looking at it would make nothing. */

@@ -141,7 +141,7 @@ bool driver_has_action(const Json *driver, const char *action)
 	return has_word(driver, "actions", action);
 }
 
-bool driver_takes_images(const Json *driver)
+static bool driver_takes_images(const Json *driver)
 {
 	return has_word(driver, "features", "image");
 }

@@ -12,5 +12,4 @@ Json *drivers_list(Supervisor *supervisor, bool afresh, Error *error);
 /* The first that can, and @for_image on an image. */
 Json *drivers_choose(Supervisor *supervisor, bool for_image, Error *error);
 bool driver_has_action(const Json *driver, const char *action);
-bool driver_takes_images(const Json *driver);
 void drivers_forget(void);

@@ -17,7 +17,6 @@ typedef struct Tokens Tokens;
 /* Touches no file. */
 Tokens *tokens_open(const char *state_directory);
 void tokens_close(Tokens *tokens);
-DEFINE_CLEANUP(Tokens *, tokens_close)
 
 /*
  * The `access` of @secret, which is what follows "Bearer ". ERROR_FORBIDDEN if that is no token, or no longer one.

@@ -224,12 +224,3 @@ Ask *ask_start(const Question *question)
 {
 	return ask_start_for(NULL, question, NULL);
 }
-
-void ask_cancel(Ask *ask)
-{
-	if (ask->refusal)
-		return;
-	buffer_append_text(&ask->output,
-			   "{\"jsonrpc\":\"2.0\",\"method\":\"" NOTIFICATION_CANCEL "\",\"params\":{\"request\":1}}\n");
-	flush(ask);
-}

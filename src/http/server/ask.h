@@ -23,9 +23,7 @@ typedef struct Question {
 
 /* On the server's own behalf: with all the user's authority, unless the params have `access`. See exchange_ask(). */
 Ask *ask_start(const Question *question);
-/* Asks the supervisor to stop waiting. `done` is still called. */
-void ask_cancel(Ask *ask);
-/* Hangs up, which cancels too. `done` is not called. @ask may be NULL. */
+/* Hangs up, which cancels it. `done` is not called. @ask may be NULL. */
 void ask_drop(Ask *ask);
 
 /* The rest is for the server itself. */

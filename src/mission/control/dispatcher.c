@@ -42,7 +42,7 @@ static void release(Missions *missions, const char *slug, bool pauses)
 	int64_t end_ms = monotonic_ms() + RETRY_MS;
 	HOLD(&missions->lock);
 
-	while (pauses && !control_is_exiting(missions) && monotonic_ms() < end_ms)
+	while (pauses && !missions_are_exiting(missions) && monotonic_ms() < end_ms)
 		lock_wait_ms(&missions->control.news, &missions->lock, end_ms - monotonic_ms());
 	all = TAKE_STRUCT(missions->control.busy);
 	ARRAY_FOREACH(other, &all)
@@ -71,7 +71,7 @@ static void keep_time(Missions *missions)
 {
 	HOLD(&missions->lock);
 
-	while (!control_is_exiting(missions) && missions->control.alarm_ms != NEVER) {
+	while (!missions_are_exiting(missions) && missions->control.alarm_ms != NEVER) {
 		if (wall_ms() < missions->control.alarm_ms)
 			sleep_until(missions, missions->control.alarm_ms);
 		else
@@ -96,7 +96,7 @@ static void dispatch(Missions *missions)
 	Error error;
 
 	pthread_cond_broadcast(&missions->control.news);
-	if (control_is_exiting(missions))
+	if (missions_are_exiting(missions))
 		return;
 	if (controller_list_due(missions->db, wall_ms(), &due, &missions->control.alarm_ms, &error) < 0) {
 		supervisor_log("cannot find the controllers that are due: %s", error.message);

@@ -171,7 +171,7 @@ static int finish(Run *run, Error *error)
 	if (run->mission && run_follow_mission(run, error) < 0)
 		return -1;
 	/* What fails because the supervisor is on its way out is for the next one to judge. */
-	if (control_is_exiting(run->missions))
+	if (missions_are_exiting(run->missions))
 		return 0;
 	if (run->mission)
 		forget_old_missions(run);

@@ -18,11 +18,6 @@ typedef struct Run {
 	char *trouble; /* why it did not succeed; or NULL */
 } Run;
 
-static inline bool control_is_exiting(const Missions *missions)
-{
-	return missions->stopping || missions->supervisor->stopping;
-}
-
 /* run.c */
 
 /* With no lock: makes the run that is due, or finishes one that is in the record. After a failure that one still is. */

@@ -47,7 +47,7 @@ static int await_end(const Run *run, Session *session, uint32_t number, CommandE
 {
 	FAULT_POINT("controller.running");
 	while (!command_await(session, number, LOOK_UP_MS, end)) {
-		if (control_is_exiting(run->missions))
+		if (missions_are_exiting(run->missions))
 			return error_set(error, ERROR_CANCELLED, "the supervisor is exiting");
 		if (sandbox_check_alive(session->sandbox, error) < 0 || run_is_wanted(run, error) <= 0)
 			return -1;

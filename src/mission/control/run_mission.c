@@ -86,7 +86,7 @@ static int await_end(const Run *run, Mission *mission, Error *error)
 	for (;;) {
 		if (mission_load(missions->db, run->mission, mission, error) < 0)
 			return -1;
-		if (!mission_is_underway(mission) || control_is_exiting(missions))
+		if (!mission_is_underway(mission) || missions_are_exiting(missions))
 			return 0;
 		int wanted = mission->stop ? 1 : run_is_wanted(run, error);
 		if (wanted <= 0)

@@ -171,7 +171,7 @@ Sandbox *project_sandbox(Missions *missions, const Project *project, Error *erro
 	return NULL;
 }
 
-int project_variables(Missions *missions, const Project *project, Variables *variables, Error *error)
+static int project_variables(Missions *missions, const Project *project, Variables *variables, Error *error)
 {
 	if (variables_read(missions->supervisor, &project->sealed, variables, error) < 0)
 		return error_context(error, "cannot read the variables of the project %s", project->slug);

@@ -55,7 +55,6 @@ int project_was_made_by(Db *db, const char *slug, const char *operation, Error *
 
 /* With no lock: a reference to its sandbox, loaded. */
 Sandbox *project_sandbox(Missions *missions, const Project *project, Error *error);
-int project_variables(Missions *missions, const Project *project, Variables *variables, Error *error);
 /* With no lock: one of our own in its sandbox, with its settings and its maker's variables. */
 Request *project_request(Missions *missions, const Project *project, Error *error);
 

@@ -17,11 +17,6 @@ typedef struct Verifier {
 	char *slug;
 } Verifier;
 
-static bool is_exiting(const Missions *missions)
-{
-	return missions->stopping || missions->supervisor->stopping;
-}
-
 /* 0 if the track has changed meanwhile. */
 static int record(Missions *missions, const char *slug, const Track *track, const Receipt *receipt, const char *problem,
 		  Error *error)
@@ -50,7 +45,7 @@ static void verify(Missions *missions, const Project *project, const Track *trac
 
 	FAULT_POINT("track.verified");
 	/* As on a full disk. To run the command again would not help. */
-	for (bool logged = false; !is_exiting(missions); logged = true) {
+	for (bool logged = false; !missions_are_exiting(missions); logged = true) {
 		recorded = record(missions, project->slug, track, ran ? &receipt : NULL, problem.message, &error);
 		if (recorded >= 0)
 			break;
@@ -111,7 +106,7 @@ void projects_proceed(Missions *missions)
 	HOLD(&missions->lock);
 	Error error;
 
-	if (is_exiting(missions))
+	if (missions_are_exiting(missions))
 		return;
 	if (track_list_due_projects(missions->db, &due, &error) < 0)
 		supervisor_log("cannot find the tracks to verify: %s", error.message);
