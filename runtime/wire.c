@@ -95,19 +95,6 @@ static void put_text(Buffer *out, const char *text)
 	buffer_put_string(out, text ? text : "");
 }
 
-static void put_list(Buffer *out, const StringList *list)
-{
-	buffer_put_u32(out, list ? (uint32_t)list->count : 0);
-	for (size_t i = 0; list && i < list->count; i++)
-		buffer_put_string(out, list->items[i]);
-}
-
-static void get_list(Reader *reader, StringList *list)
-{
-	for (uint32_t count = reader_u32(reader); count > 0 && !reader->failed; count--)
-		strlist_add(list, reader_string(reader));
-}
-
 static const size_t session_texts[] = {
 	offsetof(SessionPlan, spec.directory),
 	offsetof(SessionPlan, spec.state_directory),
@@ -142,8 +129,8 @@ static void put_root(Buffer *out, const RuntimeRoot *root)
 	buffer_put_u32(out, root->group);
 	buffer_put_u32(out, root->read_only);
 	buffer_put_u32(out, root->forgets);
-	put_list(out, root->temporary);
-	put_list(out, root->inaccessible);
+	strlist_put(out, root->temporary);
+	strlist_put(out, root->inaccessible);
 	for (size_t i = 0; i < RLIM_NLIMITS; i++) {
 		buffer_put_u32(out, root->limits.given[i]);
 		buffer_put_u64(out, root->limits.values[i].rlim_cur);
@@ -162,8 +149,8 @@ static void get_root(Reader *reader, SessionPlan *plan)
 	root->group = reader_u32(reader);
 	root->read_only = reader_u32(reader);
 	root->forgets = reader_u32(reader);
-	get_list(reader, &plan->temporary);
-	get_list(reader, &plan->inaccessible);
+	strlist_get(reader, &plan->temporary);
+	strlist_get(reader, &plan->inaccessible);
 	root->temporary = &plan->temporary;
 	root->inaccessible = &plan->inaccessible;
 	for (size_t i = 0; i < RLIM_NLIMITS; i++) {
@@ -188,7 +175,7 @@ void wire_put_session(Buffer *out, const SessionPlan *plan)
 	buffer_put_u32(out, spec->ephemeral);
 	buffer_put_u32(out, spec->rename_directories);
 	buffer_put_u32(out, spec->strict);
-	put_list(out, spec->layers);
+	strlist_put(out, spec->layers);
 	buffer_put_u32(out, (uint32_t)spec->bind_count);
 	for (size_t i = 0; i < spec->bind_count; i++) {
 		put_text(out, spec->binds[i].source);
@@ -220,7 +207,7 @@ int wire_get_session(Reader *reader, SessionPlan *plan, Error *error)
 	spec->ephemeral = reader_u32(reader);
 	spec->rename_directories = reader_u32(reader);
 	spec->strict = reader_u32(reader);
-	get_list(reader, &plan->layers);
+	strlist_get(reader, &plan->layers);
 	for (uint32_t count = reader_u32(reader); count > 0 && !reader->failed; count--) {
 		plan->binds = array_reserve(plan->binds, spec->bind_count, &capacity, sizeof(*plan->binds));
 		RuntimeBind *bind = &plan->binds[spec->bind_count++];
@@ -247,8 +234,8 @@ void command_plan_clear(CommandPlan *plan)
 void wire_put_command(Buffer *out, const CommandSpec *command)
 {
 	buffer_put_u32(out, command->number);
-	put_list(out, command->argv);
-	put_list(out, command->environment);
+	strlist_put(out, command->argv);
+	strlist_put(out, command->environment);
 	put_text(out, command->directory);
 	buffer_put_u32(out, command->umask);
 	buffer_put_u64(out, (uint64_t)command->timeout_ms);
@@ -263,8 +250,8 @@ void wire_put_command(Buffer *out, const CommandSpec *command)
 int wire_get_command(Reader *reader, CommandPlan *plan, Error *error)
 {
 	plan->number = reader_u32(reader);
-	get_list(reader, &plan->argv);
-	get_list(reader, &plan->environment);
+	strlist_get(reader, &plan->argv);
+	strlist_get(reader, &plan->environment);
 	plan->directory = xstrdup(reader_string(reader));
 	plan->umask = reader_u32(reader);
 	plan->timeout_ms = (int64_t)reader_u64(reader);

@@ -37,19 +37,6 @@ const char *own_start_base(const OwnStart *start, const char *repository)
 	return NULL;
 }
 
-static void put_list(Buffer *bytes, const StringList *list)
-{
-	buffer_put_u32(bytes, (uint32_t)list->count);
-	ARRAY_FOREACH(item, list)
-		buffer_put_string(bytes, *item);
-}
-
-static void get_list(Reader *reader, StringList *list)
-{
-	for (uint32_t left = reader_u32(reader); left > 0 && !reader->failed; left--)
-		strlist_add(list, reader_string(reader));
-}
-
 static int write_record(int directory, const OwnStart *start)
 {
 	_cleanup_(buffer_clear) Buffer bytes = { 0 };
@@ -58,9 +45,9 @@ static int write_record(int directory, const OwnStart *start)
 	buffer_put_string(&bytes, start->from ? start->from : "");
 	buffer_put_string(&bytes, start->origin.branch);
 	buffer_put_string(&bytes, start->origin.commit);
-	put_list(&bytes, &start->paths);
-	put_list(&bytes, &start->bases);
-	put_list(&bytes, &start->taken);
+	strlist_put(&bytes, &start->paths);
+	strlist_put(&bytes, &start->bases);
+	strlist_put(&bytes, &start->taken);
 	return write_file(directory, RECORD_FILE, bytes.data, bytes.size, 0644);
 }
 
@@ -77,9 +64,9 @@ int own_start_read(const char *directory, OwnStart *start, Error *error)
 	start->from = *from ? xstrdup(from) : NULL;
 	snprintf(start->origin.branch, sizeof(start->origin.branch), "%s", reader_string(&reader));
 	snprintf(start->origin.commit, sizeof(start->origin.commit), "%s", reader_string(&reader));
-	get_list(&reader, &start->paths);
-	get_list(&reader, &start->bases);
-	get_list(&reader, &start->taken);
+	strlist_get(&reader, &start->paths);
+	strlist_get(&reader, &start->bases);
+	strlist_get(&reader, &start->taken);
 	if (known && !reader.failed && start->paths.count == start->bases.count)
 		return 0;
 	own_start_clear(start);

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "src/base/buffer.h"
 #include "src/base/path.h"
 #include "src/base/text.h"
 
@@ -72,6 +71,19 @@ char *strlist_join(const StringList *list, const char *separator)
 		buffer_append_text(&joined, list->items[i]);
 	}
 	return buffer_take(&joined);
+}
+
+void strlist_put(Buffer *out, const StringList *list)
+{
+	buffer_put_u32(out, list ? (uint32_t)list->count : 0);
+	for (size_t i = 0; list && i < list->count; i++)
+		buffer_put_string(out, list->items[i]);
+}
+
+void strlist_get(Reader *reader, StringList *list)
+{
+	for (uint32_t left = reader_u32(reader); left > 0 && !reader->failed; left--)
+		strlist_add(list, reader_string(reader));
 }
 
 static int compare_items(const void *a, const void *b)

@@ -1,6 +1,7 @@
 /* A list that owns its strings. Sorted, it serves as a set of paths. */
 #pragma once
 
+#include "src/base/buffer.h"
 #include "src/base/memory.h"
 
 /* Starts as { 0 }. Once anything was added, a NULL follows the last item, so `items` can be an argv. */
@@ -25,6 +26,9 @@ const char *strlist_find_variable(const StringList *environment, const char *nam
 /* Goes on from @hash, as hash_text() does. */
 uint64_t strlist_hash(uint64_t hash, const StringList *list);
 char *strlist_join(const StringList *list, const char *separator);
+/* The wire form: the count, then each string. A NULL @list is an empty one. */
+void strlist_put(Buffer *out, const StringList *list);
+void strlist_get(Reader *reader, StringList *list);
 
 /* Sorts by path_compare() and drops repeats. */
 void strlist_sort_paths(StringList *list);

@@ -47,9 +47,7 @@ int network_send_rules(const char *directory, const Terms *terms, Error *error)
 
 	buffer_put_u32(&call.arguments, network_reaches_out(terms));
 	buffer_put_u32(&call.arguments, terms->network == NETWORK_OPEN);
-	buffer_put_u32(&call.arguments, (uint32_t)terms->allow.count);
-	ARRAY_FOREACH(rule, &terms->allow)
-		buffer_put_string(&call.arguments, *rule);
+	strlist_put(&call.arguments, &terms->allow);
 	if (gateway_call(directory, &call, error) < 0)
 		return -1;
 	Reader answer = gateway_call_reader(&call);

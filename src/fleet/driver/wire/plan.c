@@ -57,9 +57,7 @@ void guest_plan_put(Buffer *out, const GuestPlan *plan)
 		buffer_put_string(out, texts[i] ?: "");
 	buffer_append(out, numbers, sizeof(numbers));
 	buffer_put_u64(out, plan->bytes_max);
-	buffer_put_u32(out, (uint32_t)plan->ports.count);
-	ARRAY_FOREACH(port, &plan->ports)
-		buffer_put_string(out, *port);
+	strlist_put(out, &plan->ports);
 	ARRAY_FOREACH(tree, &plan->trees) {
 		buffer_put_string(out, tree->path);
 		buffer_put_u32(out, tree->writable);
