@@ -11,10 +11,7 @@ static char *shorten(const char *text)
 
 	if (size <= DETAIL_MAX)
 		return xstrndup(text, size);
-	/* Not within a character. */
-	for (size = DETAIL_MAX; size > 0 && (text[size] & 0xc0) == 0x80; size--)
-		continue;
-	return xasprintf("%.*s...", (int)size, text);
+	return xasprintf("%.*s...", (int)utf8_cut_before(text, DETAIL_MAX), text);
 }
 
 int events_add(const Stack *stack, const Event *event, Error *error)

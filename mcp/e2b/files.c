@@ -4,6 +4,7 @@
 #include "mcp/e2b/tools.h"
 #include "src/base/base64.h"
 #include "src/base/path.h"
+#include "src/base/text.h"
 
 #define READ_MAX 200000
 #define LIST_MAX 1000
@@ -27,7 +28,7 @@ static void tell_content(Errand *errand, const Json *result)
 	base64_decode(&bytes, encoded->string, encoded->length);
 	bool cut = bytes.size > READ_MAX;
 	size_t size = MIN(bytes.size, READ_MAX);
-	while (cut && size > READ_MAX - CONTINUATION_BYTES_MAX && ((unsigned char)bytes.data[size] & 0xc0) == 0x80)
+	while (cut && size > READ_MAX - CONTINUATION_BYTES_MAX && utf8_is_continuation(bytes.data[size]))
 		size--;
 	if (e2b_append_text(&text, bytes.data, size))
 		errand_warn(errand,

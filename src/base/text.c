@@ -41,7 +41,7 @@ size_t utf8_decode(const char *data, size_t size, uint32_t *code_point)
 		return 0;
 	uint32_t value = bytes[0] & (0x7fU >> length);
 	for (size_t i = 1; i < length; i++) {
-		if ((bytes[i] & 0xc0) != 0x80)
+		if (!utf8_is_continuation(data[i]))
 			return 0;
 		value = value << 6 | (bytes[i] & 0x3f);
 	}
@@ -49,6 +49,20 @@ size_t utf8_decode(const char *data, size_t size, uint32_t *code_point)
 		return 0;
 	*code_point = value;
 	return length;
+}
+
+size_t utf8_cut_before(const char *text, size_t offset)
+{
+	while (offset > 0 && utf8_is_continuation(text[offset]))
+		offset--;
+	return offset;
+}
+
+size_t utf8_cut_after(const char *text, size_t offset)
+{
+	while (utf8_is_continuation(text[offset]))
+		offset++;
+	return offset;
 }
 
 /* C0 and C1 controls, and the marks that reorder text on the screen. */

@@ -20,6 +20,14 @@ static inline const char *plural(uint64_t count)
 
 /* The length of the valid UTF-8 character at the start of @data, or 0. */
 size_t utf8_decode(const char *data, size_t size, uint32_t *code_point);
+static inline bool utf8_is_continuation(char byte)
+{
+	return ((unsigned char)byte & 0xc0) == 0x80;
+}
+
+/* Where to cut @text between characters: at @offset, or else at the nearest place before or after it. */
+size_t utf8_cut_before(const char *text, size_t offset);
+size_t utf8_cut_after(const char *text, size_t offset);
 
 /* Appends @text with control characters and bytes that are not UTF-8 as C escapes: safe for a terminal. */
 void text_append_escaped(Buffer *out, const char *text);

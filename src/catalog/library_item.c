@@ -87,9 +87,7 @@ static char *first_line(const char *text, const char *skipped)
 
 	if (length <= DESCRIPTION_MAX)
 		return xstrndup(text, length);
-	for (length = DESCRIPTION_MAX; length > 0 && ((unsigned char)text[length] & 0xc0) == 0x80;)
-		length--;
-	return xasprintf("%.*s...", (int)length, text);
+	return xasprintf("%.*s...", (int)utf8_cut_before(text, DESCRIPTION_MAX), text);
 }
 
 /* Agents pass over a skill whose front matter lacks either key, and say nothing of it. */

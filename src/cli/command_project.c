@@ -1,6 +1,7 @@
 /* Projects, their tracks and their decisions, told to people. */
 #include <inttypes.h>
 
+#include "src/base/text.h"
 #include "src/cli/cli.h"
 #include "src/cli/report_mission.h"
 #include "src/cli/report_parts.h"
@@ -39,8 +40,7 @@ static void add_first_line(Table *table, const char *text)
 {
 	size_t length = strcspn(text, "\n");
 
-	for (length = MIN(length, CELL_MAX); length > 0 && ((unsigned char)text[length] & 0xc0) == 0x80;)
-		length--;
+	length = utf8_cut_before(text, MIN(length, CELL_MAX));
 	table_add(table, STYLE_PLAIN, "%.*s%s", (int)length, text, text[length] ? "..." : "");
 }
 

@@ -111,10 +111,7 @@ static void clip_to_screen(Buffer *line)
 
 	if (columns == 0 || line->size < columns)
 		return;
-	size_t size = columns - 1;
-	while (size > 0 && ((unsigned char)line->data[size] & 0xc0) == 0x80)
-		size--;
-	buffer_truncate(line, size);
+	buffer_truncate(line, utf8_cut_before(line->data, columns - 1));
 }
 
 static void show_progress(Console *console, const Json *progress)

@@ -140,7 +140,7 @@ static size_t width_of(const char *text)
 	size_t width = 0;
 
 	for (; *text; text++)
-		width += ((unsigned char)*text & 0xc0) != 0x80;
+		width += !utf8_is_continuation(*text);
 	return width;
 }
 

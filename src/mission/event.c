@@ -1,4 +1,5 @@
 /* One event, in memory. The readers of streams need no more than this. */
+#include "src/base/text.h"
 #include "src/mission/events.h"
 
 Json *event_new(const char *type, const char *text)
@@ -11,33 +12,23 @@ Json *event_new(const char *type, const char *text)
 	return event;
 }
 
-static bool is_within_character(char byte)
-{
-	return ((unsigned char)byte & 0xc0) == 0x80;
-}
-
 char *text_cut(const char *text, size_t limit)
 {
 	size_t length = strlen(text);
 
 	if (length <= limit)
 		return xstrdup(text);
-	while (limit > 0 && is_within_character(text[limit]))
-		limit--;
+	limit = utf8_cut_before(text, limit);
 	return xasprintf("%.*s\n[%zu more bytes]", (int)limit, text, length - limit);
 }
 
 char *text_abridge(const char *text, size_t limit)
 {
 	size_t length = strlen(text);
-	size_t start = limit / 2;
 
 	if (length <= limit)
 		return xstrdup(text);
-	const char *end = text + length - limit / 2;
-	while (start > 0 && is_within_character(text[start]))
-		start--;
-	while (is_within_character(*end))
-		end++;
+	size_t start = utf8_cut_before(text, limit / 2);
+	const char *end = text + utf8_cut_after(text, length - limit / 2);
 	return xasprintf("%.*s\n[some is left out] %s", (int)start, text, end);
 }

@@ -6,6 +6,7 @@
 
 #include "src/base/file.h"
 #include "src/base/stream.h"
+#include "src/base/text.h"
 #include "src/mission/charter.h"
 #include "src/mission/events.h"
 #include "src/mission/tail.h"
@@ -171,10 +172,8 @@ static char *last_words(const Runner *runner)
 	runtime_read_log(directory, (uint32_t)progress->command, &log, &ignored);
 	while (text->size > 0 && strchr(" \t\r\n", text->data[text->size - 1]))
 		buffer_truncate(text, text->size - 1);
-	const char *start = buffer_text(text) + text->size - MIN(text->size, LAST_WORDS_MAX);
-	while (((unsigned char)*start & 0xc0) == 0x80)
-		start++;
-	return xstrdup(start);
+	const char *all = buffer_text(text);
+	return xstrdup(all + utf8_cut_after(all, text->size - MIN(text->size, LAST_WORDS_MAX)));
 }
 
 static int fail(Runner *runner, const char *reason, const char *what)

@@ -1,5 +1,6 @@
 #include "src/mission/agents/format.h"
 
+#include "src/base/text.h"
 #include "src/mission/events.h"
 
 #define COUNT_MAX (INT64_C(1) << 48)
@@ -34,7 +35,7 @@ static size_t find_parting(const char *text)
 
 	if (newline)
 		return (size_t)(newline - text) + 1;
-	for (int i = 0; i < 3 && ((unsigned char)text[length] & 0xc0) == 0x80; i++)
+	for (int i = 0; i < 3 && utf8_is_continuation(text[length]); i++)
 		length--;
 	return length;
 }

@@ -1,6 +1,7 @@
 #include "src/mission/projects/acceptance.h"
 
 #include "src/base/fault.h"
+#include "src/base/text.h"
 #include "src/supervisor/command.h"
 #include "src/supervisor/home_user.h"
 #include "src/supervisor/session_terms.h"
@@ -86,7 +87,7 @@ static int read_output(const Session *session, uint32_t number, Buffer *output, 
 		return -1;
 	const char *text = buffer_text(&log.output);
 	size_t cut = log.output.size - MIN(log.output.size, RECEIPT_OUTPUT_MAX);
-	for (int i = 0; cut > 0 && i < 3 && ((unsigned char)text[cut] & 0xc0) == 0x80; i++)
+	for (int i = 0; cut > 0 && i < 3 && utf8_is_continuation(text[cut]); i++)
 		cut++;
 	buffer_append(output, text + cut, log.output.size - cut);
 	return 0;

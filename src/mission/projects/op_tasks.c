@@ -1,4 +1,5 @@
 /* The operations that tell where tracks stand: project.tasks, and project.verify, which first has them run. */
+#include "src/base/text.h"
 #include "src/mission/projects/board.h"
 #include "src/mission/projects/operations.h"
 #include "src/mission/projects/room.h"
@@ -11,10 +12,8 @@ static void shorten_output(Json *receipt, size_t room)
 	Json *output = json_get(receipt, "output");
 
 	while (output->length > 0 && json_written_size(receipt) >= room) {
-		size_t cut = output->length / 4 + 1;
+		size_t cut = utf8_cut_after(output->string, output->length / 4 + 1);
 
-		while (((unsigned char)output->string[cut] & 0xc0) == 0x80)
-			cut++;
 		output->length -= cut;
 		memmove(output->string, output->string + cut, output->length + 1);
 	}

@@ -5,6 +5,7 @@
 
 #include "runtime/log.h"
 #include "src/base/file.h"
+#include "src/base/text.h"
 
 #define CONTINUATION_BYTES_MAX 3
 
@@ -51,22 +52,18 @@ static void note_gap(Ends *ends)
 	drop_from_end(ends, ends->end.size);
 }
 
-static bool is_continuation(char byte)
-{
-	return ((unsigned char)byte & 0xc0) == 0x80;
-}
-
 static void cut_between_characters(Ends *ends)
 {
 	size_t size = ends->start.size;
 
-	for (int i = 0; i < CONTINUATION_BYTES_MAX && size > 0 && is_continuation(ends->start.data[size - 1]); i++)
+	for (int i = 0; i < CONTINUATION_BYTES_MAX && size > 0 && utf8_is_continuation(ends->start.data[size - 1]); i++)
 		size--;
 	if (size > 0 && (unsigned char)ends->start.data[size - 1] >= 0xc0) {
 		ends->dropped += ends->start.size - (size - 1);
 		buffer_truncate(&ends->start, size - 1);
 	}
-	for (int i = 0; i < CONTINUATION_BYTES_MAX && ends->end.size > 0 && is_continuation(ends->end.data[0]); i++)
+	for (int i = 0; i < CONTINUATION_BYTES_MAX && ends->end.size > 0 && utf8_is_continuation(ends->end.data[0]);
+	     i++)
 		drop_from_end(ends, 1);
 }
 

@@ -51,11 +51,6 @@ static Character character_at(const Buffer *bytes, size_t at)
 	return (Character){ size, code < ' ' ? strlen("\\u0000") : size, false };
 }
 
-static bool is_continuation(char byte)
-{
-	return ((unsigned char)byte & 0xc0) == 0x80;
-}
-
 /* Where the longest run of characters from @at on ends that costs at most @budget. */
 static size_t fit(const Buffer *bytes, size_t at, size_t budget)
 {
@@ -70,7 +65,7 @@ static size_t fit_end(const Buffer *bytes, size_t budget)
 	size_t start = 0;
 	size_t cost = 0;
 
-	while (start < MIN(bytes->size, CHARACTER_MAX - 1) && is_continuation(bytes->data[start]))
+	while (start < MIN(bytes->size, CHARACTER_MAX - 1) && utf8_is_continuation(bytes->data[start]))
 		start++;
 	for (size_t at = start; at < bytes->size; at += character_at(bytes, at).size)
 		cost += character_at(bytes, at).cost;
@@ -98,7 +93,7 @@ static size_t count_unfinished(const Transcript *transcript, const Buffer *bytes
 
 		if (byte == '\r')
 			return transcript->terminal && count == 1;
-		if (!is_continuation((char)byte))
+		if (!utf8_is_continuation((char)byte))
 			return (size_t)(byte >= 0xc0) + (byte >= 0xe0) + (byte >= 0xf0) >= count ? count : 0;
 	}
 	return 0;

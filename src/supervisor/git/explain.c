@@ -126,10 +126,8 @@ static char *quote(const Git *git)
 	}
 	if (text.size == 0)
 		return xasprintf("git ended with status %d", (int)json_get_integer(git->outcome, "exit_code"));
-	const char *start = text.data + text.size - MIN(text.size, QUOTED_MAX);
-	while ((*start & 0xc0) == 0x80)
-		start++;
-	return xasprintf("%s%s", start > text.data ? "..." : "", start);
+	size_t start = utf8_cut_after(text.data, text.size - MIN(text.size, QUOTED_MAX));
+	return xasprintf("%s%s", start > 0 ? "..." : "", text.data + start);
 }
 
 static int explain_blocked(const Git *git, const Json *blocked, Error *error)

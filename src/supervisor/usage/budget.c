@@ -26,14 +26,10 @@ Json *budget_excerpt(const char *text)
 {
 	_cleanup_(buffer_clear) Buffer shown = { 0 };
 	_cleanup_free_ char *start = xstrndup(text, 2 * (size_t)EXCERPT_MAX);
-	size_t length = EXCERPT_MAX;
 
 	text_append_escaped(&shown, start);
-	if (shown.size > length) {
-		/* Not in the middle of a character. */
-		while ((shown.data[length] & 0xc0) == 0x80)
-			length--;
-		buffer_truncate(&shown, length);
+	if (shown.size > EXCERPT_MAX) {
+		buffer_truncate(&shown, utf8_cut_before(shown.data, EXCERPT_MAX));
 		buffer_append_text(&shown, "...");
 	}
 	return json_new_string(buffer_text(&shown));
