@@ -12,6 +12,7 @@ libbase_a_SOURCES = \
 	src/base/format/format.c src/base/format/format.h \
 	src/base/format/jsonc.c \
 	src/base/format/toml.c src/base/format/toml_parse.c src/base/format/toml_parse.h \
+	src/base/helper.c src/base/helper.h \
 	src/base/instance.c src/base/instance.h \
 	src/base/json.c src/base/json.h src/base/json_text.c \
 	src/base/macro.h \

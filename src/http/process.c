@@ -2,12 +2,12 @@
 
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <sys/file.h>
 #include <sys/wait.h>
 
 #include "src/base/clock.h"
 #include "src/base/file.h"
+#include "src/base/helper.h"
 #include "src/base/path.h"
 #include "src/base/socket.h"
 #include "src/base/text.h"
@@ -95,26 +95,6 @@ int httpd_listen(Httpd *httpd, const char *directory, const ServePlan *plan, int
 							     : "give an address that this machine has");
 }
 
-/* Gives an errno. Of all our variables, it gets only a sanitizer's. */
-static int spawn(const char *program, int control, pid_t *pid)
-{
-	_cleanup_(strlist_clear) StringList environment = { 0 };
-	posix_spawn_file_actions_t actions;
-	int result = posix_spawn_file_actions_init(&actions);
-
-	if (result != 0)
-		return result;
-	for (char **variable = environ; *variable; variable++)
-		if (text_after(*variable, "ASAN_OPTIONS=") || text_after(*variable, "UBSAN_OPTIONS="))
-			strlist_add(&environment, *variable);
-	result = posix_spawn_file_actions_adddup2(&actions, control, STDIN_FILENO) ?:
-		 posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1) ?:
-		 posix_spawn(pid, program, &actions, NULL, (char *const[]){ HTTPD_PROGRAM, NULL },
-			     environment.items ?: (char *[]){ NULL });
-	posix_spawn_file_actions_destroy(&actions);
-	return result;
-}
-
 static int give_order(const Httpd *httpd, const ServePlan *plan, Error *error)
 {
 	_cleanup_json_ Json *order = json_copy(plan->order);
@@ -140,21 +120,15 @@ static int give_order(const Httpd *httpd, const ServePlan *plan, Error *error)
 
 int httpd_start(Httpd *httpd, const ServePlan *plan, Error *error)
 {
-	_cleanup_free_ char *program = instance_find_program(HTTPD_PROGRAM, error);
+	_cleanup_(strlist_clear) StringList environment = { 0 };
 	pid_t pid = 0;
-	int ends[2];
 
-	if (!program)
+	helper_pass_sanitizer_options(&environment);
+	int control = helper_start(HTTPD_PROGRAM, &environment, &pid, error);
+	if (control < 0)
 		return -1;
-	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
-		return error_errno(error, "cannot make a socket for %s", HTTPD_PROGRAM);
-	_cleanup_close_ int ours = ends[0];
-	errno = spawn(program, ends[1], &pid);
-	close_fd(&ends[1]);
-	if (errno != 0)
-		return error_errno(error, "cannot run %s", program);
 	httpd->pid = pid;
-	httpd->control = TAKE_FD(ours);
+	httpd->control = control;
 	if (give_order(httpd, plan, error) == 0)
 		return 0;
 	httpd_stop(httpd);

@@ -3,12 +3,12 @@
 #include <ctype.h>
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <sys/wait.h>
 
 #include "netns/upstream.h"
 #include "src/base/clock.h"
 #include "src/base/file.h"
+#include "src/base/helper.h"
 #include "src/base/socket.h"
 #include "src/base/text.h"
 #include "src/http/webhook/protocol.h"
@@ -30,16 +30,10 @@ static const char *find_in_either_case(const StringList *variables, const char *
 /* It gets only the variables that say which certificates to trust and which proxy to use. The settings come first. */
 static void choose_environment(const Supervisor *supervisor, StringList *environment)
 {
-	static const char *const trust[] = { "SSL_CERT_FILE", "SSL_CERT_DIR" };
 	Error ignored;
 	_cleanup_settings_ Settings *settings = settings_load(supervisor->instance.settings_path, NULL, &ignored);
 
-	for (size_t i = 0; i < ARRAY_SIZE(trust); i++) {
-		const char *value = strlist_find_variable(&supervisor->environment, trust[i]);
-
-		if (value && *value == '/')
-			strlist_take(environment, xasprintf("%s=%s", trust[i], value));
-	}
+	helper_pass_trust(environment, &supervisor->environment);
 	for (const char *const *name = upstream_variables; *name; name++) {
 		const char *value = (settings ? strlist_find_variable(&settings->upstream, *name) : NULL)
 					    ?: find_in_either_case(&supervisor->environment, *name);
@@ -51,38 +45,16 @@ static void choose_environment(const Supervisor *supervisor, StringList *environ
 	}
 }
 
-/* Gives an errno. */
-static int spawn(const Supervisor *supervisor, const char *program, int socket, pid_t *pid)
-{
-	_cleanup_(strlist_clear) StringList environment = { 0 };
-	posix_spawn_file_actions_t actions;
-	int result = posix_spawn_file_actions_init(&actions);
-
-	if (result != 0)
-		return result;
-	choose_environment(supervisor, &environment);
-	result = posix_spawn_file_actions_adddup2(&actions, socket, STDIN_FILENO) ?:
-		 posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1) ?:
-		 posix_spawn(pid, program, &actions, NULL, (char *const[]){ POST_PROGRAM, NULL }, environment.items);
-	posix_spawn_file_actions_destroy(&actions);
-	return result;
-}
-
 static int start(Poster *poster, const Supervisor *supervisor, Error *error)
 {
-	_cleanup_free_ char *program = instance_find_program(POST_PROGRAM, error);
+	_cleanup_(strlist_clear) StringList environment = { 0 };
 	pid_t pid = 0;
-	int ends[2];
 
-	if (!program)
+	choose_environment(supervisor, &environment);
+	int socket = helper_start(POST_PROGRAM, &environment, &pid, error);
+	if (socket < 0)
 		return -1;
-	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
-		return error_errno(error, "cannot make a socket for %s", POST_PROGRAM);
-	_cleanup_close_ int ours = ends[0];
-	_cleanup_close_ int theirs = ends[1];
-	if ((errno = spawn(supervisor, program, theirs, &pid)) != 0)
-		return error_errno(error, "cannot run %s", program);
-	*poster = (Poster){ pid, TAKE_FD(ours) };
+	*poster = (Poster){ pid, socket };
 	return 0;
 }
 

@@ -1,11 +1,11 @@
 #include "src/mission/broker/process.h"
 
 #include <poll.h>
-#include <spawn.h>
 #include <sys/file.h>
 #include <sys/wait.h>
 
 #include "src/base/file.h"
+#include "src/base/helper.h"
 #include "src/base/path.h"
 #include "src/mission/broker/books.h"
 #include "src/mission/broker/packet.h"
@@ -51,34 +51,12 @@ int broker_find_books(Supervisor *supervisor, Db **db, Error *error)
 	return open_books(supervisor, false, db, error);
 }
 
-/* Gives an errno. Of all our variables, it gets only those that say which certificates to trust. */
-static int spawn(const Supervisor *supervisor, const char *program, char *directory, int listener, pid_t *pid)
-{
-	static const char *const passed[] = { "SSL_CERT_FILE", "SSL_CERT_DIR" };
-	_cleanup_(strlist_clear) StringList environment = { 0 };
-	posix_spawn_file_actions_t actions;
-	int result = posix_spawn_file_actions_init(&actions);
-
-	if (result != 0)
-		return result;
-	for (size_t i = 0; i < ARRAY_SIZE(passed); i++) {
-		const char *value = strlist_find_variable(&supervisor->environment, passed[i]);
-
-		if (value && *value == '/')
-			strlist_take(&environment, xasprintf("%s=%s", passed[i], value));
-	}
-	result = posix_spawn_file_actions_adddup2(&actions, listener, STDIN_FILENO) ?:
-		 posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1) ?:
-		 posix_spawn(pid, program, &actions, NULL, (char *const[]){ BROKER_PROGRAM, directory, NULL },
-			     environment.items ?: (char *[]){ NULL });
-	posix_spawn_file_actions_destroy(&actions);
-	return result;
-}
-
 /* Gives a connection. The lock on the directory keeps two threads from starting one each. */
 static int start(Supervisor *supervisor, char *directory, const char *path, Error *error)
 {
 	_cleanup_free_ char *program = instance_find_program(BROKER_PROGRAM, error);
+	_cleanup_(strlist_clear) StringList environment = { 0 };
+	char *const argv[] = { BROKER_PROGRAM, directory, NULL };
 	pid_t pid = 0;
 	int status = 0;
 	Db *db;
@@ -94,8 +72,9 @@ static int start(Supervisor *supervisor, char *directory, const char *path, Erro
 	_cleanup_close_ int listener = socket_listen(path, SOCK_SEQPACKET | SOCK_NONBLOCK);
 	if (listener < 0 || (connection = socket_connect(path, SOCK_SEQPACKET)) < 0)
 		return error_errno(error, "cannot make the socket %s", path);
-	if ((errno = spawn(supervisor, program, directory, listener, &pid)) != 0)
-		return error_errno(error, "cannot run %s", program);
+	helper_pass_trust(&environment, &supervisor->environment);
+	if (helper_spawn(program, argv, &environment, listener, &pid, error) < 0)
+		return -1;
 	/* That process only forks the real one. */
 	if (TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) == pid && status != 0) {
 		error_set(error, ERROR_FAILED, "%s did not start", program);
