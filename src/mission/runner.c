@@ -279,7 +279,7 @@ static void run(void *argument)
 
 	jobs_step_aside(missions->supervisor->jobs);
 	/* What fails because the supervisor is on its way out is for the next one to do. */
-	if (take_steps(runner, &error) < 0 && !missions->stopping && !missions->supervisor->stopping)
+	if (take_steps(runner, &error) < 0 && !missions_are_exiting(missions))
 		runner_end(runner, MISSION_FAILED, "error", &error);
 	if (runner->mission.status != MISSION_ACTIVE && conclude(runner)) {
 		schedule_review(missions);

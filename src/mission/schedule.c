@@ -56,7 +56,7 @@ void schedule_review(Missions *missions)
 	Error error;
 	HOLD(&missions->lock);
 
-	if (missions->stopping || missions->supervisor->stopping)
+	if (missions_are_exiting(missions))
 		return;
 	if (review(missions, MISSION_ACTIVE, &error) < 0 || review(missions, MISSION_PENDING, &error) < 0)
 		supervisor_log("cannot start missions: %s", error.message);

@@ -72,7 +72,7 @@ Session *acceptance_add_session(Request *request, const char *name, const Terms 
 
 static int check_wanted(Missions *missions, const Sandbox *sandbox, const Track *track, Error *error)
 {
-	if (missions->stopping || missions->supervisor->stopping)
+	if (missions_are_exiting(missions))
 		return error_set(error, ERROR_CANCELLED, "the supervisor is exiting");
 	int current = sandbox_check_alive(sandbox, error) < 0 ? -1 : track_is_current(missions->db, track, error);
 	return current == 0 ? error_set(error, ERROR_CANCELLED, "its command was changed") : MIN(current, 0);

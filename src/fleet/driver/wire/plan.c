@@ -81,8 +81,7 @@ int guest_plan_get(Reader *reader, GuestPlan *plan, Error *error)
 	plan->attached = reader_u32(reader);
 	plan->network = reader_u32(reader);
 	plan->bytes_max = reader_u64(reader);
-	for (uint32_t left = reader_u32(reader); left > 0 && !reader->failed; left--)
-		strlist_add(&plan->ports, reader_string(reader));
+	strlist_get(reader, &plan->ports);
 	while (reader->size > 0 && !reader->failed) {
 		const char *path = reader_string(reader);
 
