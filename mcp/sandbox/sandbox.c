@@ -1,7 +1,6 @@
 /* What the set says in words: its instructions, its resources and its prompts. */
 #include "mcp/sandbox/sandbox.h"
 
-#include "src/base/text.h"
 #include "src/catalog/declare.h"
 
 static const char workflow[] =

@@ -1,6 +1,5 @@
 #include "src/mission/missions.h"
 
-#include "src/base/file.h"
 #include "src/base/path.h"
 
 #define DATABASE "projects.db"

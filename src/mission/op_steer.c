@@ -1,7 +1,6 @@
 /* The operations that change a mission's course: send, resume, cancel and rm. */
 #include "src/mission/broker/broker.h"
 #include "src/mission/charter.h"
-#include "src/mission/describe.h"
 #include "src/mission/directory/directory.h"
 #include "src/mission/events.h"
 #include "src/mission/operations.h"

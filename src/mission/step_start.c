@@ -12,7 +12,6 @@
 #include "src/mission/runner.h"
 #include "src/supervisor/agent/agent.h"
 #include "src/supervisor/branching.h"
-#include "src/supervisor/command.h"
 #include "src/supervisor/exec/elsewhere.h"
 #include "src/supervisor/own_call.h"
 

@@ -1,5 +1,4 @@
 /* Making a box. All that can be refused without starting anything is refused before the call is answered. */
-#include "src/base/path.h"
 #include "src/fleet/box/allowance.h"
 #include "src/fleet/box/describe.h"
 #include "src/fleet/box/handlers.h"

@@ -2,7 +2,6 @@
 
 #include "src/base/file.h"
 #include "src/base/path.h"
-#include "src/base/text.h"
 #include "src/fleet/driver/wire/places.h"
 #include "src/supervisor/journal/journal.h"
 

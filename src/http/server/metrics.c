@@ -2,7 +2,6 @@
  * /metrics. A scrape is a row of the caller's own calls, one at a time, so it shows what its token reaches and no more.
  * No label names a session or a mission, since those come and go without end.
  */
-#include "src/base/text.h"
 #include "src/http/server/api.h"
 #include "src/http/server/samples.h"
 #include "src/http/server/server.h"

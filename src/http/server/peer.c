@@ -6,7 +6,6 @@
 #include <sys/resource.h>
 
 #include "src/base/clock.h"
-#include "src/base/file.h"
 #include "src/base/text.h"
 #include "src/http/server/flow.h"
 #include "src/http/server/linger.h"

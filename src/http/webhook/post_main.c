@@ -9,7 +9,6 @@
 #include "src/base/clock.h"
 #include "src/base/json.h"
 #include "src/base/socket.h"
-#include "src/base/text.h"
 #include "src/http/webhook/protocol.h"
 
 /* Of an answer's head and body together. The body is read only so that the connection can be used again. */

@@ -1,10 +1,8 @@
 #include "src/mission/broker/order.h"
 
 #include "src/base/base64.h"
-#include "src/base/text.h"
 #include "src/mission/broker/forge.h"
 #include "src/mission/broker/models.h"
-#include "src/mission/broker/protocol.h"
 #include "src/mission/secrets/secrets.h"
 
 static void set_budget(Json *ticket, const char *key, const Budget *budget)

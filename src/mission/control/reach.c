@@ -4,7 +4,6 @@
  */
 #include "src/mission/control/control.h"
 #include "src/mission/control/controller.h"
-#include "src/mission/projects/project.h"
 #include "src/supervisor/access/tenancy.h"
 #include "src/supervisor/inside.h"
 

@@ -1,7 +1,5 @@
 #include "src/mission/directory/stay.h"
 
-#include "src/mission/directory/directory.h"
-
 void stay_clear(Stay *stay)
 {
 	if (stay->session)

@@ -2,7 +2,6 @@
  * --secret and --ssh-agent. A session's terms remember every secret that it was given, but a command gets only those
  * that its own call names.
  */
-#include "src/base/file.h"
 #include "src/mission/control/control.h"
 #include "src/mission/secrets/given.h"
 #include "src/mission/secrets/ssh_agent.h"

@@ -14,7 +14,6 @@
 #include "src/base/file.h"
 #include "src/base/instance.h"
 #include "src/base/socket.h"
-#include "src/base/text.h"
 #include "src/fleet/driver/guest/home.h"
 #include "src/fleet/driver/guest/inet.h"
 #include "src/fleet/driver/wire/places.h"

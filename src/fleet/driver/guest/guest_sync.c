@@ -9,7 +9,6 @@
 
 #include "src/base/file.h"
 #include "src/base/path.h"
-#include "src/base/text.h"
 #include "src/fleet/driver/guest/guest.h"
 #include "src/fleet/driver/guest/transfer.h"
 

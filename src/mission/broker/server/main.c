@@ -11,7 +11,6 @@
 #include <sys/signalfd.h>
 
 #include "netns/confine_caller.h"
-#include "src/base/file.h"
 #include "src/base/path.h"
 #include "src/base/text.h"
 #include "src/mission/broker/packet.h"

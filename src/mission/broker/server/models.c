@@ -1,5 +1,4 @@
 /* The endpoints for models. Nothing else of a provider can be reached: no files, batches, keys or accounts. */
-#include "src/base/text.h"
 #include "src/mission/broker/protocol.h"
 #include "src/mission/broker/server/queue.h"
 #include "src/mission/broker/server/unheard.h"
