@@ -6,5 +6,6 @@ ephrund_SOURCES += \
 	src/fleet/box/op_create.c \
 	src/fleet/box/op_use.c \
 	src/fleet/box/records.c src/fleet/box/records.h \
+	src/fleet/box/steps.c src/fleet/box/steps.h \
 	src/fleet/box/wish.c src/fleet/box/wish.h \
 	src/fleet/box/work.c src/fleet/box/work.h
