@@ -2,12 +2,13 @@ ephrund_SOURCES += \
 	src/http/extension.c \
 	src/http/origin.c src/http/origin.h \
 	src/http/plan.c src/http/plan.h \
+	src/http/private_file.c src/http/private_file.h \
 	src/http/process.c src/http/process.h \
 	src/http/protocol.h \
 	src/http/serve.c src/http/serve.h
 
 pkglibexec_PROGRAMS += ephrun-httpd
-ephrun_httpd_SOURCES = $(token_reader_sources) netns/confine_caller.c src/http/origin.c \
+ephrun_httpd_SOURCES = $(token_reader_sources) netns/confine_caller.c src/http/origin.c src/http/private_file.c \
 	src/http/server/api.c src/http/server/api.h \
 	src/http/server/ask.c src/http/server/ask.h \
 	src/http/server/bearer.c src/http/server/bearer.h \

@@ -1,13 +1,13 @@
 #include "src/http/access/token_file.h"
 
 #include <sodium.h>
-#include <stdio.h>
 
 #include "src/base/clock.h"
 #include "src/base/file.h"
 #include "src/base/path.h"
 #include "src/base/text.h"
 #include "src/http/access/tokens.h"
+#include "src/http/private_file.h"
 
 #define FORMAT_VERSION 1
 #define FILE_MAX MIB
@@ -143,20 +143,6 @@ Json *token_file_read(const char *path, int *fd, struct stat *status, Error *err
 	return check_content(path, file, error) < 0 ? NULL : json_detach(file, "tokens");
 }
 
-static int replace_file(const char *path, const Buffer *text)
-{
-	_cleanup_free_ char *parent = path_parent(path);
-	_cleanup_free_ char *staged = xasprintf("%s.new", path);
-
-	if (make_directories(AT_FDCWD, parent, 0700) < 0 || (unlink(staged) < 0 && errno != ENOENT))
-		return -1;
-	_cleanup_close_ int directory = open(parent, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	_cleanup_close_ int fd = directory < 0 ? -1 : open(staged, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	if (fd < 0 || write_all(fd, text->data, text->size) < 0 || fsync(fd) < 0 || rename(staged, path) < 0)
-		return -1;
-	return fsync(directory);
-}
-
 int token_file_write(const char *path, const Json *tokens, Error *error)
 {
 	_cleanup_(buffer_clear) Buffer text = { 0 };
@@ -168,5 +154,5 @@ int token_file_write(const char *path, const Json *tokens, Error *error)
 		json_write(&text, token);
 	}
 	buffer_append_text(&text, "\n]}\n");
-	return replace_file(path, &text) < 0 ? error_errno(error, "cannot write %s", path) : 0;
+	return private_file_replace(path, &text) < 0 ? error_errno(error, "cannot write %s", path) : 0;
 }

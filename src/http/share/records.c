@@ -1,11 +1,11 @@
 #include "src/http/share/records.h"
 
 #include <poll.h>
-#include <stdio.h>
 
 #include "src/base/file.h"
 #include "src/base/path.h"
 #include "src/base/text.h"
+#include "src/http/private_file.h"
 #include "src/http/share/protocol.h"
 #include "src/supervisor/lock.h"
 
@@ -132,21 +132,6 @@ static int load(Error *error)
 	return 0;
 }
 
-/* A revocation must not be taken back by a power cut. */
-static int replace_file(const Buffer *text)
-{
-	_cleanup_free_ char *parent = path_parent(records.path);
-	_cleanup_free_ char *staged = xasprintf("%s.new", records.path);
-
-	if (make_directories(AT_FDCWD, parent, 0700) < 0)
-		return -1;
-	_cleanup_close_ int directory = open(parent, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	_cleanup_close_ int fd = directory < 0 ? -1 : open(staged, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-	if (fd < 0 || write_all(fd, text->data, text->size) < 0 || fsync(fd) < 0 || rename(staged, records.path) < 0)
-		return -1;
-	return fsync(directory);
-}
-
 /* @omitted may be NULL. */
 static int save(const Record *omitted, Error *error)
 {
@@ -160,7 +145,7 @@ static int save(const Record *omitted, Error *error)
 			share_write(&record->share, json_append(list, json_new(JSON_OBJECT)));
 	json_write(&text, file);
 	buffer_append_char(&text, '\n');
-	return replace_file(&text) < 0 ? error_errno(error, "cannot write %s", records.path) : 0;
+	return private_file_replace(records.path, &text) < 0 ? error_errno(error, "cannot write %s", records.path) : 0;
 }
 
 static Record *find(const char *id)
