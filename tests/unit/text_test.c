@@ -37,6 +37,21 @@ START_TEST(what_is_not_utf8_does_not_decode)
 }
 END_TEST
 
+START_TEST(text_is_cut_between_characters)
+{
+	static const char text[] = "a\xe2\x82\xacz";
+	static const size_t before[] = { 0, 1, 1, 1, 4, 5 };
+	static const size_t after[] = { 0, 1, 4, 4, 4, 5 };
+
+	for (size_t i = 0; i < sizeof(text); i++) {
+		ck_assert_uint_eq(utf8_cut_before(text, i), before[i]);
+		ck_assert_uint_eq(utf8_cut_after(text, i), after[i]);
+	}
+	ck_assert_uint_eq(utf8_cut_before("\x80\x80", 1), 0);
+	ck_assert_uint_eq(utf8_cut_after("\x80\x80", 1), 2);
+}
+END_TEST
+
 static void assert_shown(void (*append)(Buffer *, const char *), const char *text, const char *expected)
 {
 	_cleanup_(buffer_clear) Buffer out = { 0 };
@@ -174,6 +189,6 @@ START_TEST(hashes_and_random_names_tell_things_apart)
 END_TEST
 
 UNIT_MAIN("text", every_character_decodes_as_libc_encodes_it, what_is_not_utf8_does_not_decode,
-	  nothing_shown_can_drive_a_terminal, a_shell_reads_a_quoted_word_back, durations_are_read,
-	  sizes_and_integers_are_read, amounts_are_shown_in_their_largest_unit,
+	  text_is_cut_between_characters, nothing_shown_can_drive_a_terminal, a_shell_reads_a_quoted_word_back,
+	  durations_are_read, sizes_and_integers_are_read, amounts_are_shown_in_their_largest_unit,
 	  hashes_and_random_names_tell_things_apart)
