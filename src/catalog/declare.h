@@ -126,7 +126,7 @@
 	  .maximum = 65535, .not_in_tool = true, .help = "Bring this port of your localhost to the session's." }, \
 	LIMIT_ARGUMENTS, \
 	{ "isolation", VALUE_STRING, .flag = "isolation", .choices = CHOICES("auto", "standard", "strict", "microvm"), .not_in_tool = true, \
-	  .help = "strict also refuses nested namespaces, ptrace and io_uring, and shares nothing from home." }, \
+	  .help = "strict also refuses nested namespaces and ptrace, and shares nothing from home. microvm has a kernel of its own. auto, the default, goes by the risk." }, \
 	SITE_ARGUMENTS, \
 	{ "binds", VALUE_STRING, .list = true, .flag = "bind", .placeholder = "PATH[:TARGET]", .not_in_tool = true, \
 	  .help = "Let it read and write this path of the host." }, \
