@@ -137,6 +137,7 @@ static const Route routes[OPERATION_COUNT] = {
 const Extension serve_extension = {
 	.routes = (const Route *const[]){ routes, NULL },
 	.recover = serve_recover,
+	.check_settings = serve_plan_check_settings,
 	.probe = probe,
 	.shut_down = shut_down,
 	.close = serve_close,

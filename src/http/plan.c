@@ -9,7 +9,6 @@
 #include "src/catalog/catalog.h"
 #include "src/http/protocol.h"
 #include "src/http/share/config.h"
-#include "src/supervisor/settings.h"
 
 #define PEM_FILE_MAX (64 * KIB)
 #define NAMES_MAX 64
@@ -108,12 +107,8 @@ static int take_line(const Instance *instance, const SettingLine *line, Json *op
 	return catalog_check(catalog_get(OPERATION_SERVE), options, error);
 }
 
-static int read_settings(const Instance *instance, Json *options, Error *error)
+static int take_lines(const Instance *instance, const Settings *settings, Json *options, Error *error)
 {
-	_cleanup_settings_ Settings *settings = settings_load(instance->settings_path, NULL, error);
-
-	if (!settings)
-		return -1;
 	ARRAY_FOREACH(line, &settings->extension_lines) {
 		if (text_equal(line->section, "http") && take_line(instance, line, options, error) < 0) {
 			error->code = ERROR_SETTINGS;
@@ -121,6 +116,20 @@ static int read_settings(const Instance *instance, Json *options, Error *error)
 		}
 	}
 	return 0;
+}
+
+static int read_settings(const Instance *instance, Json *options, Error *error)
+{
+	_cleanup_settings_ Settings *settings = settings_load(instance->settings_path, NULL, error);
+
+	return settings ? take_lines(instance, settings, options, error) : -1;
+}
+
+int serve_plan_check_settings(Supervisor *supervisor, const Settings *settings, Error *error)
+{
+	_cleanup_json_ Json *options = json_new(JSON_OBJECT);
+
+	return take_lines(&supervisor->instance, settings, options, error);
 }
 
 /* Also sets the origin to that at which this machine reaches the address. */

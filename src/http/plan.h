@@ -6,6 +6,8 @@
 #include "src/base/instance.h"
 #include "src/base/json.h"
 #include "src/http/origin.h"
+#include "src/supervisor/settings.h"
+#include "src/supervisor/supervisor.h"
 
 #define SERVE_USUAL_PORT 7411
 #define SERVE_PORT_NOT_GIVEN (-1)
@@ -29,6 +31,7 @@ typedef struct ServePlan {
 void serve_plan_clear(ServePlan *plan);
 /* Whether @name is an argument of `serve` that says how to serve. */
 bool serve_plan_takes(const char *name);
+int serve_plan_check_settings(Supervisor *supervisor, const Settings *settings, Error *error);
 /* Paths in @flags are absolute. It reads the certificate and the key. */
 int serve_plan_make(const Instance *instance, const Json *flags, ServePlan *plan, Error *error);
 /* Allocated. */

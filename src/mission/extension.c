@@ -2,11 +2,16 @@
 #include "src/supervisor/extension.h"
 
 #include "src/mission/broker/broker.h"
+#include "src/mission/broker/forge.h"
+#include "src/mission/broker/models.h"
 #include "src/mission/control/control.h"
 #include "src/mission/directory/directory.h"
 #include "src/mission/events.h"
+#include "src/mission/library/library.h"
+#include "src/mission/operations.h"
 #include "src/mission/projects/projects.h"
 #include "src/mission/schedule.h"
+#include "src/mission/secrets/key.h"
 #include "src/mission/secrets/secrets.h"
 #include "src/mission/verdict.h"
 
@@ -46,6 +51,16 @@ static void recover(Supervisor *supervisor)
 	projects_recover(missions);
 	control_proceed(missions);
 	directory_recover(supervisor);
+}
+
+static int check_settings(Supervisor *supervisor, const Settings *settings, Error *error)
+{
+	if (mission_check_settings(supervisor, settings, error) < 0 ||
+	    library_check_settings(supervisor, settings, error) < 0 ||
+	    models_check_settings(supervisor, settings, error) < 0 ||
+	    forge_check_settings(supervisor, settings, error) < 0)
+		return -1;
+	return key_check_settings(supervisor, settings, error);
 }
 
 static void examine(Supervisor *supervisor, Findings *findings)
@@ -100,6 +115,7 @@ const Extension mission_extension = {
 						 &secret_facility, &broker_facility, &verdict_facility, NULL },
 	.open = open_missions,
 	.recover = recover,
+	.check_settings = check_settings,
 	.examine = examine,
 	.confine = control_confine,
 	.shut_down = shut_down,

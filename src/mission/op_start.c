@@ -43,25 +43,31 @@ static char *choose_title(const char *given, const char *prompt)
 }
 
 /* What the call leaves out is settled now, so that the record says all that holds for the mission. */
-static int add_defaults(const Request *request, Json *order, Error *error)
+static int add_defaults(const Supervisor *supervisor, const Settings *settings, Json *order, Error *error)
 {
 	int64_t timeout_ms = TIMEOUT_DEFAULT_MS;
 	int64_t stall_ms = STALL_DEFAULT_MS;
 
-	ARRAY_FOREACH(line, &request->settings->extension_lines) {
+	ARRAY_FOREACH(line, &settings->extension_lines) {
 		int64_t *time = text_equal(line->key, "timeout") ? &timeout_ms
 				: text_equal(line->key, "stall") ? &stall_ms
 								 : NULL;
 
 		if (text_equal(line->section, "missions") && (!time || !parse_duration(line->value, time)))
-			return missions_bad_setting(request->supervisor, line, "'timeout = 12h' or 'stall = 30m'",
-						    error);
+			return missions_bad_setting(supervisor, line, "'timeout = 12h' or 'stall = 30m'", error);
 	}
 	if (!json_get(order, "timeout_ms"))
 		json_set_integer(order, "timeout_ms", timeout_ms);
 	if (!json_get(order, "stall_ms"))
 		json_set_integer(order, "stall_ms", stall_ms);
 	return 0;
+}
+
+int mission_check_settings(Supervisor *supervisor, const Settings *settings, Error *error)
+{
+	_cleanup_json_ Json *order = json_new(JSON_OBJECT);
+
+	return add_defaults(supervisor, settings, order, error);
 }
 
 static Json *take_order(const Request *request)
@@ -186,7 +192,8 @@ static char *create(Request *request, Missions *missions, Error *error)
 	};
 
 	mission.progress.session = xstrdup(json_get_string(params, "session") ?: mission.id);
-	if (mission_check_message(prompt, error) < 0 || add_defaults(request, mission.order, error) < 0 ||
+	if (mission_check_message(prompt, error) < 0 ||
+	    add_defaults(request->supervisor, request->settings, mission.order, error) < 0 ||
 	    profile_load(&request->settings->profiles, json_get_string(params, "agent"), &profile, error) < 0 ||
 	    agents_check(&profile, json_get_string(params, "model"), error) < 0)
 		return NULL;

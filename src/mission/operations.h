@@ -6,6 +6,7 @@
 
 /* op_start.c */
 Handler op_mission_start;
+int mission_check_settings(Supervisor *supervisor, const Settings *settings, Error *error);
 /* Fails unless @text can be given to an agent. */
 int mission_check_message(const char *text, Error *error);
 

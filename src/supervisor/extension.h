@@ -18,6 +18,8 @@ typedef struct Extension {
 	void (*open)(Supervisor *supervisor);
 	/* In a job, once the sandboxes are loaded: takes over what an earlier supervisor left. */
 	void (*recover)(Supervisor *supervisor);
+	/* For `doctor`: fails at the first fault in its own sections of the user's @settings. */
+	int (*check_settings)(Supervisor *supervisor, const Settings *settings, Error *error);
 	/* For `doctor`: adds checks of its own. */
 	void (*probe)(Supervisor *supervisor, ProbeList *probes);
 	/* For `doctor --store`: looks at its own part of the state directory, and clears the debris there. */

@@ -214,6 +214,18 @@ static void warn_if_replaced(Request *request)
 					      "'ephrun shutdown --hand-over' replaces it, and sessions go on");
 }
 
+static int check_settings(Supervisor *supervisor, Error *error)
+{
+	_cleanup_settings_ Settings *settings = settings_load(supervisor->instance.settings_path, NULL, error);
+
+	if (!settings)
+		return -1;
+	for (const Extension *const *extension = extensions; *extension; extension++)
+		if ((*extension)->check_settings && (*extension)->check_settings(supervisor, settings, error) < 0)
+			return -1;
+	return 0;
+}
+
 int op_doctor(Request *request, Error *error)
 {
 	const Instance *instance = &request->supervisor->instance;
@@ -234,8 +246,7 @@ int op_doctor(Request *request, Error *error)
 		return 0;
 	}
 
-	_cleanup_settings_ Settings *settings = settings_load(instance->settings_path, NULL, error);
-	if (settings)
+	if (check_settings(request->supervisor, error) == 0)
 		add_check(request,
 			  &(Probe){ .name = "settings", .ok = true, .required = true, .detail = "no fault found" });
 	else

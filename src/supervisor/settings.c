@@ -248,14 +248,15 @@ static char *in_lower_case(const char *text, size_t length)
 	return copy;
 }
 
+static const char *const extension_sections[] = { "driver", "fleet",  "forge",	  "http",    "library", "missions",
+						  "model",  "policy", "provider", "secrets", "share",	"tenant" };
+
 static bool is_extension_section(const char *section)
 {
-	static const char *const words[] = { "driver",	"fleet",    "forge", "policy",	 "tenant",  "http",
-					     "library", "missions", "model", "provider", "secrets", "share" };
 	_cleanup_free_ char *word = in_lower_case(section, strcspn(section, " \t"));
 
-	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
-		if (text_equal(words[i], word))
+	for (size_t i = 0; i < ARRAY_SIZE(extension_sections); i++)
+		if (text_equal(extension_sections[i], word))
 			return true;
 	return false;
 }
@@ -290,11 +291,14 @@ static int unknown_key(Parser *parser, const char *section, const char *key)
 			if (term_key(term_at(j)))
 				buffer_printf(&all, ", %s", term_key(term_at(j)));
 	}
+	buffer_printf(&all, "; the other sections are agent");
+	for (size_t i = 0; i < ARRAY_SIZE(extension_sections); i++)
+		buffer_printf(&all, ", %s", extension_sections[i]);
 	if (*section)
 		error_set(parser->error, ERROR_SETTINGS, "unknown key '%.100s' in [%s]", key, section);
 	else
 		error_set(parser->error, ERROR_SETTINGS, "the key '%.100s' comes before any [section]", key);
-	error_hint(parser->error, "the keys are %s; and those of [agent NAME]", buffer_text(&all));
+	error_hint(parser->error, "the keys are %s", buffer_text(&all));
 	return fail(parser);
 }
 

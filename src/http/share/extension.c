@@ -1,12 +1,20 @@
 /* Shared URLs, as the supervisor sees them. */
 #include "src/supervisor/extension.h"
 
+#include "src/http/share/config.h"
 #include "src/http/share/routes.h"
 #include "src/http/share/serving.h"
 
 static void open_shares(Supervisor *supervisor)
 {
 	records_open(&supervisor->instance);
+}
+
+static int check_settings(Supervisor *supervisor, _unused_ const Settings *settings, Error *error)
+{
+	_cleanup_(share_config_clear) ShareConfig config = { 0 };
+
+	return share_config_load(&supervisor->instance, &config, error);
 }
 
 static void examine(Supervisor *supervisor, Findings *findings)
@@ -28,6 +36,7 @@ const Extension share_extension = {
 	.facilities = (const Facility *const[]){ &share_facility, NULL },
 	.open = open_shares,
 	.recover = serving_recover,
+	.check_settings = check_settings,
 	.examine = examine,
 	.close = close_shares,
 };

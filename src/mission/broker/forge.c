@@ -96,6 +96,16 @@ static int read_line(const Supervisor *supervisor, const SettingLine *line, Json
 	return missions_bad_setting(supervisor, line, "kind, url, api_url, ssh_url, secret or branch_prefix", error);
 }
 
+int forge_check_settings(Supervisor *supervisor, const Settings *settings, Error *error)
+{
+	_cleanup_json_ Json *host = json_new(JSON_OBJECT);
+
+	ARRAY_FOREACH(line, &settings->extension_lines)
+		if (text_equal(line->section, "forge") && read_line(supervisor, line, host, error) < 0)
+			return -1;
+	return 0;
+}
+
 static const KnownForge *find_known(const char *name)
 {
 	static const KnownForge unknown = { 0 };

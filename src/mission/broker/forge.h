@@ -10,6 +10,7 @@
 
 #include "src/mission/broker/broker.h"
 
+int forge_check_settings(Supervisor *supervisor, const Settings *settings, Error *error);
 /*
  * Sets "forge" in @order, which has its "mission" already, if there are @repositories. One of @secrets that is bound
  * to a forge is preferred as its token. The broker's routes find it in their exchange's `client->order`.

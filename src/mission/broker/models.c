@@ -206,10 +206,9 @@ static int load_key(Supervisor *supervisor, Json *provider, const char *name, Er
 	return set_key(provider, name, secret.value, error);
 }
 
-int models_read(Supervisor *supervisor, const Settings *settings, Json *order, Error *error)
+static int read_lines(Supervisor *supervisor, const Settings *settings, Json *order, Error *error)
 {
-	Json *providers = json_set(order, "providers", json_new(JSON_ARRAY));
-
+	json_set(order, "providers", json_new(JSON_ARRAY));
 	json_set(order, "models", json_new(JSON_ARRAY));
 	ARRAY_FOREACH(line, &settings->extension_lines)
 		if ((text_equal(line->section, "model") || text_equal(line->section, "provider")) &&
@@ -217,6 +216,21 @@ int models_read(Supervisor *supervisor, const Settings *settings, Json *order, E
 			return -1;
 	if (check_whole(order, error) < 0)
 		return error_context(error, "%s", supervisor->instance.settings_path);
+	return 0;
+}
+
+int models_check_settings(Supervisor *supervisor, const Settings *settings, Error *error)
+{
+	_cleanup_json_ Json *order = json_new(JSON_OBJECT);
+
+	return read_lines(supervisor, settings, order, error);
+}
+
+int models_read(Supervisor *supervisor, const Settings *settings, Json *order, Error *error)
+{
+	if (read_lines(supervisor, settings, order, error) < 0)
+		return -1;
+	const Json *providers = json_get(order, "providers");
 	for (size_t i = 0; i < providers->count; i++) {
 		const char *secret = json_get_string(providers->items[i], "secret");
 		Error fault;

@@ -70,6 +70,13 @@ static int read_settings(const Supervisor *supervisor, const Settings *settings,
 	return 0;
 }
 
+int library_check_settings(Supervisor *supervisor, const Settings *settings, Error *error)
+{
+	_cleanup_(library_settings_clear) LibrarySettings library = { 0 };
+
+	return read_settings(supervisor, settings, &library, error);
+}
+
 int library_choose(Request *request, Json *order, Error *error)
 {
 	_cleanup_(library_settings_clear) LibrarySettings library = { 0 };

@@ -146,6 +146,14 @@ static int check_outside_toolchains(const Instance *instance, const RuntimeSpec 
 	return 0;
 }
 
+int key_check_settings(Supervisor *supervisor, const Settings *settings, Error *error)
+{
+	KeyOrigin origin;
+	_cleanup_free_ char *path = locate(supervisor, settings, &origin, error);
+
+	return path ? 0 : -1;
+}
+
 int key_check_unseen(const Sandbox *sandbox, const Settings *settings, const Terms *terms, const RuntimeSpec *spec,
 		     Error *error)
 {

@@ -13,6 +13,7 @@
 
 /* The first call makes the store, and the key unless the user has provided one. */
 int key_load(Supervisor *supervisor, Key *key, Error *error);
+int key_check_settings(Supervisor *supervisor, const Settings *settings, Error *error);
 /* Refuses a session of @sandbox with @terms that would see the key. @spec is NULL until it is planned. */
 int key_check_unseen(const Sandbox *sandbox, const Settings *settings, const Terms *terms, const RuntimeSpec *spec,
 		     Error *error);
