@@ -10,8 +10,8 @@
 #define STANDIN_NOT_TAKEN 1
 
 typedef struct Standin {
-	/* Gets each request first, REQUEST_FILE too. Its descriptors are only borrowed. */
-	int (*call)(void *context, const Message *request, Message *answer, Error *error);
+	/* Gets each request first, REQUEST_FILE too. Its descriptors are only borrowed; its body may be changed. */
+	int (*call)(void *context, Message *request, Message *answer, Error *error);
 	/* As runtime_next_event(), which asks init if this has nothing. */
 	int (*next_event)(void *context, CommandEnd *end);
 	void (*release)(void *context);

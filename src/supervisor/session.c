@@ -232,6 +232,8 @@ int session_start(Request *request, Session *session, Error *error)
 {
 	if (guard_session(request, session, error) < 0)
 		return -1;
+	if (session->terms.node && session->runtime)
+		elsewhere->catch_up(session);
 	session_reap(session);
 	if (session->runtime && runtime_check_version(session->runtime, error) < 0)
 		return error_context(error, "cannot use %s", session->name);

@@ -162,6 +162,12 @@ int record_fetch(Record *record, Stillness stillness, Error *error)
 			     record->bond.node);
 }
 
+const char *record_cure(const Error *error)
+{
+	return error->code == ERROR_LIMIT || error->code == ERROR_NO_SPACE ? "make room for its files"
+									   : "wait for the node";
+}
+
 int mirror_fetch(Session *record, bool frozen, Error *error)
 {
 	Record bonded;
@@ -174,4 +180,14 @@ int mirror_fetch(Session *record, bool frozen, Error *error)
 	if (unfinished > 0 && frozen)
 		return error_set(error, ERROR_BUSY, "the last update of %s is not finished", record->name);
 	return unfinished ? MIN(unfinished, 0) : record_fetch(&bonded, frozen ? STILL_FROZEN : STILL_BY_ITSELF, error);
+}
+
+/* The depot's files are those of the sealed layer under other names. */
+uint64_t mirror_disk_bytes(const Session *record)
+{
+	_cleanup_free_ char *depot = path_join(workspace_path(record->id).text, RECORD_DEPOT);
+	const Stack *stack = record->sandbox->stack;
+	uint64_t all = seal_session_bytes(stack, record->id);
+
+	return all - MIN(all, disk_usage(stack->fd, depot));
 }

@@ -24,6 +24,8 @@ void mirror_address(const Session *record, Json *params);
  * due. Unless the caller has @frozen the twin, it may do so itself for a moment. It does nothing without a twin.
  */
 int mirror_fetch(Session *record, bool frozen, Error *error);
+/* What its files take here. */
+uint64_t mirror_disk_bytes(const Session *record);
 /*
  * A descriptor for a mount of the record's files, to write through as with runtime_open_project(). Close it before
  * the next mirror_fetch().

@@ -16,6 +16,8 @@ typedef enum Stillness {
 
 int record_send(Record *record, const Caller *caller, Error *error);
 int record_fetch(Record *record, Stillness stillness, Error *error);
+/* For a hint, after one of those has failed with @error. */
+const char *record_cure(const Error *error);
 /* Its files with `.git`, were @sealed its sealed layers; without its upper directory unless @with_upper. */
 Tree *record_view(const Record *record, const LayerList *sealed, bool with_upper, Error *error);
 

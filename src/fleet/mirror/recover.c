@@ -100,8 +100,8 @@ static int bring_home(Request *request, Session *session, bool force, Json *item
 	bool whole = !bonded || record_fetch(&record, STILL_STOPPED, error) == 0;
 	bool is_gone = !whole && record_twin_is_gone(&record, error);
 	if (!whole && !is_gone && !force)
-		return error_hint(error,
-				  "wait for the node, or pass --force to go on with the files that last came home");
+		return error_hint(error, "%s, or pass --force to go on with the files that last came home",
+				  record_cure(error));
 	session_stop(session);
 	if (cut_bond(session, &record.bond, &terms, !whole && !is_gone, item, error) < 0)
 		return -1;
@@ -148,6 +148,7 @@ int op_node_recover(Request *request, Error *error)
 	_cleanup_(sandbox_list_clear) SandboxList sandboxes = { 0 };
 	const Json *items = json_set(request->result, "sessions", json_new(JSON_ARRAY));
 	const char *node = json_get_string(request->params, "node");
+	const char *only = json_get_string(request->params, "session");
 
 	json_set_string(request->result, "node", node);
 	registry_list(request->supervisor->registry, &sandboxes);
@@ -164,5 +165,8 @@ int op_node_recover(Request *request, Error *error)
 							       plural(json_count(items) - 1))
 					       : -1;
 	}
-	return 0;
+	if (!only || json_count(items) > 0 || request->key.retry)
+		return 0;
+	error_set(error, ERROR_NOT_FOUND, "no open session named %s runs on the node %s", only, node);
+	return error_hint(error, "'ephrun ls' shows each session's node; restore a closed one first");
 }

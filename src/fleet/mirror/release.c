@@ -145,7 +145,7 @@ static int gather_one(Sandbox *sandbox, const char *key, int64_t only, Error *er
 	}
 	if (bond.state != BOND_OPEN || workspace_load(sandbox->stack, bond.workspace, &workspace, &ignored) <= 0)
 		return 0;
-	error_hint(error, "wait for the node, or run 'ephrun restore %s' and 'ephrun node recover %s %s --force'",
+	error_hint(error, "%s, or run 'ephrun restore %s' and 'ephrun node recover %s %s --force'", record_cure(error),
 		   workspace.name, bond.node, workspace.name);
 	return error_context(error, "the last files of %s stay on the node %s", workspace.name, bond.node);
 }

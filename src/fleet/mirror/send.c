@@ -154,6 +154,18 @@ static int agree(Record *record, bool has_upper, Error *error)
 	return record_commit(record, &next, error) < 0 ? -1 : db_sync(stack->db, error);
 }
 
+/* No command runs before the changes are there, so none can make room for them. */
+static int explain_failure(const Record *record, Error *error)
+{
+	const char *name = record->workspace->name;
+	const char *node = record->bond.node;
+
+	if (error->code == ERROR_LIMIT || error->code == ERROR_NO_SPACE)
+		error_hint(error, "make room on the disk of %s, or go on here: ephrun node recover %s %s --force", node,
+			   node, name);
+	return error_context(error, "cannot send the changes in %s to the node %s", name, node);
+}
+
 int record_send(Record *record, const Caller *caller, Error *error)
 {
 	const LayerList *sealed = &record->workspace->sealed;
@@ -168,8 +180,7 @@ int record_send(Record *record, const Caller *caller, Error *error)
 	_cleanup_(strlist_clear) StringList missed = { 0 };
 	if (!after || find_changes(record, before, after, &changes, error) < 0 ||
 	    (changes.count > 0 && send_changes(record, &changes, &missed, error) < 0))
-		return error_context(error, "cannot send the changes in %s to the node %s", record->workspace->name,
-				     record->bond.node);
+		return explain_failure(record, error);
 	if (changes.count == 0 && !has_moved)
 		return 0;
 	return note_misses(record, &missed, caller, error) < 0 ? -1 : agree(record, has_upper, error);

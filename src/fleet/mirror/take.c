@@ -72,7 +72,7 @@ static int spend(Taker *taker, uint64_t bytes, Error *error)
 		return 0;
 	error_set(error, ERROR_LIMIT, "the files take more than the %s for which there is room",
 		  format_size(taker->most_bytes).text);
-	return error_hint(error, "remove large files from the session, or make room on the disk");
+	return error_hint(error, "remove large files, or make room on the disk of the node that they go to");
 }
 
 static void mind_the_disk(Taker *taker)

@@ -157,6 +157,7 @@ static void describe(Session *session, Json *item)
 	if (!node_answers(session->sandbox->supervisor, session->terms.node) ||
 	    mirror_fetch(session, false, &ignored) < 0)
 		json_set_boolean(item, "unreachable", true);
+	json_set_integer(item, "disk_bytes", (int64_t)mirror_disk_bytes(session));
 }
 
 static Json *take_remarks(Tether *tether, uint32_t number)
@@ -188,17 +189,6 @@ static bool has_company(Session *session)
 	return session->sandbox->sessions.count > 1 && !session->ephemeral && !session_is_hidden(session);
 }
 
-/* Whoever hears of a command that ended with its run must find the session stopped, as at home. */
-static void catch_up_with_loss(Session *session, const CommandRecord *record)
-{
-	Error error;
-	bool known;
-
-	if (record->end.signal == SIGKILL &&
-	    runtime_knows_command(session->runtime, record->number, &known, &error) < 0 && error.errnum == ESRCH)
-		tether_await_loss(tether_of(session));
-}
-
 static void conclude(Session *session, const CommandRecord *record, Json *outcome)
 {
 	if (!session->terms.node)
@@ -225,8 +215,9 @@ static void conclude(Session *session, const CommandRecord *record, Json *outcom
 		json_append(warnings, json_new_string(error.message));
 	if (json_count(warnings) == 0)
 		json_free(json_detach(outcome, "warnings"));
-	if (remarks)
-		catch_up_with_loss(session, record);
+	/* Whoever hears of a command that ended with its run must find the session stopped, as at home. */
+	if (remarks && record->end.signal == SIGKILL)
+		on_a_node.catch_up(session);
 	/* So that it and the others hear of overlaps. */
 	if (remarks && has_company(session))
 		mirror_fetch(session, false, &error);

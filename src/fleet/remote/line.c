@@ -43,7 +43,7 @@ static void set_connected(Tether *tether, bool connected)
 {
 	HOLD(&tether->lock);
 
-	tether->connected = connected;
+	tether->connected = connected && !tether->break_due;
 	ARRAY_FOREACH(command, &tether->commands)
 		(*command)->announced = false;
 	pthread_cond_broadcast(&tether->changed);
@@ -62,6 +62,13 @@ static void hang_up(Line *line)
 	close_fd(&line->fd);
 	line->ready = false;
 	set_connected(line->tether, false);
+}
+
+static bool take_break(Tether *tether)
+{
+	HOLD(&tether->lock);
+
+	return TAKE(tether->break_due, false);
 }
 
 static void lay(Line *line)
@@ -277,6 +284,8 @@ static void follow(void *argument)
 	for (bool has_news; goes_on(tether, &has_news);) {
 		if (has_news)
 			commands_poll(tether->session);
+		if (take_break(tether))
+			hang_up(&line);
 		if (line.fd < 0 && monotonic_ms() >= due_ms) {
 			lay(&line);
 			pause_ms = line.fd < 0 ? MIN(2 * pause_ms, RETRY_MAX_MS) : RETRY_MIN_MS;

@@ -199,10 +199,19 @@ static int fetch(Request *request, Session *session, Error *error)
 {
 	if (!mirror_has_twin(session))
 		return 0;
-	if (check_near(session, error) < 0 ||
-	    IN_PHASE(&request->caller, "fetch", mirror_fetch(session, false, error)) < 0)
+	if (check_near(session, error) < 0)
 		return error_context(error, "cannot get the files of %s", session->name);
-	return 0;
+	return IN_PHASE(&request->caller, "fetch", mirror_fetch(session, false, error));
+}
+
+static void catch_up(Session *session)
+{
+	Tether *tether = tether_of(session);
+	Error error;
+	bool known;
+
+	if (!tether->frozen && runtime_knows_command(session->runtime, 0, &known, &error) < 0 && error.errnum == ESRCH)
+		tether_await_loss(tether);
 }
 
 static bool is_led(Tether *tether, uint16_t port)
@@ -283,6 +292,7 @@ const Elsewhere on_a_node = {
 	.reconnect = reconnect,
 	.spawn = spawn,
 	.fetch = fetch,
+	.catch_up = catch_up,
 	.send_objects = mirror_send_objects,
 	.lead_port = lead_port,
 	.list_ports = list_ports,

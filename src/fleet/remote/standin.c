@@ -16,6 +16,8 @@
 #define ANCHOR RUNTIME_FOREIGN_PREFIX "anchor"
 #define PAUSED RUNTIME_FOREIGN_PREFIX "paused"
 #define MEASURE_TIMEOUT_MS (2 * SECOND_MS)
+/* For the twin's commands to end as the time to live has them, and for us to hear of it. */
+#define EXPIRY_LAG_MS (5 * SECOND_MS)
 
 typedef int Step(Tether *tether, const Message *request, Message *answer, Error *error);
 
@@ -152,14 +154,31 @@ static int thaw(Tether *tether, const Message *request, Message *answer, Error *
 	else if (tether->written)
 		supervisor_log("cannot send the files of %s: %s", tether->session->name, failure.message);
 	tether->frozen = false;
-	/* A worker thaws by itself when the line breaks. */
-	return is_connected(tether) ? pass_on(tether, request, 0, answer, error) : 0;
+	/* A line can outlast a cut for which a call is given up. */
+	if (is_connected(tether) && pass_on(tether, request, 0, answer, error) < 0)
+		tether_break_line(tether);
+	return 0;
+}
+
+/* A new line undoes a freeze of which only the answer was lost, and is what a restarted worker lacks. */
+static int ask_to_freeze(Tether *tether, const Message *request, Message *answer, Error *error)
+{
+	for (int tries = 0; tries < 2; tries++) {
+		if (standin_prepare(tether, NULL, error) < 0)
+			return -1;
+		if (pass_on(tether, request, LONG_CALL_TIMEOUT_MS, answer, error) == 0)
+			return 0;
+		if (error->code != ERROR_UNAVAILABLE)
+			return -1;
+		tether_break_line(tether);
+	}
+	return -1;
 }
 
 /* Whoever freezes a session goes on to read its files. */
 static int freeze(Tether *tether, const Message *request, Message *answer, Error *error)
 {
-	if (ask_of_files(tether, request, answer, error) < 0)
+	if (ask_to_freeze(tether, request, answer, error) < 0)
 		return -1;
 	tether->frozen = true;
 	if (mirror_fetch(tether->session, true, error) == 0)
@@ -190,17 +209,19 @@ static int pause_or_resume(Tether *tether, const Message *request, Message *answ
 }
 
 /* Both inits keep it, so it holds with either node away. Their clocks may differ, so the twin's gets the time left. */
-static int set_expiry(Tether *tether, const Message *request, Message *answer, Error *error)
+static int set_expiry(Tether *tether, Message *request, Message *answer, Error *error)
 {
 	_cleanup_(message_clear) Message relative = { .type = request->type };
 	Reader reader = message_reader(request);
 	int64_t expires_ms = (int64_t)reader_u64(&reader);
 
 	buffer_put_u64(&relative.body, expires_ms ? (uint64_t)MAX(expires_ms - wall_ms(), 1) : 0);
+	buffer_truncate(&request->body, 0);
+	buffer_put_u64(&request->body, expires_ms ? (uint64_t)expires_ms + EXPIRY_LAG_MS : 0);
 	return ask(tether, &relative, answer, error) < 0 ? -1 : STANDIN_NOT_TAKEN;
 }
 
-static int call(void *tether, const Message *request, Message *answer, Error *error)
+static int call(void *tether, Message *request, Message *answer, Error *error)
 {
 	static Step *const steps[] = {
 		[REQUEST_OPEN_PROJECT] = open_project,
@@ -218,9 +239,10 @@ static int call(void *tether, const Message *request, Message *answer, Error *er
 		[REQUEST_THAW] = thaw,
 		[REQUEST_PAUSE] = pause_or_resume,
 		[REQUEST_UNPAUSE] = pause_or_resume,
-		[REQUEST_SET_EXPIRY] = set_expiry,
 	};
 
+	if (request->type == REQUEST_SET_EXPIRY)
+		return set_expiry(tether, request, answer, error);
 	if (request->type >= ARRAY_SIZE(steps) || !steps[request->type])
 		return STANDIN_NOT_TAKEN;
 	return steps[request->type](tether, request, answer, error);

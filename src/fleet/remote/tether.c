@@ -222,13 +222,33 @@ int tether_await_line(Tether *tether, Error *error)
 	return has_stopped(tether, error);
 }
 
+void tether_break_line(Tether *tether)
+{
+	HOLD(&tether->lock);
+
+	tether->break_due = true;
+	tether->connected = false;
+	tether_wake(tether);
+}
+
+static bool wait_for_loss(Tether *tether)
+{
+	HOLD(&tether->lock);
+
+	if (!tether->lost && !tether->over)
+		lock_wait_ms(&tether->changed, &tether->lock, LOOK_EVERY_MS);
+	return tether->lost || tether->over;
+}
+
 void tether_await_loss(Tether *tether)
 {
 	int64_t deadline_ms = monotonic_ms() + LINE_PATIENCE_MS;
-	HOLD(&tether->lock);
 
-	while (tether->connected && !tether->lost && monotonic_ms() < deadline_ms)
-		lock_wait_ms(&tether->changed, &tether->lock, LOOK_EVERY_MS);
+	/* The line may have ended with the worker, which only a probe would show. */
+	if (!wait_for_loss(tether))
+		tether_break_line(tether);
+	while (!wait_for_loss(tether) && !is_hopeless(tether) && monotonic_ms() < deadline_ms)
+		continue;
 }
 
 Json *tether_params(const Tether *tether)

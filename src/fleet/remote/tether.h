@@ -51,6 +51,7 @@ typedef struct Tether {
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
 	bool connected;
+	bool break_due; /* the line is to be laid anew */
 	bool lost; /* the run has ended there */
 	bool over; /* the session has let go of it */
 	bool stop_due; /* and the worker is yet to hear that the run is to end */
@@ -99,6 +100,8 @@ int tether_open_socket(Tether *tether, uint16_t port, Error *error);
 
 /* Waits a short while for the line, unless the node is known to be away. For a run that is over, errnum is ESRCH. */
 int tether_await_line(Tether *tether, Error *error);
+/* A worker thaws the twin when its line breaks, so this is a thaw that cannot be lost. */
+void tether_break_line(Tether *tether);
 /* For a run that the worker has said is over: waits a short while for the line to have told all of it. */
 void tether_await_loss(Tether *tether);
 /* A call's params, with the address and the run. */

@@ -16,7 +16,9 @@ typedef struct Elsewhere {
 	/* Makes the files of its record what they are there. */
 	int (*fetch)(Request *request, Session *session, Error *error);
 
-	/* These four need a runtime. This gives it the git objects that the checkout has gained since it began. */
+	/* These five need a runtime. If its run there has ended, as by a reboot, this makes commands_poll() say so. */
+	void (*catch_up)(Session *session);
+	/* Gives it the git objects that the checkout has gained since it began. */
 	int (*send_objects)(Session *session, Error *error);
 	/* From now on, a connection to @port in that runtime's network leads there. */
 	int (*lead_port)(Session *session, uint16_t port, Error *error);
