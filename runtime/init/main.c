@@ -39,8 +39,9 @@ static int reset_process(Error *error)
 			return error_errno(error, "cannot open /dev/null");
 	if (null > STDERR_FILENO)
 		close(null);
+	/* posix_spawn() leaves glibc's own two signals ignored, and signal() refuses those. All zeros mean SIG_DFL. */
 	for (int number = 1; number < NSIG; number++)
-		signal(number, SIG_DFL);
+		syscall(SYS_rt_sigaction, number, &(struct sigaction){ 0 }, NULL, (size_t)NSIG / CHAR_BIT);
 	sigemptyset(&wanted);
 	sigaddset(&wanted, SIGCHLD);
 	sigaddset(&wanted, SIGTERM);

@@ -1,8 +1,12 @@
 /* Commands in real sessions: streams, ends, terminals, freezing, and the life of init. */
+#include <sys/syscall.h>
+
 #include "tests/unit/session_fixture.h"
 
 START_TEST(output_input_and_failures)
 {
+	/* As under make. glibc keeps this signal for itself. */
+	ck_assert_int_eq(syscall(SYS_rt_sigaction, 32, &(struct sigaction){ .sa_handler = SIG_IGN }, NULL, 8UL), 0);
 	open_session(":");
 	int stream = begin("cat /dev/stdin >/dev/stdout; exit 7", (CommandSpec){ .input = true });
 	tell(stream, STREAM_INPUT, "bytes");
