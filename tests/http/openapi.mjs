@@ -27,10 +27,11 @@ for (const item of items) {
   const parameters = item.parameters?.filter((parameter) => !parameter.$ref) ?? [];
   const declared = parameters.filter((parameter) => parameter.in === "path").map((parameter) => parameter.name);
   assert.deepEqual(declared.sort(), [...item.path.matchAll(/{(.*?)}/g)].map((match) => match[1]).sort(), item.path);
-  assert.ok(item.summary && item.responses[200].description, item.path);
+  assert.ok(item.summary && (item.responses[200] ?? item.responses[204]).description, item.path);
   const schemas = [item.requestBody?.content["application/json"]?.schema, ...parameters.map((one) => one.schema)];
   for (const schema of schemas.filter(Boolean)) assert.ok(ajv.validateSchema(schema), `${item.path}: ${ajv.errorsText()}`);
 }
+assert.ok(document.paths["/api/streams/{operation}"].post && document.paths["/api/channels/{channel}"].post.responses[204]);
 assert.ok(!JSON.stringify(document).includes('"access":'));
 assert.ok(!document.paths["/api/v1/setup"] && !document.paths["/api/v1/publish"].get);
 

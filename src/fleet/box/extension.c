@@ -35,6 +35,7 @@ static void close_records(_unused_ Supervisor *supervisor)
 const Extension box_extension = {
 	.routes = (const Route *const[]){ routes, NULL },
 	.recover = box_work_recover,
+	.examine = box_records_examine,
 	.stop = box_work_stop,
 	.close = close_records,
 };

@@ -56,6 +56,18 @@ void box_records_close(void)
 		db_close(TAKE_POINTER(db));
 }
 
+void box_records_examine(Supervisor *supervisor, Findings *findings)
+{
+	Error error;
+
+	pthread_mutex_lock(&box_lock);
+	int opened = open_records(supervisor, false, &error);
+	pthread_mutex_unlock(&box_lock);
+	if (opened < 0 || (opened && db_verify(db, &error) < 0))
+		findings_add_records(findings, supervisor->instance.state_directory, "boxes.db",
+				     "the boxes then stay as plain sessions", &error);
+}
+
 static Json *load(Supervisor *supervisor, const char *sql, const DbValue *values, Error *error)
 {
 	_cleanup_(strlist_clear) StringList rows = { 0 };

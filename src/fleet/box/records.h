@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "overlay/verify/findings.h"
 #include "src/base/json.h"
 #include "src/supervisor/supervisor.h"
 
@@ -35,6 +36,8 @@ int box_save(Supervisor *supervisor, Json *box, Json *operation, Json *another, 
 /* With its operations. */
 int box_forget(Supervisor *supervisor, const char *id, Error *error);
 void box_records_close(void);
+/* For `doctor --store`. This takes the lock itself. */
+void box_records_examine(Supervisor *supervisor, Findings *findings);
 
 const char *box_tenant(const Json *box);
 Json *box_find_tunnel(const Json *box, const char *id);

@@ -202,8 +202,15 @@ static void close_service(void)
 const Service reach_service = {
 	.name = "commands' streams",
 	.endpoints = (const Endpoint[]){
-		{ .method = "POST", .path = STREAMS_PATH "{operation}", .serve = serve_stream, .body_max = API_BODY_MAX },
-		{ .method = "POST", .path = CHANNELS_PATH "{channel}", .serve = serve_packet, .body_max = 1 + STREAM_PAYLOAD_MAX },
+		{ .method = "POST", .path = STREAMS_PATH "{operation}", .serve = serve_stream, .body_max = API_BODY_MAX,
+		  .id = "streams.post", .consumes = "application/json", .produces = "application/x-ndjson",
+		  .summary = "Call run, attach, agent or mission.shell, with the command's live input and output",
+		  .help = "The body has that operation's arguments. Each line of the answer is an object: first `channel`, "
+			  "and then `method` with `params`, `packet` in base64, `closed`, and `result` or `error`." },
+		{ .method = "POST", .path = CHANNELS_PATH "{channel}", .serve = serve_packet, .body_max = 1 + STREAM_PAYLOAD_MAX,
+		  .id = "channels.post", .consumes = "application/octet-stream", .no_content = true,
+		  .summary = "Send one packet to the command of a stream",
+		  .help = "It needs the stream's token. After 409 send it again; 404 means that the command has ended." },
 		{ 0 },
 	},
 	.close = close_service,

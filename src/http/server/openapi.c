@@ -61,10 +61,10 @@ static void set_words(Json *item, const char *summary, const char *help)
 		json_set_string(item, "description", help);
 }
 
-static Json *add_responses(Json *item)
+static Json *add_responses(Json *item, const char *status)
 {
 	Json *responses = member_of(item, "responses", JSON_OBJECT);
-	Json *success = member_of(responses, "200", JSON_OBJECT);
+	Json *success = member_of(responses, status, JSON_OBJECT);
 
 	json_set_string(success, "description", "It was done.");
 	json_set(responses, "default", describe_reference("responses", "Failure"));
@@ -120,7 +120,7 @@ static void add_operation(Json *paths, const Endpoint *endpoint, const Operation
 		set_content(request, JSON_TYPE, TAKE_POINTER(body));
 	}
 	_cleanup_free_ char *result = xasprintf("%s.result", operation->name);
-	set_content(add_responses(item), JSON_TYPE, describe_reference("schemas", result));
+	set_content(add_responses(item, "200"), JSON_TYPE, describe_reference("schemas", result));
 }
 
 static void add_catalog(Json *paths, Json *schemas)
@@ -158,7 +158,7 @@ static void add_endpoint(Json *paths, const Endpoint *endpoint, const char *tag)
 		add_parameter(item, argument, NULL);
 	if (endpoint->consumes)
 		set_content(member_of(item, "requestBody", JSON_OBJECT), endpoint->consumes, NULL);
-	Json *success = add_responses(item);
+	Json *success = add_responses(item, endpoint->no_content ? "204" : "200");
 	if (endpoint->produces)
 		set_content(success, endpoint->produces, NULL);
 }

@@ -31,6 +31,7 @@ struct Endpoint {
 	const Argument *query;
 	const char *consumes; /* media types */
 	const char *produces;
+	bool no_content; /* its success is 204 */
 };
 
 /* A number for /metrics. Those of one name stand together, and differ in their labels. */
