@@ -1,12 +1,18 @@
 /* External drivers: the microvm level, `driver ls`, and their part in `doctor`. */
 #include "src/supervisor/extension.h"
 
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "src/base/clock.h"
 #include "src/fleet/driver/drivers.h"
 #include "src/fleet/driver/facility.h"
 #include "src/fleet/driver/guests.h"
+
+#define DELETION_WAIT_MS (2 * MINUTE_MS)
+
+static atomic_bool is_shut_down;
 
 static void describe(const Json *driver, Json *item)
 {
@@ -76,8 +82,16 @@ static void recover(Supervisor *supervisor)
 	guests_sweep(supervisor, NULL);
 }
 
-static void close_drivers(_unused_ Supervisor *supervisor)
+static void shut_down(_unused_ Request *request)
 {
+	is_shut_down = true;
+}
+
+static void close_drivers(Supervisor *supervisor)
+{
+	/* The keeper of a session that closed a moment ago may still be at work. */
+	if (is_shut_down)
+		guests_await_deletion(supervisor, DELETION_WAIT_MS);
 	drivers_forget();
 }
 
@@ -89,5 +103,6 @@ const Extension driver_extension = {
 	.recover = recover,
 	.probe = probe,
 	.examine = guests_sweep,
+	.shut_down = shut_down,
 	.close = close_drivers,
 };

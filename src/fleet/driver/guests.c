@@ -1,8 +1,10 @@
 #include "src/fleet/driver/guests.h"
 
+#include <poll.h>
 #include <sys/file.h>
 
 #include "runtime/image/tool.h"
+#include "src/base/clock.h"
 #include "src/base/file.h"
 #include "src/base/path.h"
 #include "src/base/text.h"
@@ -134,14 +136,44 @@ static void sweep_one(Supervisor *supervisor, const char *all, const char *name,
 			     "%s", done ? "a guest that had lost its keeper" : error.message);
 }
 
-void guests_sweep(Supervisor *supervisor, Findings *findings)
+static char *list_guests(const Supervisor *supervisor, StringList *names)
 {
-	_cleanup_free_ char *all = path_join(supervisor->instance.state_directory, GUESTS);
+	char *all = path_join(supervisor->instance.state_directory, GUESTS);
 	_cleanup_close_ int fd = open(all, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	_cleanup_(strlist_clear) StringList names = { 0 };
 
 	if (fd >= 0)
-		list_directory(fd, &names);
+		list_directory(fd, names);
+	return all;
+}
+
+void guests_sweep(Supervisor *supervisor, Findings *findings)
+{
+	_cleanup_(strlist_clear) StringList names = { 0 };
+	_cleanup_free_ char *all = list_guests(supervisor, &names);
+
 	ARRAY_FOREACH(name, &names)
 		sweep_one(supervisor, all, *name, findings);
+}
+
+static bool has_keeper(const char *directory)
+{
+	_cleanup_close_ int fd = open(directory, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+
+	return fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) < 0 && errno == EWOULDBLOCK;
+}
+
+void guests_await_deletion(const Supervisor *supervisor, int64_t patience_ms)
+{
+	_cleanup_(strlist_clear) StringList names = { 0 };
+	_cleanup_free_ char *all = list_guests(supervisor, &names);
+	const int64_t deadline = monotonic_ms() + patience_ms;
+
+	ARRAY_FOREACH(name, &names) {
+		_cleanup_free_ char *directory = path_join(all, *name);
+
+		while (has_keeper(directory) && monotonic_ms() < deadline)
+			poll(NULL, 0, 5);
+		if (has_keeper(directory))
+			supervisor_log("the guest %s is still being deleted", *name);
+	}
 }

@@ -19,5 +19,7 @@ Json *guests_probe(Supervisor *supervisor, const Json *driver, Error *error);
  * it. It lives no longer than the process behind @pidfd.
  */
 int guests_start(Supervisor *supervisor, Json *record, int pidfd, Error *error);
+/* Waits until no guest has a keeper, or the time is up. For when every session has been stopped. */
+void guests_await_deletion(const Supervisor *supervisor, int64_t patience_ms);
 /* Deletes those that have no keeper. @findings may be NULL. */
 void guests_sweep(Supervisor *supervisor, Findings *findings);
