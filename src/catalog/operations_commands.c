@@ -39,11 +39,17 @@ const Operation commands_operations[] = {
 		.arguments = ARGUMENTS(
 			COMMAND_WORD("A command's id, or a session's name for its last command."),
 			{ "tail", VALUE_INTEGER, .flag = "tail", .letter = 'n', .placeholder = "LINES",
-			  .help = "Print the last lines alone." }),
+			  .help = "Print the last lines alone." },
+			{ "from_byte", VALUE_INTEGER, .excludes = "tail",
+			  .help = "To follow a command: give `parts` from this byte of both streams on, and no `output`." }),
 		.result = FIELDS(
 			COMMAND_FIELDS,
 			{ "output", VALUE_STRING, .help = "Both streams, in order." },
-			{ "dropped", VALUE_INTEGER, .help = "Bytes of earlier output that were not kept." },
+			{ "dropped", VALUE_INTEGER, .help = "Bytes of earlier output that were not kept; with from_byte, of those from there on." },
+			{ "parts", VALUE_OBJECT, .list = true, .optional = true, .fields = FIELDS(
+				{ "stderr", VALUE_BOOLEAN, .help = "It is of standard error." },
+				{ "base64", VALUE_STRING, .help = "The bytes, 64 KiB at most." }),
+			  .help = "With from_byte: the next output. Ask again until there is none." },
 			WARNINGS),
 	},
 	{

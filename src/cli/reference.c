@@ -66,6 +66,7 @@ static const char conventions[] =
 	"| `EPHRUN_SANDBOX` | There: the sandbox of commands that have no `--sandbox`. |\n"
 	"| `EPHRUN_CA_FILE` | There: a PEM file of the authorities to trust. |\n"
 	"| `EPHRUN_ALLOW_HTTP` | With `yes`, an `http` URL may lead beyond loopback. |\n"
+	"| `EPHRUN_RECONNECT` | How long `run` tries to reach that server again; 1m unless set. |\n"
 	"\n"
 	"## Streams and signals\n"
 	"\n"

@@ -135,15 +135,13 @@ static void explain_lost_server(Call *call, bool was_attached)
 	const char *id = json_get_string(call->started, "id");
 	const char *sandbox = json_get_string(call->params, "sandbox_id");
 	_cleanup_free_ char *program = xasprintf("ephrun%s%s", sandbox ? " --sandbox " : "", sandbox ?: "");
-	const char *proviso = json_get_boolean(call->params, "remove") || !json_get_string(call->params, "session")
-				      ? ", if its session was kept"
-				      : "";
+	const char *proviso =
+		json_get_boolean(call->params, "remove") ? ", until the server has noticed and removed it" : "";
 	_cleanup_free_ char *hint =
-		was_attached
-			? xasprintf("%s goes on, and '%s attach %s' joins it again", id, program, id)
-			: xasprintf("the server ends %s once it notices. '%s logs %s' gives its output and '%s wait "
-				    "%s' its status%s. With --detach a command needs no connection",
-				    id, program, id, program, id, proviso);
+		was_attached ? xasprintf("%s goes on, and '%s attach %s' joins it again", id, program, id)
+			     : xasprintf("%s may still run. '%s logs %s' gives its output, '%s wait %s' its status and "
+					 "'%s kill %s' ends it%s",
+					 id, program, id, program, id, program, id, proviso);
 
 	json_set_string(call->failure, "hint", hint);
 }

@@ -17,6 +17,7 @@ typedef enum Afterwards {
 	AFTER_ANY_BRANCH = 1 << 4,
 	AFTER_PUBLISH_WORK = 1 << 5, /* of a one-off: publish, on success, where it would be kept */
 	AFTER_AWAITED = 1 << 6, /* the supervisor runs it for itself, and deletes the session */
+	AFTER_FROM_AFAR = 1 << 7, /* its client may lose the connection, and ask later: a one-off is kept as spent */
 } Afterwards;
 
 typedef struct CommandRecord {

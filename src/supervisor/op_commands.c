@@ -2,6 +2,8 @@
 #include <signal.h>
 #include <strings.h>
 
+#include "runtime/log.h"
+#include "src/base/base64.h"
 #include "src/base/file.h"
 #include "src/supervisor/command.h"
 #include "src/supervisor/operations.h"
@@ -59,12 +61,40 @@ static size_t tail_start(const Buffer *output, int64_t lines)
 	return at;
 }
 
+/* One file of the log at a time. */
+static int give_parts(Json *result, const char *directory, uint32_t number, uint64_t from, Error *error)
+{
+	_cleanup_close_ int fd = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	_cleanup_(buffer_clear) Buffer records = { 0 };
+	uint64_t at = from;
+
+	if (fd < 0 ? errno != ENOENT : log_load_at(fd, number, from, &records, &at) < 0)
+		return error_errno(error, "cannot read the log of command %u in %s", number, directory);
+	json_set_string(result, "output", "");
+	json_set_integer(result, "dropped", (int64_t)(MAX(at, from) - from));
+	Json *parts = json_set(result, "parts", json_new(JSON_ARRAY));
+	Reader reader = { .data = records.data, .size = records.size };
+	for (LogRecord record; log_next_record(&reader, &record); at += record.size) {
+		_cleanup_(buffer_clear) Buffer text = { 0 };
+		uint64_t seen = MAX(at, from) - at;
+
+		if (seen >= record.size)
+			continue;
+		Json *part = json_append(parts, json_new(JSON_OBJECT));
+		base64_encode(&text, record.data + seen, record.size - seen);
+		json_set_boolean(part, "stderr", record.is_error);
+		json_set_string(part, "base64", buffer_text(&text));
+	}
+	return 0;
+}
+
 int op_logs(Request *request, Error *error)
 {
 	_cleanup_(target_clear) Target target = { 0 };
 	_cleanup_(command_log_clear) CommandLog log = { 0 };
 	_cleanup_json_ Json *found = json_new(JSON_ARRAY);
 	const Json *tail = json_get(request->params, "tail");
+	const Json *from = json_get(request->params, "from_byte");
 
 	if (target_find(request, json_get_string(request->params, "command"), &target, error) < 0 ||
 	    command_record_describe(request->sandbox->stack->db, target.workspace, target.name, target.number, false,
@@ -73,10 +103,12 @@ int op_logs(Request *request, Error *error)
 	if (json_count(found) == 0)
 		return settle_describe(request, target.workspace, target.name, target.number, error);
 	_cleanup_free_ char *directory = launch_directory(request->sandbox, target.workspace);
+	json_set_all(request->result, json_at(found, 0));
+	if (from && from->type == JSON_INTEGER)
+		return give_parts(request->result, directory, target.number, (uint64_t)from->integer, error);
 	if (runtime_read_log(directory, target.number, &log, error) < 0)
 		return -1;
 	size_t start = tail && tail->type == JSON_INTEGER ? tail_start(&log.output, tail->integer) : 0;
-	json_set_all(request->result, json_at(found, 0));
 	json_set(request->result, "output", json_new_bytes(buffer_text(&log.output) + start, log.output.size - start));
 	json_set_integer(request->result, "dropped", start > 0 ? 0 : (int64_t)log.dropped);
 	return 0;

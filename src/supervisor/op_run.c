@@ -14,8 +14,11 @@
 static unsigned afterwards(const Start *start)
 {
 	const Json *params = start->request->params;
+	bool from_afar =
+		request_access(start->request) && start->request->stream >= 0 && !json_get_boolean(params, "remove");
 
-	return (start->name ? 0 : AFTER_ONE_OFF) | (json_get_boolean(params, "remove") ? AFTER_REMOVE : 0) |
+	return (from_afar ? AFTER_FROM_AFAR | AFTER_KEEP_RECORD : 0) | (start->name ? 0 : AFTER_ONE_OFF) |
+	       (json_get_boolean(params, "remove") ? AFTER_REMOVE : 0) |
 	       (json_get_boolean(params, "publish") ? AFTER_PUBLISH : 0) |
 	       (json_get_boolean(params, "any_branch") ? AFTER_ANY_BRANCH : 0) |
 	       (json_get_boolean(params, "detach") || !start->created ? AFTER_KEEP_RECORD : 0);

@@ -80,7 +80,7 @@ static int finish_one_off(Settlement *settlement, Error *error)
 		return 0;
 	}
 	bool left_out = capture.skipped.count > 0 || capture.git_work;
-	bool spent = !left_out && settlement->command->record.afterwards & AFTER_PUBLISH_WORK;
+	bool spent = !left_out && settlement->command->record.afterwards & (AFTER_PUBLISH_WORK | AFTER_FROM_AFAR);
 	if (dispose(settlement, spent ? CLOSED_SPENT : CLOSED_FINISHED, left_out, error) < 0)
 		return -1;
 	/* It must not write anything more between now and its end. */

@@ -7,6 +7,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 
 #include "netns/confine_caller.h"
@@ -16,6 +17,7 @@
 #include "src/base/text.h"
 #include "src/catalog/protocol.h"
 #include "src/http/reach/answer.h"
+#include "src/http/reach/follow.h"
 #include "src/http/reach/protocol.h"
 #include "src/http/reach/server.h"
 #include "src/http/reach/translate.h"
@@ -23,15 +25,31 @@
 #define CLIENT STDIN_FILENO
 #define READ_SIZE (64 * KIB)
 #define BUSY_PAUSE_MS 100
-#define STATUS_BUSY 409
+
+typedef enum Phase {
+	PHASE_LIVE,
+	PHASE_FOLLOWING, /* the stream is lost, and follow.h stands in for it */
+	PHASE_OVER,
+} Phase;
 
 static Json *request;
 static const Operation *operation;
 static int stream = -1;
+static bool may_follow;
+static atomic_bool is_cut; /* a packet has found the connection dead */
+static atomic_bool is_closed; /* the command has ended */
 
-/* For these two, and for writing to the client. */
+/* These belong to the thread that makes the call. */
+static Json *arguments; /* as the server gets them */
+static bool has_started; /* and may be followed */
+static bool has_failed;
+
+/* For these, and for writing to the client. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static bool answered;
+static pthread_cond_t phase_changed = PTHREAD_COND_INITIALIZER;
+static _Atomic Phase phase;
+static int inputs_unconfirmed;
+static atomic_bool answered;
 static char *channel_path;
 static pthread_t sender;
 
@@ -66,32 +84,124 @@ static void fail_with(Json *failure)
 	tell_client(NULL, "error", error);
 }
 
+static _Noreturn void exit_with(Json *failure)
+{
+	fail_with(failure);
+	_exit(EXIT_FAILURE);
+}
+
+static void set_phase(Phase next)
+{
+	pthread_mutex_lock(&lock);
+	phase = next;
+	pthread_cond_broadcast(&phase_changed);
+	pthread_mutex_unlock(&lock);
+}
+
+static Phase await_stream_end(void)
+{
+	pthread_mutex_lock(&lock);
+	while (phase == PHASE_LIVE)
+		pthread_cond_wait(&phase_changed, &lock);
+	pthread_mutex_unlock(&lock);
+	return phase;
+}
+
+/* Init's word that it has taken input no longer comes, once the stream is lost. */
+static void count_input(int delivered)
+{
+	pthread_mutex_lock(&lock);
+	inputs_unconfirmed += delivered;
+	bool confirms = phase == PHASE_FOLLOWING && inputs_unconfirmed > 0;
+	inputs_unconfirmed -= confirms;
+	pthread_mutex_unlock(&lock);
+	if (confirms)
+		socket_send(stream, &(char){ STREAM_INPUT_TAKEN }, 1, NULL);
+}
+
+static int post_packet(Post *post, Error *error)
+{
+	int result;
+
+	while ((result = server_post(post, error)) == 0 &&
+	       (post->status == STATUS_BUSY || post->status == STATUS_TOO_MANY))
+		poll(NULL, 0, BUSY_PAUSE_MS);
+	return result;
+}
+
+/* False if it has to go by another way. */
+static bool send_by_channel(Post *post, bool *may_have_arrived)
+{
+	Error error;
+	int result = post_packet(post, &error);
+
+	if (result == 0 && (post->status / 100 == 2 || (post->status == 404 && !may_follow)))
+		return true;
+	*may_have_arrived = result < 0 ? post->was_sent : post->status != 404;
+	if (may_follow && (result < 0 || post->status == 404 || post->status / 100 == 5)) {
+		/* After 404 the stream ends by itself, and may have more to say. */
+		if (result < 0 || post->status != 404)
+			is_cut = true;
+		return false;
+	}
+	/* The command must not go on as if it had all of its input. */
+	Json *failure = result < 0 ? json_from_error(&error) : NULL;
+	if (!failure)
+		json_free(server_read_answer(post, &failure));
+	exit_with(failure ?: server_describe_nonsense());
+}
+
+static void send_packet(Post *post, Delivery *delivery)
+{
+	bool may_have_arrived = false;
+	Error error;
+
+	if ((phase != PHASE_LIVE || !send_by_channel(post, &may_have_arrived)) &&
+	    await_stream_end() == PHASE_FOLLOWING && follow_pass_on(post->body, may_have_arrived, delivery, &error) < 0)
+		exit_with(json_from_error(&error));
+	if (post->body->data[0] == STREAM_INPUT && !delivery->params && !delivery->kills)
+		count_input(1);
+}
+
+/* Signals must not wait behind input. */
+static void deliver_until_client_speaks(Delivery *delivery)
+{
+	while (delivery->params && poll(&(struct pollfd){ .fd = stream, .events = POLLIN }, 1, BUSY_PAUSE_MS) == 0) {
+		follow_deliver(delivery);
+		if (!delivery->params && !delivery->kills)
+			count_input(1);
+	}
+}
+
 static void *send_packets(_unused_ void *nothing)
 {
 	_cleanup_(buffer_clear) Buffer packet = { 0 };
-	_cleanup_(post_clear) Post post = { .path = channel_path, .body = &packet, .is_packet = true };
-	Error error;
+	_cleanup_(post_clear)
+		Post post = { .path = channel_path, .body = &packet, .is_packet = true, .is_brief = true };
+	Delivery delivery = { 0 };
+	Error ignored;
 
-	for (;; buffer_truncate(&packet, 0)) {
+	/* Should this not arrive, a lost connection ends the command, and its status says so. */
+	buffer_append_char(&packet, STREAM_RELAYED);
+	if (may_follow)
+		post_packet(&post, &ignored);
+	for (;;) {
+		buffer_truncate(&packet, 0);
+		deliver_until_client_speaks(&delivery);
 		ssize_t got = recv(stream, buffer_reserve(&packet, 1 + STREAM_PAYLOAD_MAX), 1 + STREAM_PAYLOAD_MAX, 0);
-		int result;
 
 		if (got < 0 && (errno == EINTR || errno == ECONNRESET))
 			continue;
 		if (got <= 0)
-			return NULL;
+			break;
 		buffer_commit(&packet, (size_t)got);
-		while ((result = server_post(&post, &error)) == 0 && post.status == STATUS_BUSY)
-			poll(NULL, 0, BUSY_PAUSE_MS);
-		if (result == 0 && (post.status / 100 == 2 || post.status == 404))
-			continue;
-		/* The command must not go on as if it had all of its input. */
-		Json *failure = result < 0 ? json_from_error(&error) : NULL;
-		if (!failure)
-			json_free(server_read_answer(&post, &failure));
-		fail_with(failure ?: server_describe_nonsense());
-		_exit(EXIT_FAILURE);
+		send_packet(&post, &delivery);
 	}
+	buffer_append_char(&packet, STREAM_HUNG_UP);
+	if (may_follow && !is_closed)
+		send_packet(&post, &delivery);
+	json_free(delivery.params);
+	return NULL;
 }
 
 static bool open_channel(const char *id)
@@ -107,6 +217,17 @@ static bool open_channel(const char *id)
 	return is_good;
 }
 
+static void take_packet(const Buffer *packet)
+{
+	follow_note(packet);
+	if (packet->data[0] == STREAM_EXIT)
+		is_closed = true;
+	if (packet->data[0] == STREAM_INPUT_TAKEN)
+		count_input(-1);
+	/* If the client has gone, the first thread finds out. */
+	socket_send(stream, packet->data, packet->size, NULL);
+}
+
 static bool take_line(const char *text, size_t size)
 {
 	_cleanup_(stream_line_clear) StreamLine line = { 0 };
@@ -114,12 +235,22 @@ static bool take_line(const char *text, size_t size)
 	if (!stream_line_read(operation, text, size, &line) ||
 	    (line.kind == LINE_CHANNEL && !open_channel(line.bytes.data))) {
 		fail_with(server_describe_nonsense());
+		has_failed = true;
 		return false;
 	}
-	/* If the client has gone, the first thread finds out. */
+	if (may_follow && !has_started && line.kind == LINE_NOTIFICATION &&
+	    text_equal(buffer_text(&line.bytes), NOTIFICATION_STARTED)) {
+		follow_prepare(stream, arguments, line.body);
+		has_started = true;
+	}
+	/* The server has lost its supervisor. */
+	if (has_started && line.kind == LINE_FAILURE &&
+	    error_code_from_name(json_get_string(line.body, "code")) == ERROR_UNAVAILABLE)
+		return false;
+	has_failed |= line.kind == LINE_FAILURE;
 	if (line.kind == LINE_PACKET)
-		socket_send(stream, line.bytes.data, line.bytes.size, NULL);
-	else if (line.kind == LINE_CLOSED)
+		take_packet(&line.bytes);
+	else if (line.kind == LINE_CLOSED && !has_started)
 		shutdown(stream, SHUT_WR);
 	else if (line.kind == LINE_NOTIFICATION)
 		tell_client(buffer_text(&line.bytes), "params", TAKE_POINTER(line.body));
@@ -134,13 +265,21 @@ static Json *call_server(Json *params, Json **failure)
 {
 	_cleanup_free_ char *path = xasprintf("%s%s", stream >= 0 ? STREAMS_PATH : "/api/v1/", operation->name);
 	_cleanup_(buffer_clear) Buffer body = { 0 };
-	_cleanup_(post_clear) Post post = { .path = path, .body = &body, .take_line = stream >= 0 ? take_line : NULL };
+	_cleanup_(post_clear) Post post = {
+		.path = path, .body = &body, .take_line = stream >= 0 ? take_line : NULL, .stop = &is_cut
+	};
 	Error error;
 
 	if ((*failure = translate_call(operation, params)))
 		return NULL;
 	json_write(&body, params);
-	if (server_post(&post, &error) == 0) {
+	int posted = server_post(&post, &error);
+	if (has_started && !has_failed && !(answered && (is_closed || posted == 0))) {
+		set_phase(PHASE_FOLLOWING);
+		count_input(0);
+		return follow_to_end(failure);
+	}
+	if (posted == 0) {
 		Json *result = server_read_answer(&post, failure);
 
 		if (!result || (stream < 0 && answer_fits(operation->result, result)))
@@ -160,11 +299,13 @@ static Json *call_server(Json *params, Json **failure)
 
 static void *call(_unused_ void *nothing)
 {
-	_cleanup_json_ Json *params = json_new(JSON_OBJECT);
 	Json *failure = NULL;
 
-	json_set_all(params, json_get(request, "params"));
-	Json *result = call_server(params, &failure);
+	arguments = json_new(JSON_OBJECT);
+	json_set_all(arguments, json_get(request, "params"));
+	may_follow = stream >= 0 && operation->id == OPERATION_RUN && follow_is_wanted(arguments);
+	Json *result = call_server(arguments, &failure);
+	set_phase(PHASE_OVER);
 	if (result)
 		tell_client(NULL, "result", result);
 	else
@@ -230,7 +371,8 @@ int main(int argc, _unused_ char **argv)
 	if (child != 0)
 		_exit(child < 0 ? EXIT_FAILURE : EXIT_SUCCESS);
 	signal(SIGPIPE, SIG_IGN);
-	if (read_request(&input, &error) < 0 || server_choose(&error) < 0 || confine_caller(NULL, &error) < 0)
+	if (read_request(&input, &error) < 0 || server_choose(&error) < 0 || follow_choose(&error) < 0 ||
+	    confine_caller(NULL, &error) < 0)
 		fail_with(json_from_error(&error));
 	else if (pthread_create(&caller, NULL, call, NULL) == 0)
 		listen_to_client(&input);

@@ -9,7 +9,10 @@
 #include "src/http/reach/answer.h"
 
 #define CONNECT_SECONDS 20L
-#define PACKET_SECONDS 60L
+#define BRIEF_SECONDS 60L
+/* With the usual nine probes, a silent link counts as lost after a minute. */
+#define KEEPALIVE_IDLE_SECONDS 15L
+#define KEEPALIVE_INTERVAL_SECONDS 5L
 #define TOKEN_MAX 1024
 /* A shorter one is no real token, and could be in any text by chance. */
 #define TOKEN_MIN 16
@@ -142,6 +145,14 @@ static size_t take(char *data, _unused_ size_t one, size_t size, void *context)
 	return size;
 }
 
+static int is_stopped(void *context, _unused_ curl_off_t to_get, _unused_ curl_off_t got, _unused_ curl_off_t to_send,
+		      _unused_ curl_off_t sent)
+{
+	const Post *post = context;
+
+	return post->stop && *post->stop;
+}
+
 /* libcurl verifies certificates and follows no redirect unless it is told otherwise. */
 static void set_manners(CURL *easy)
 {
@@ -152,6 +163,10 @@ static void set_manners(CURL *easy)
 	curl_easy_setopt(easy, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
 	curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, CONNECT_SECONDS);
 	curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
+	curl_easy_setopt(easy, CURLOPT_TCP_KEEPIDLE, KEEPALIVE_IDLE_SECONDS);
+	curl_easy_setopt(easy, CURLOPT_TCP_KEEPINTVL, KEEPALIVE_INTERVAL_SECONDS);
+	curl_easy_setopt(easy, CURLOPT_NOPROGRESS, 0L);
+	curl_easy_setopt(easy, CURLOPT_XFERINFOFUNCTION, is_stopped);
 	curl_easy_setopt(easy, CURLOPT_USERAGENT, "ephrun/" PACKAGE_VERSION);
 	curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, take);
 	/* A proxy would read the token. */
@@ -206,10 +221,11 @@ int server_post(Post *post, Error *error)
 	curl_easy_setopt(post->easy, CURLOPT_HTTPHEADER, headers);
 	curl_easy_setopt(post->easy, CURLOPT_POSTFIELDSIZE, (long)post->body->size);
 	curl_easy_setopt(post->easy, CURLOPT_POSTFIELDS, buffer_text(post->body));
-	curl_easy_setopt(post->easy, CURLOPT_TIMEOUT, post->is_packet ? PACKET_SECONDS : 0L);
+	curl_easy_setopt(post->easy, CURLOPT_TIMEOUT, post->is_brief ? BRIEF_SECONDS : 0L);
 	/* On a connection that it has used before, libcurl would by itself send a call twice. */
-	curl_easy_setopt(post->easy, CURLOPT_FRESH_CONNECT, (long)!post->is_packet);
+	curl_easy_setopt(post->easy, CURLOPT_FRESH_CONNECT, (long)!post->is_brief);
 	curl_easy_setopt(post->easy, CURLOPT_WRITEDATA, post);
+	curl_easy_setopt(post->easy, CURLOPT_XFERINFODATA, post);
 	curl_easy_setopt(post->easy, CURLOPT_ERRORBUFFER, fault);
 	CURLcode code = curl_easy_perform(post->easy);
 	curl_easy_setopt(post->easy, CURLOPT_ERRORBUFFER, NULL);

@@ -2,11 +2,14 @@
 #pragma once
 
 #include <curl/curl.h>
+#include <stdatomic.h>
 
 #include "src/base/json.h"
 
 /* Of an answer, or of one line of a stream. */
 #define REACH_ANSWER_MAX (128 * MIB)
+#define STATUS_BUSY 409
+#define STATUS_TOO_MANY 429
 
 /* Reads the variables. Call it once, before the rest. */
 int server_choose(Error *error);
@@ -18,6 +21,8 @@ typedef struct Post {
 	const char *path;
 	const Buffer *body;
 	bool is_packet;
+	bool is_brief; /* its answer is due at once, and it may go by a connection that was used before */
+	const atomic_bool *stop; /* if given, it hangs up within a second of that being set */
 	/* If set, it gets each line of a successful answer as that comes, and gives false to hang up. */
 	bool (*take_line)(const char *line, size_t size);
 	long status;

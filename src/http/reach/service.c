@@ -120,7 +120,12 @@ static void on_drained(Exchange *exchange)
 
 static void on_gone(Exchange *exchange)
 {
-	channel_free(exchange->context);
+	Channel *channel = exchange->context;
+
+	/* A relay may come back for its command, but not with this token. */
+	if (exchange->is_revoked && channel->stream >= 0)
+		send(channel->stream, &(char){ STREAM_HUNG_UP }, 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+	channel_free(channel);
 }
 
 static Json *read_call(Exchange *exchange, const Operation *operation, Error *error)

@@ -23,6 +23,7 @@ struct Exchange {
 	Buffer body; /* unless the endpoint streams it */
 	uint64_t body_size; /* by Content-Length; EXCHANGE_SIZE_UNKNOWN if it comes in chunks */
 	Json *access; /* who the token says that it is: the argument `access` of calls. NULL if anonymous */
+	bool is_revoked; /* in `gone`: that token was revoked or has expired */
 
 	/* For the service to set. */
 	void *context;

@@ -75,6 +75,7 @@ bool flow_check_token(Flow *flow)
 	if (!flow->bearer || bearer_is_good(flow->bearer))
 		return true;
 	error_set(&error, ERROR_FORBIDDEN, "the token was revoked or has expired");
+	flow->exchange.is_revoked = true;
 	flow_abandon(flow, MHD_HTTP_UNAUTHORIZED, &error);
 	return false;
 }
