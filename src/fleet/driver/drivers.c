@@ -97,13 +97,10 @@ static int take_line(const Supervisor *supervisor, Json *drivers, const SettingL
 	return 0;
 }
 
-static Json *read_settings(const Supervisor *supervisor, Error *error)
+static Json *read_settings(const Supervisor *supervisor, const Settings *settings, Error *error)
 {
-	_cleanup_settings_ Settings *settings = settings_load(supervisor->instance.settings_path, NULL, error);
 	_cleanup_json_ Json *drivers = json_new(JSON_ARRAY);
 
-	if (!settings)
-		return NULL;
 	ARRAY_FOREACH(line, &settings->extension_lines) {
 		if (text_equal(line->section, "driver") && take_line(supervisor, drivers, line, error) < 0) {
 			error_context(error, "%s:%d", supervisor->instance.settings_path, line->number);
@@ -111,6 +108,13 @@ static Json *read_settings(const Supervisor *supervisor, Error *error)
 		}
 	}
 	return TAKE_POINTER(drivers);
+}
+
+int drivers_check_settings(Supervisor *supervisor, const Settings *settings, Error *error)
+{
+	_cleanup_json_ Json *drivers = read_settings(supervisor, settings, error);
+
+	return drivers ? 0 : -1;
 }
 
 /* Changes with their settings and their programs. */
@@ -174,7 +178,8 @@ static int examine(Supervisor *supervisor, Json *driver, Error *error)
 
 Json *drivers_list(Supervisor *supervisor, bool afresh, Error *error)
 {
-	_cleanup_json_ Json *drivers = read_settings(supervisor, error);
+	_cleanup_settings_ Settings *settings = settings_load(supervisor->instance.settings_path, NULL, error);
+	_cleanup_json_ Json *drivers = settings ? read_settings(supervisor, settings, error) : NULL;
 
 	if (!drivers || drivers->count == 0)
 		return TAKE_POINTER(drivers);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "src/base/json.h"
+#include "src/supervisor/settings.h"
 #include "src/supervisor/supervisor.h"
 
 /*
@@ -9,6 +10,7 @@
  * `facts`, as its `probe` gave them, unless that failed; and `fault`, an error, unless it can run a microvm session.
  */
 Json *drivers_list(Supervisor *supervisor, bool afresh, Error *error);
+int drivers_check_settings(Supervisor *supervisor, const Settings *settings, Error *error);
 /* The first that can, and @for_image on an image. */
 Json *drivers_choose(Supervisor *supervisor, bool for_image, Error *error);
 bool driver_has_action(const Json *driver, const char *action);

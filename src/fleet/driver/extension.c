@@ -54,13 +54,7 @@ static void probe(Supervisor *supervisor, ProbeList *probes)
 {
 	Error error;
 	_cleanup_json_ Json *drivers = drivers_list(supervisor, true, &error);
-	Error other;
-	/* A fault that lies elsewhere in the settings has a check of its own. */
-	_cleanup_settings_ Settings *settings =
-		drivers ? NULL : settings_load(supervisor->instance.settings_path, NULL, &other);
 
-	if (settings)
-		add_fault(&error, probes);
 	JSON_FOREACH(driver, drivers) {
 		const Json *facts = json_get(driver, "facts");
 
@@ -101,6 +95,7 @@ const Extension driver_extension = {
 	.routes = (const Route *const[]){ routes, NULL },
 	.facilities = (const Facility *const[]){ &microvm_facility, NULL },
 	.recover = recover,
+	.check_settings = drivers_check_settings,
 	.probe = probe,
 	.examine = guests_sweep,
 	.shut_down = shut_down,
