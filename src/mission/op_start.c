@@ -37,9 +37,7 @@ static char *choose_title(const char *given, const char *prompt)
 
 	if (length <= TITLE_MAX)
 		return xstrndup(text, length);
-	for (length = TITLE_MAX - 3; length > 0 && ((unsigned char)text[length] & 0xc0) == 0x80;)
-		length--;
-	return xasprintf("%.*s...", (int)length, text);
+	return xasprintf("%.*s...", (int)utf8_cut_before(text, TITLE_MAX - 3), text);
 }
 
 /* What the call leaves out is settled now, so that the record says all that holds for the mission. */

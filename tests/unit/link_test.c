@@ -233,22 +233,25 @@ static int receive_parcel(const Buffer *wire, uint64_t limit, ParcelDigest *dige
 START_TEST(a_parcel_is_checked_against_its_digest_and_its_limit)
 {
 	_cleanup_(buffer_clear) Buffer wire = { 0 };
-	ParcelDigest sent;
+	_cleanup_(buffer_clear) Buffer content = { 0 };
+	Parcel sent;
 	ParcelDigest received;
 	Error error;
 	int ends[2];
 
 	unit_shell("seq 1000 >file");
-	_cleanup_close_ int file = open("file", O_RDONLY | O_CLOEXEC);
+	ck_assert_int_eq(read_file(AT_FDCWD, "file", MIB, &content), 0);
 	ck_assert_int_eq(socketpair(AF_UNIX, SOCK_STREAM, 0, ends), 0);
-	assert_ok(parcel_send(ends[0], file, &sent, &error), error);
+	parcel_begin(&sent, ends[0], 0);
+	assert_ok(parcel_write(&sent, content.data, content.size, &error), error);
+	assert_ok(parcel_end(&sent, &error), error);
 	close_fd(&ends[0]);
 	ck_assert_int_eq(read_all(ends[1], MIB, &wire), 0);
 	close_fd(&ends[1]);
 
 	assert_ok(receive_parcel(&wire, 3893, &received, &error), error);
-	ck_assert_str_eq(received.text, sent.text);
-	_cleanup_free_ char *check = xasprintf("cmp file copy && b2sum -l 256 file | grep -q ^%s", sent.text);
+	ck_assert_str_eq(received.text, sent.digest.text);
+	_cleanup_free_ char *check = xasprintf("cmp file copy && b2sum -l 256 file | grep -q ^%s", sent.digest.text);
 	unit_shell(check);
 	ck_assert_int_lt(receive_parcel(&wire, 3892, NULL, &error), 0);
 	ck_assert_int_eq(error.code, ERROR_LIMIT);

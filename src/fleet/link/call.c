@@ -152,14 +152,8 @@ Json *link_finish(LinkPending *pending, Json **failure, Error *error)
 		if (await(pending, POLLIN, error) < 0 ||
 		    arrival_read(&text, pending->socket, LINK_ANSWER_MAX, pending->node, &message, error) < 0)
 			return NULL;
-		if (!message)
-			continue;
-		const char *name = json_get_string(message, "notification");
-		const Json *params = json_get(message, "params");
-		if (!name)
+		if (message)
 			return take_answer(message, pending->node, failure, error);
-		if (pending->call.notified && params && params->type == JSON_OBJECT)
-			pending->call.notified(pending->call.context, name, params);
 	}
 }
 

@@ -9,14 +9,12 @@
 #include "src/fleet/link/stream_kind.h"
 #include "src/supervisor/supervisor.h"
 
-/* Of a call's params, and of its answer or one notification, as JSON text. */
+/* Of a call's params, and of its answer, as JSON text. */
 #define LINK_PARAMS_MAX (16 * MIB)
 #define LINK_ANSWER_MAX (64 * MIB)
 /* Of the params of a method that is `from_anyone`. */
 #define LINK_QUESTION_MAX MIB
 
-/* Whether the settings have a [fleet], reachable or not. Next to free. */
-bool link_is_member(Supervisor *supervisor);
 /* An allocated copy of our node's name; NULL outside a fleet. */
 char *link_own_name(Supervisor *supervisor);
 /* The budget of a worker's cache of layers. */
@@ -30,8 +28,7 @@ typedef struct LinkCall {
 	LinkStream stream;
 	/* If set, a copy of this socket is our end of the stream, and there is none to take. Close yours. */
 	const int *socket;
-	/* Both may be NULL, and run in link_finish(). The second is asked a few times a second: ERROR_CANCELLED. */
-	void (*notified)(void *context, const char *name, const Json *params);
+	/* May be NULL. link_finish() asks it a few times a second: ERROR_CANCELLED. */
 	bool (*is_abandoned)(void *context);
 	void *context;
 } LinkCall;
@@ -75,11 +72,6 @@ typedef struct LinkMethod {
 	 */
 	bool from_anyone;
 } LinkMethod;
-
-/* Any thread may, until `serve` returns. It blocks while the caller is far behind, and does nothing if that is gone. */
-void link_notify(LinkRequest *request, const char *name, const Json *params);
-/* The caller has cancelled, timed out or been lost, or we are exiting. */
-bool link_is_abandoned(const LinkRequest *request);
 
 /* Each ends with { 0 }. */
 extern const LinkMethod mirror_methods[];

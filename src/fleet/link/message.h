@@ -1,6 +1,6 @@
 /*
- * The messages of a call: JSON objects, cut into packets. The caller sends its params. Back come any number of
- * {"notification", "params"}, and then {"result"} or {"error"}.
+ * The messages of a call: JSON objects, cut into packets. The caller sends its params. Back comes
+ * {"result"} or {"error"}.
  */
 #pragma once
 

@@ -98,7 +98,8 @@ static int begin_chunk(Parcel *parcel, Error *error)
 	return 0;
 }
 
-ssize_t parcel_read(Parcel *parcel, void *data, size_t size, Error *error)
+/* As read(). It gives 0 only once the digest has been found right. */
+static ssize_t parcel_read(Parcel *parcel, void *data, size_t size, Error *error)
 {
 	if (!parcel->ended && parcel->left == 0 && begin_chunk(parcel, error) < 0)
 		return -1;
@@ -110,25 +111,6 @@ ssize_t parcel_read(Parcel *parcel, void *data, size_t size, Error *error)
 	count(parcel, data, (size_t)part);
 	parcel->left -= (uint32_t)part;
 	return part;
-}
-
-int parcel_send(int stream, int fd, ParcelDigest *digest, Error *error)
-{
-	_cleanup_free_ char *chunk = xmalloc(CHUNK_BYTES);
-	Parcel parcel;
-	ssize_t size;
-
-	parcel_begin(&parcel, stream, 0);
-	while ((size = TEMP_FAILURE_RETRY(read(fd, chunk, CHUNK_BYTES))) > 0)
-		if (parcel_write(&parcel, chunk, (size_t)size, error) < 0)
-			return -1;
-	if (size < 0)
-		return error_errno(error, "cannot read what is to be sent");
-	if (parcel_end(&parcel, error) < 0)
-		return -1;
-	if (digest)
-		*digest = parcel.digest;
-	return 0;
 }
 
 int parcel_receive(int stream, int fd, uint64_t limit, ParcelDigest *digest, Error *error)

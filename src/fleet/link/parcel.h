@@ -29,9 +29,6 @@ void parcel_begin(Parcel *parcel, int stream, uint64_t limit);
 /* Each is a system call, so gather what is small. */
 int parcel_write(Parcel *parcel, const void *data, size_t size, Error *error);
 int parcel_end(Parcel *parcel, Error *error);
-/* As read(). It gives 0 only once the digest has been found right: until then, keep what came provisional. */
-ssize_t parcel_read(Parcel *parcel, void *data, size_t size, Error *error);
 
-/* One whole parcel, from all that @fd gives, or into @fd. @digest may be NULL. */
-int parcel_send(int stream, int fd, ParcelDigest *digest, Error *error);
+/* One whole parcel, into @fd. @digest may be NULL. */
 int parcel_receive(int stream, int fd, uint64_t limit, ParcelDigest *digest, Error *error);

@@ -240,10 +240,3 @@ char *link_own_name(Supervisor *supervisor)
 
 	return TAKE_POINTER(standing.name);
 }
-
-bool link_is_member(Supervisor *supervisor)
-{
-	_cleanup_free_ char *name = link_own_name(supervisor);
-
-	return name != NULL;
-}

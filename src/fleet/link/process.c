@@ -3,35 +3,26 @@
 #include <poll.h>
 #include <signal.h>
 #include <sodium.h>
-#include <spawn.h>
 #include <sys/wait.h>
 
 #include "src/base/file.h"
+#include "src/base/helper.h"
 #include "src/base/text.h"
 #include "src/fleet/link/protocol.h"
 
 #define SEND_PATIENCE_SECONDS 30
 #define EXIT_PATIENCE_MS (5 * SECOND_MS)
 
-/* Gives an errno. Of all our variables, it gets only a sanitizer's and those that say whom TLS trusts. */
-static int spawn(const char *program, int control, pid_t *pid)
+/* Of all our variables, it gets only a sanitizer's and those that say whom TLS trusts. */
+static int spawn(const char *program, int control, pid_t *pid, Error *error)
 {
 	_cleanup_(strlist_clear) StringList environment = { 0 };
-	posix_spawn_file_actions_t actions;
-	int result = posix_spawn_file_actions_init(&actions);
 
-	if (result != 0)
-		return result;
+	helper_pass_sanitizer_options(&environment);
 	for (char **variable = environ; *variable; variable++)
-		if (text_after(*variable, "ASAN_OPTIONS=") || text_after(*variable, "UBSAN_OPTIONS=") ||
-		    text_after(*variable, "SSL_CERT_"))
+		if (text_after(*variable, "SSL_CERT_"))
 			strlist_add(&environment, *variable);
-	result = posix_spawn_file_actions_adddup2(&actions, control, STDIN_FILENO) ?:
-		 posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1) ?:
-		 posix_spawn(pid, program, &actions, NULL, (char *const[]){ NODE_PROGRAM, NULL },
-			     environment.items ?: (char *[]){ NULL });
-	posix_spawn_file_actions_destroy(&actions);
-	return result;
+	return helper_spawn(program, (char *const[]){ NODE_PROGRAM, NULL }, &environment, control, pid, error);
 }
 
 /* The same for each supervisor of this store until the machine restarts, and another for a copy of the store. */
@@ -70,8 +61,10 @@ int node_process_start(NodeProcess *process, const Instance *instance, const Jso
 	_cleanup_close_ int theirs = ends[1];
 	name_holder(instance, message);
 	if (setsockopt(ours, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience)) < 0 ||
-	    control_send(ours, message, &(FdList){ { counters }, 1 }) < 0 || (errno = spawn(program, theirs, &pid)))
+	    control_send(ours, message, &(FdList){ { counters }, 1 }) < 0)
 		return error_errno(error, "cannot run %s", program);
+	if (spawn(program, theirs, &pid, error) < 0)
+		return -1;
 	*process = (NodeProcess){ pid, TAKE_FD(ours) };
 	return 0;
 }

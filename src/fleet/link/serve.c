@@ -11,9 +11,8 @@
 #define PARAMS_PATIENCE_MS (10 * MINUTE_MS)
 
 typedef struct Served {
-	LinkRequest request; /* first, so that its address is this one's */
+	LinkRequest request;
 	Json *call;
-	pthread_mutex_t sending;
 } Served;
 
 const LinkMethod *serve_find_method(const char *name)
@@ -33,25 +32,9 @@ static int send_message(Served *served, const Json *message, Error *error)
 
 	if (departure_begin(&departure, message, LINK_ANSWER_MAX, error) < 0)
 		return -1;
-	HOLD(&served->sending);
 	while (!departure_send(&departure, served->request.socket))
 		poll(&(struct pollfd){ .fd = served->request.socket, .events = POLLOUT }, 1, -1);
 	return 0;
-}
-
-void link_notify(LinkRequest *request, const char *name, const Json *params)
-{
-	_cleanup_json_ Json *message = json_new(JSON_OBJECT);
-	Error ignored;
-
-	json_set_string(message, "notification", name);
-	json_set(message, "params", params ? json_copy(params) : json_new(JSON_OBJECT));
-	send_message((Served *)request, message, &ignored);
-}
-
-bool link_is_abandoned(const LinkRequest *request)
-{
-	return poll(&(struct pollfd){ .fd = request->socket, .events = POLLRDHUP }, 1, 0) > 0;
 }
 
 static const LinkMethod *admit(const Served *served, Error *error)
@@ -130,7 +113,6 @@ static void run(void *argument)
 	json_free(request->result);
 	json_free(request->details);
 	json_free(served->call);
-	pthread_mutex_destroy(&served->sending);
 	free(served);
 	jobs_step_in(jobs);
 }
@@ -152,6 +134,5 @@ void serve_call(Supervisor *supervisor, const Json *message, FdList *fds)
 		.socket = fds->items[0],
 	};
 	fds->count = 0;
-	pthread_mutex_init(&served->sending, NULL);
 	jobs_add(supervisor->jobs, JOB_INTERNAL, run, served);
 }

@@ -3,8 +3,6 @@
 
 #include "src/fleet/node.h"
 
-#define RANK_MAX 1000
-
 /* All is borrowed. */
 typedef struct Wish {
 	Amounts demand;
@@ -48,7 +46,7 @@ typedef struct Verdict {
 	Refusal refusal;
 	const char *subject; /* of that: the label, the key or the resource; else NULL */
 	int points[MERIT_COUNT];
-	int rank; /* their sum, up to RANK_MAX */
+	int rank; /* their sum, up to 1000 */
 } Verdict;
 
 /* @expected, which may be NULL, is on its way to @node. That lowers its rank, and cannot make it full. */

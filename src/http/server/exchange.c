@@ -44,11 +44,6 @@ const char *exchange_parameter(const Exchange *exchange, const char *name)
 	return strlist_find_variable(&((const Flow *)exchange)->parameters, name);
 }
 
-const char *exchange_query(const Exchange *exchange, const char *name)
-{
-	return strlist_find_variable(&((const Flow *)exchange)->query, name);
-}
-
 const StringList *exchange_query_list(const Exchange *exchange)
 {
 	return &((const Flow *)exchange)->query;

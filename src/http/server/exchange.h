@@ -39,7 +39,6 @@ struct Exchange {
 /* These give NULL for what is not there. Parameters of the path and of the query are decoded, and hold no NUL. */
 const char *exchange_header(const Exchange *exchange, const char *name);
 const char *exchange_parameter(const Exchange *exchange, const char *name);
-const char *exchange_query(const Exchange *exchange, const char *name);
 /* All of the query, as NAME=VALUE. */
 const StringList *exchange_query_list(const Exchange *exchange);
 /*
