@@ -14,9 +14,8 @@ static const char introduction[] =
 	"<!-- Made from src/catalog and src/cli/reference.c by `make update-docs`. Edit those. -->\n"
 	"\n"
 	"A command acts on the sandbox of the current directory: an enclosing one, else git's top level, else the\n"
-	"directory itself. Each command is also a method of [the supervisor's socket](protocol.md), and `--json` "
-	"prints\n"
-	"that method's result.\n"
+	"directory itself. Nearly every command is also a method of [the supervisor's socket](protocol.md), and\n"
+	"`--json` prints that method's result.\n"
 	"\n";
 
 static const char conventions[] =
@@ -243,8 +242,11 @@ static void append_description(Buffer *out, const char *heading, const Operation
 static void append_operation(Buffer *out, const Operation *operation, Listings *listings)
 {
 	append_description(out, "##", operation);
-	buffer_printf(out, "\nMethod `%s`%s%s.\n", operation->name, operation->mutates ? "; a mutation" : "",
-		      operation->streams ? "; takes a command's stream" : "");
+	if (operation->local)
+		buffer_append_text(out, "\nThe command line does this itself, so there is no method.\n");
+	else
+		buffer_printf(out, "\nMethod `%s`%s%s.\n", operation->name, operation->mutates ? "; a mutation" : "",
+			      operation->streams ? "; takes a stream" : "");
 	append_arguments(out, operation);
 	buffer_append_text(out, "\n| result | type | meaning |\n|---|---|---|\n");
 	append_fields(out, operation->result, "", operation->name, listings);

@@ -5,6 +5,7 @@
 #include "src/fleet/link/nodes.h"
 #include "src/fleet/place/candidates.h"
 #include "src/fleet/place/census.h"
+#include "src/fleet/place/policy.h"
 #include "src/fleet/place/quota.h"
 #include "src/fleet/place/site.h"
 #include "src/supervisor/access/permits.h"
@@ -30,6 +31,16 @@ static int enrol(Request *request, Enrolment *enrolment, Error *error)
 {
 	candidates_forget(request);
 	return quota_enrol(request, enrolment, error);
+}
+
+static int check_settings(Supervisor *supervisor, const Settings *settings, Error *error)
+{
+	RiskPolicy policy;
+	Amounts quota;
+
+	if (policy_read_thresholds(supervisor, settings, &policy, error) < 0)
+		return -1;
+	return policy_read_quota(supervisor, settings, ANY_TENANT, &quota, error);
 }
 
 static int attach(Session *session, _unused_ bool found, _unused_ Error *error)
@@ -58,6 +69,7 @@ static const Facility advertising = { .attach = attach, .closed = closed };
 const Extension place_extension = {
 	.routes = (const Route *const[]){ routes, NULL },
 	.facilities = (const Facility *const[]){ &advertising, NULL },
+	.check_settings = check_settings,
 	.site = site_settle,
 	.enrol = enrol,
 	.close = close_place,

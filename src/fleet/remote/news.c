@@ -46,7 +46,6 @@ static void add_remark(Json *list, const Json *text)
 
 static bool read_end(Reader *payload, LineNews *news)
 {
-	_cleanup_(strlist_clear) StringList limits = { 0 };
 	Error ignored;
 
 	news->number = reader_u32(payload);
