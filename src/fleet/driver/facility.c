@@ -11,11 +11,17 @@
 #include "src/fleet/driver/drivers.h"
 #include "src/fleet/driver/guests.h"
 #include "src/fleet/driver/loss.h"
+#include "src/fleet/driver/wire/places.h"
+#include "src/fleet/link/link.h"
+#include "src/fleet/mirror/mirror.h"
+#include "src/fleet/remote/tether.h"
 #include "src/supervisor/binds.h"
 #include "src/supervisor/command.h"
 
 /* A guest must not be able to put off its own end for long. */
 #define LAST_FETCH_MS MINUTE_MS
+#define METHOD_LOSS "driver.loss"
+#define LOSS_ANSWER_MS (LAST_FETCH_MS + 10 * SECOND_MS)
 
 static bool is_microvm(const Terms *terms)
 {
@@ -166,15 +172,53 @@ static int amend(Session *session, const Terms *next, _unused_ Error *error)
 	return is_microvm(now) == is_microvm(next) && (same_size || !is_microvm(now)) ? 0 : AMEND_NEEDS_RESTART;
 }
 
-static void warn_of_loss(Request *request, Session *session)
+static char *find_loss(Session *session)
 {
-	if (!is_microvm(&session->terms))
-		return;
 	if (!has_live_guest(session))
 		loss_check(session);
-	_cleanup_free_ char *text = loss_describe(session);
+	return loss_describe(session);
+}
+
+/* On a worker, for the owner of a twin. Asking forgets nothing, so an answer may be lost. */
+static int serve_loss(LinkRequest *call, Error *error)
+{
+	_cleanup_(session_unrefp) Session *twin = mirror_find_twin(call->supervisor, call->node, call->params, error);
+
+	if (!twin)
+		return -1;
+	HOLD(&twin->lock);
+	_cleanup_free_ char *text = is_microvm(&twin->terms) ? find_loss(twin) : NULL;
+	json_set_boolean(call->result, "lost", text != NULL);
+	return 0;
+}
+
+const LinkMethod driver_methods[] = { { .name = METHOD_LOSS, .serve = serve_loss }, { 0 } };
+
+static bool worker_has_lost(Session *record)
+{
+	Supervisor *supervisor = record->sandbox->supervisor;
+	_cleanup_json_ Json *params = json_new(JSON_OBJECT);
+	const LinkCall call = { record->terms.node, METHOD_LOSS, params, .timeout_ms = LOSS_ANSWER_MS };
+	Error ignored;
+
+	if (supervisor->stopping || (record->runtime && tether_of(record)->lacks_guest))
+		return false;
+	if (!mirror_has_twin(record) || !node_answers(supervisor, call.node))
+		return false;
+	mirror_address(record, params);
+	_cleanup_json_ Json *answer = link_call(supervisor, &call, NULL, &ignored);
+	return json_get_boolean(answer, "lost");
+}
+
+static void warn_of_loss(Request *request, Session *session)
+{
+	_cleanup_free_ char *text = is_microvm(&session->terms) ? find_loss(session) : NULL;
+
 	if (text)
 		caller_warn(&request->caller, "%s", text);
+	else if (session->terms.node && worker_has_lost(session))
+		caller_warn(&request->caller, "the guest of the session %s ended too soon on the node %s: " LOSS_TEXT,
+			    session->name, session->terms.node);
 }
 
 static void review(Request *request, Session *session, _unused_ const ChangeSet *changes)
@@ -185,6 +229,9 @@ static void review(Request *request, Session *session, _unused_ const ChangeSet 
 /* Here a failure still takes a new session with it. */
 static int admit(Request *request, Session *session, _unused_ StringList *variables, Error *error)
 {
+	/* The worker forgets the loss as it starts the command. */
+	if (session->terms.node)
+		warn_of_loss(request, session);
 	if (!is_microvm(&session->terms))
 		return 0;
 	if (!desk_has_guest(session) && IN_PHASE(&request->caller, "start guest", guest_ensure(session, error)) < 0)

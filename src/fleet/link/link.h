@@ -76,6 +76,7 @@ typedef struct LinkMethod {
 /* Each ends with { 0 }. */
 extern const LinkMethod mirror_methods[];
 extern const LinkMethod remote_methods[];
+extern const LinkMethod driver_methods[];
 
 /* What calls and streams have carried since the supervisor started. Any that has been read here is counted. */
 typedef struct LinkTraffic {

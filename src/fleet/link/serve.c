@@ -17,7 +17,7 @@ typedef struct Served {
 
 const LinkMethod *serve_find_method(const char *name)
 {
-	const LinkMethod *const tables[] = { ping_methods, mirror_methods, remote_methods };
+	const LinkMethod *const tables[] = { ping_methods, mirror_methods, remote_methods, driver_methods };
 
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
 		for (const LinkMethod *method = tables[i]; method->name; method++)

@@ -74,7 +74,7 @@ int policy_read_quota(const Supervisor *supervisor, const Settings *settings, co
 		      Error *error)
 {
 	/* The tenant's own lines hold over the general ones, wherever they stand. */
-	const char *const names[] = { text_equal(tenant, DEFAULT_TENANT) ? tenant : ANY_TENANT, tenant };
+	const char *const names[] = { strcmp(tenant, DEFAULT_TENANT) == 0 ? tenant : ANY_TENANT, tenant };
 	Amounts others;
 
 	*quota = (Amounts){ 0 };

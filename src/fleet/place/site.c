@@ -21,6 +21,7 @@ typedef struct Placing {
 	Terms *terms;
 	RiskPolicy policy;
 	Risk risk;
+	bool is_raise_unexpected;
 	Candidates candidates;
 	Wish wish;
 	StringList keys;
@@ -67,16 +68,24 @@ static int raise_isolation(Placing *placing, Error *error)
 	Isolation needed = risk_level(&placing->risk, &placing->policy);
 	if (needed <= MAX(terms->isolation, ISOLATION_STANDARD))
 		return 0;
-	bool unexpected = !request->asked || terms->isolation != ISOLATION_UNSAID;
+	placing->is_raise_unexpected = !request->asked || terms->isolation != ISOLATION_UNSAID;
 	terms->isolation = needed;
 	_cleanup_free_ char *why = explain_level(placing);
 	if (terms->network == NETWORK_HOST) {
 		error_set(error, ERROR_NO_CAPACITY, "the session cannot share the host's network: %s", why);
 		return error_hint(error, "use --net open, and --host-port for a service of the host's");
 	}
-	if (unexpected)
-		caller_warn(&request->caller, "the session's isolation is raised: %s", why);
 	return 1;
+}
+
+/* Only once the session has a place. */
+static int tell_of_raise(const Placing *placing)
+{
+	_cleanup_free_ char *why = placing->is_raise_unexpected ? explain_level(placing) : NULL;
+
+	if (why)
+		caller_warn(&placing->request->caller, "the session's isolation is raised: %s", why);
+	return 0;
 }
 
 static bool uses_this_machine(const Terms *terms)
@@ -254,9 +263,9 @@ int site_settle(Request *request, Terms *terms, bool may_move, Error *error)
 	if (raise_isolation(&placing, error) < 0)
 		return -1;
 	if (!may_move)
-		return keep_here(&placing, error);
+		return keep_here(&placing, error) < 0 ? -1 : tell_of_raise(&placing);
 	if (!needs_choice(request, terms))
-		return 0;
+		return tell_of_raise(&placing);
 	if (terms->node && !text_equal(terms->node, NODE_AUTO))
 		link_await_node(request->supervisor, terms->node);
 	if (prepare(&placing, error) < 0)
@@ -265,7 +274,7 @@ int site_settle(Request *request, Terms *terms, bool may_move, Error *error)
 	if (!placing.chosen.node)
 		return refuse_with_details(&placing, error);
 	replace_string(&terms->node, placing.chosen.node->is_self ? NULL : xstrdup(placing.chosen.node->name));
-	return 0;
+	return tell_of_raise(&placing);
 }
 
 int op_place(Request *request, Error *error)
@@ -290,5 +299,5 @@ int op_place(Request *request, Error *error)
 			return refuse_with_details(&placing, error);
 	}
 	describe(&placing, request->result);
-	return 0;
+	return tell_of_raise(&placing);
 }

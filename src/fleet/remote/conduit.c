@@ -27,6 +27,7 @@ typedef struct Conduit {
 	Buffer exit; /* the last packet, until the command's end is known here too */
 	uint64_t shown; /* the byte of the log that the client gets next */
 	bool is_starter;
+	bool is_relay; /* see STREAM_RELAYED */
 	bool from_log;
 	bool silent; /* the client has shut its sending side */
 	bool input_underway;
@@ -174,6 +175,7 @@ static void pass_up(Conduit *conduit, StreamPacket type, const char *payload, si
 	uint32_t first = reader_u32(&(Reader){ .data = payload, .size = size });
 
 	conduit->is_starter &= type != STREAM_DETACH && type != STREAM_LOOK_ON;
+	conduit->is_relay = type == STREAM_RELAYED || (conduit->is_relay && type != STREAM_HUNG_UP);
 	conduit->input_underway |= type == STREAM_INPUT;
 	conduit->input_ended |= type == STREAM_INPUT_END;
 	if (type == STREAM_SIGNAL && would_end(first) && conduit->far < 0 && !look(conduit, 0).connected) {
@@ -200,6 +202,8 @@ static void hear_client(Conduit *conduit, short state)
 	if (size == 0 && !(state & POLLHUP))
 		return;
 	close_fd(&conduit->client);
+	if (conduit->is_relay)
+		return;
 	/* To init, a stream that was laid anew only looks on. */
 	if (conduit->is_starter && conduit->from_log && conduit->exit.size == 0)
 		abandon(conduit, SIGHUP);

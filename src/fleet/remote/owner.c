@@ -71,6 +71,7 @@ static int open_twin(Request *request, Session *session, Tether *tether, Error *
 		return error_set(error, ERROR_UNAVAILABLE, "the node %s gave a malformed answer", tether->node);
 	tether->home = xstrdup(json_get_string(answer, "home"));
 	int64_t level = json_get_integer(answer, "isolation");
+	tether->lacks_guest = level != ISOLATION_MICROVM;
 	if (level > MAX(session->terms.isolation, ISOLATION_STANDARD) && level <= ISOLATION_MICROVM &&
 	    session->last_command == 0 && !session_is_hidden(session))
 		caller_warn(&request->caller, "the node %s raises the session's isolation to %s", tether->node,

@@ -33,6 +33,7 @@ typedef struct Tether {
 	char *node;
 	char *run;
 	char *home; /* the path of the private one there */
+	bool lacks_guest; /* the worker, which may raise the level, has said that the twin is no microvm */
 	int directory; /* the session's */
 	int wake; /* an eventfd, for the line's thread */
 	atomic_uint last_command; /* the twin's, as the worker last told it */
