@@ -40,7 +40,7 @@ const Operation commands_operations[] = {
 			COMMAND_WORD("A command's id, or a session's name for its last command."),
 			{ "tail", VALUE_INTEGER, .flag = "tail", .letter = 'n', .placeholder = "LINES",
 			  .help = "Print the last lines alone." },
-			{ "from_byte", VALUE_INTEGER, .excludes = "tail",
+			{ "from_byte", VALUE_INTEGER, .form = FORM_IMPLIED, .excludes = "tail",
 			  .help = "To follow a command: give `parts` from this byte of both streams on, and no `output`." }),
 		.result = FIELDS(
 			COMMAND_FIELDS,
