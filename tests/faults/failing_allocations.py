@@ -39,11 +39,11 @@ def count_places() -> int:
         return int(struct.unpack("3i", control.read(12))[2])
 
 
-def expect_no_crash() -> None:
+def expect_no_crash(wait_flags: int = os.WNOHANG) -> None:
     """Of the daemons that have ended, all of which are our children by now."""
     crashes = []
     with contextlib.suppress(ChildProcessError):
-        while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+        while (ended := os.waitpid(-1, wait_flags))[0]:
             if os.WIFSIGNALED(ended[1]) and os.WTERMSIG(ended[1]) not in (signal.SIGABRT, signal.SIGKILL):
                 crashes.append(signal.Signals(os.WTERMSIG(ended[1])).name)
     expect(not crashes, f"a daemon died of {crashes}")
@@ -109,4 +109,6 @@ else:
         forget_places()
         with tally.trial("places", each.name) as trial_notes:
             run_trial(each, place, trial_notes)
+# One that has aborted may still be on its way out, and would fall to the harness.
+expect_no_crash(wait_flags=0)
 tally.finish()
