@@ -2,12 +2,12 @@
 
 #include <linux/landlock.h>
 #include <seccomp.h>
-#include <sys/capability.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
+#include "netns/capabilities.h"
 #include "src/base/file.h"
 
 /* All that the first version of Landlock can withhold. */
@@ -64,15 +64,6 @@ static const struct {
 };
 
 /* clang-format on */
-
-static int drop_capabilities(void)
-{
-	cap_t none = cap_init();
-	int result = none ? cap_set_proc(none) : -1;
-
-	cap_free(none);
-	return result;
-}
 
 static void allow(int ruleset, const char *path, uint64_t rights)
 {

@@ -3,6 +3,7 @@ libnetns_a_SOURCES = netns/loopback.c netns/loopback.h
 
 libnetns_a_SOURCES += \
 	netns/address.c netns/address.h \
+	netns/capabilities.h \
 	netns/presets.c netns/presets.h \
 	netns/rules.c netns/rules.h
 UNIT_TESTS += tests/unit/rules_test

@@ -2,10 +2,10 @@
 
 #include <linux/landlock.h>
 #include <linux/seccomp.h>
-#include <sys/capability.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
+#include "netns/capabilities.h"
 #include "netns/gateway/filter.h"
 #include "src/base/file.h"
 
@@ -24,15 +24,6 @@ static const char *const readable_paths[] = {
 };
 
 /* clang-format on */
-
-static int drop_capabilities(void)
-{
-	cap_t none = cap_init();
-	int result = none ? cap_set_proc(none) : -1;
-
-	cap_free(none);
-	return result;
-}
 
 static void allow_reading(int ruleset, const char *path)
 {

@@ -6,10 +6,10 @@
 #include <seccomp.h>
 #include <signal.h>
 #include <stdio.h>
-#include <sys/capability.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
+#include "netns/capabilities.h"
 #include "src/base/file.h"
 #include "src/http/share/protocol.h"
 #include "src/http/share/router/visit.h"
@@ -36,15 +36,6 @@ static const struct {
 };
 
 /* clang-format on */
-
-static int drop_capabilities(void)
-{
-	cap_t none = cap_init();
-	int result = none ? cap_set_proc(none) : -1;
-
-	cap_free(none);
-	return result;
-}
 
 static int filter_calls(void)
 {
