@@ -1,7 +1,5 @@
 #include "src/fleet/remote/order.h"
 
-#include <inttypes.h>
-
 #include "netns/rules.h"
 #include "src/fleet/remote/protocol.h"
 #include "src/supervisor/limits/limits.h"
@@ -78,26 +76,9 @@ static int not_given(const char *what, Error *error)
 
 static int check_limits(const Request *request, const Terms *asked, Error *error)
 {
-	const Terms *given = &request->settings->terms;
-	const CgroupLimits usual = ceilings_for(&request->supervisor->cgroups, given);
-	const struct {
-		const char *name;
-		int64_t asked;
-		int64_t most;
-	} limits[] = {
-		{ "memory_bytes", asked->memory_bytes, given->memory_bytes ?: usual.memory_bytes },
-		{ "cpu_millis", asked->cpu_millis, given->cpu_millis },
-		{ "pids", asked->pids, given->pids ?: usual.pids },
-		{ "disk_limit_bytes", asked->disk_bytes, given->disk_bytes },
-	};
+	_cleanup_free_ char *excess = ceilings_find_excess(request, asked);
 
-	for (size_t i = 0; i < ARRAY_SIZE(limits); i++) {
-		if (limits[i].most == 0 || limits[i].asked <= limits[i].most)
-			continue;
-		_cleanup_free_ char *what = xasprintf("'%s' above %" PRId64, limits[i].name, limits[i].most);
-		return not_given(what, error);
-	}
-	return 0;
+	return excess ? not_given(excess, error) : 0;
 }
 
 static bool is_given(const Terms *given, const char *text)

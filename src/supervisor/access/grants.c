@@ -1,7 +1,5 @@
 #include "src/supervisor/access/grants.h"
 
-#include <inttypes.h>
-
 #include "src/supervisor/access/guard.h"
 #include "src/supervisor/access/tenancy.h"
 #include "src/supervisor/limits/limits.h"
@@ -50,22 +48,8 @@ int grants_check_limits(Request *request, Error *error)
 		return 0;
 	if (need_settings(request, error) < 0)
 		return -1;
-	const Terms *given = &request->settings->terms;
-	const CgroupLimits usual = ceilings_for(&request->supervisor->cgroups, given);
-	const struct {
-		const char *name;
-		int64_t asked;
-		int64_t most;
-	} limits[] = {
-		{ "memory_bytes", asked.memory_bytes, given->memory_bytes ?: usual.memory_bytes },
-		{ "cpu_millis", asked.cpu_millis, given->cpu_millis },
-		{ "pids", asked.pids, given->pids ?: usual.pids },
-		{ "disk_limit_bytes", asked.disk_bytes, given->disk_bytes },
-	};
-	for (size_t i = 0; i < ARRAY_SIZE(limits); i++)
-		if (limits[i].most > 0 && limits[i].asked > limits[i].most)
-			return guard_refuse(error, ACCESS_ADMIN, "'%s' above %" PRId64, limits[i].name, limits[i].most);
-	return 0;
+	_cleanup_free_ char *excess = ceilings_find_excess(request, &asked);
+	return excess ? guard_refuse(error, ACCESS_ADMIN, "%s", excess) : 0;
 }
 
 /* These look at a session's work, or end it. An operation that is not listed counts as acting within it. */

@@ -89,6 +89,27 @@ CgroupLimits ceilings_for(const CgroupTree *tree, const Terms *terms)
 	return limits;
 }
 
+char *ceilings_find_excess(const Request *request, const Terms *asked)
+{
+	const Terms *given = &request->settings->terms;
+	const CgroupLimits usual = ceilings_for(&request->supervisor->cgroups, given);
+	const struct {
+		const char *name;
+		int64_t asked;
+		int64_t most;
+	} limits[] = {
+		{ "memory_bytes", asked->memory_bytes, given->memory_bytes ?: usual.memory_bytes },
+		{ "cpu_millis", asked->cpu_millis, given->cpu_millis },
+		{ "pids", asked->pids, given->pids ?: usual.pids },
+		{ "disk_limit_bytes", asked->disk_bytes, given->disk_bytes },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(limits); i++)
+		if (limits[i].most > 0 && limits[i].asked > limits[i].most)
+			return xasprintf("'%s' above %" PRId64, limits[i].name, limits[i].most);
+	return NULL;
+}
+
 /* Since Linux 5.14 the kernel counts a user's processes for each user namespace, and so for each session. */
 static int limit_processes(const Runtime *runtime, Error *error)
 {

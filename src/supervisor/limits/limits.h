@@ -10,6 +10,8 @@
 int ceilings_check(const CgroupTree *tree, const Terms *terms, Error *error);
 /* Those limits, with the defaults for the rest. */
 CgroupLimits ceilings_for(const CgroupTree *tree, const Terms *terms);
+/* Words for the first limit in @asked that is above what the request's settings give, or NULL. */
+char *ceilings_find_excess(const Request *request, const Terms *asked);
 /* Gives a new runtime its cgroup, or what can be had without one. */
 int ceilings_impose(const CgroupTree *tree, const Terms *terms, Runtime *runtime, Error *error);
 /* Adds an event if the kernel has stepped in since the last call. */
