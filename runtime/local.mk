@@ -74,7 +74,9 @@ nodist_ephrun_init_SOURCES = runtime/filters.c
 ephrun_init_LDFLAGS = $(AM_LDFLAGS) $(START_LDFLAGS)
 ephrun_init_LDADD = libruntime.a libbase.a $(CAP_LIBS)
 
-UNIT_TESTS += tests/unit/nspawn_test tests/unit/redaction_test tests/unit/runtime_command_test tests/unit/runtime_root_test
+UNIT_TESTS += tests/unit/log_test tests/unit/nspawn_test tests/unit/redaction_test tests/unit/runtime_command_test \
+	tests/unit/runtime_root_test
+tests_unit_log_test_LDADD = libruntime.a libbase.a $(CHECK_LIBS)
 tests_unit_nspawn_test_LDADD = libruntime.a libbase.a $(CHECK_LIBS)
 tests_unit_redaction_test_LDADD = libruntime.a libbase.a $(CHECK_LIBS)
 tests_unit_runtime_command_test_LDADD = libruntime.a libbase.a $(CHECK_LIBS)

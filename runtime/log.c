@@ -93,9 +93,11 @@ static int compare_files(const void *left, const void *right)
 	return (a->start.byte > b->start.byte) - (a->start.byte < b->start.byte);
 }
 
-/* All are opened at once, so that the ring may turn while they are read. */
-static int open_files(LogReader *log, int directory, uint32_t number)
+/* Opens each file that starts before byte *@limit in place of what its slot held, and lowers that to the last start. */
+static int open_slots(LogFile *slots, int directory, uint32_t number, uint64_t *limit)
 {
+	uint64_t last = 0;
+
 	for (unsigned i = 0; i < LOG_FILES; i++) {
 		_cleanup_close_ int fd = openat(directory, file_name(number, i).text, O_RDONLY | O_CLOEXEC);
 		LogPosition start;
@@ -104,11 +106,33 @@ static int open_files(LogReader *log, int directory, uint32_t number)
 			return -1;
 		if (fd < 0 && i < FIRST_FILES)
 			break;
-		if (fd >= 0 && read(fd, &start, sizeof(start)) == sizeof(start))
-			log->files[log->count++] = (LogFile){ TAKE_FD(fd), start };
+		if (fd < 0 || read(fd, &start, sizeof(start)) != sizeof(start) || start.byte >= *limit)
+			continue;
+		close_fd(&slots[i].fd);
+		slots[i] = (LogFile){ TAKE_FD(fd), start };
+		last = MAX(last, start.byte);
 	}
-	array_sort(log->files, log->count, sizeof(*log->files), compare_files);
+	*limit = last;
 	return 0;
+}
+
+/* All are held open, so that the ring may turn while they are read. */
+static int open_files(LogReader *log, int directory, uint32_t number)
+{
+	LogFile slots[LOG_FILES];
+	uint64_t limit = UINT64_MAX;
+
+	for (unsigned i = 0; i < LOG_FILES; i++)
+		slots[i].fd = -1;
+	int result = open_slots(slots, directory, number, &limit);
+	/* The writer may have overtaken the first pass, which would take the files that it missed for a gap. */
+	if (result == 0 && limit > 0)
+		result = open_slots(slots, directory, number, &limit);
+	for (unsigned i = 0; i < LOG_FILES; i++)
+		if (slots[i].fd >= 0)
+			log->files[log->count++] = slots[i];
+	array_sort(log->files, log->count, sizeof(*log->files), compare_files);
+	return result;
 }
 
 static int read_records(const LogFile *file, Buffer *records)
@@ -148,27 +172,28 @@ int log_load(int directory, uint32_t number, uint64_t size, Buffer *records, uin
 	return 0;
 }
 
-int log_load_at(int directory, uint32_t number, uint64_t from, Buffer *records, uint64_t *start)
+int log_load_at(int directory, uint32_t number, uint64_t from, Buffer *records, LogPosition *start)
 {
 	_cleanup_(log_reader_close) LogReader log = { 0 };
 
-	*start = from;
+	*start = (LogPosition){ .byte = from };
 	if (open_files(&log, directory, number) < 0)
 		return -1;
 	for (size_t i = 0; i < log.count; i++) {
 		if (i + 1 < log.count && log.files[i + 1].start.byte <= from)
 			continue;
-		uint64_t end = *start = log.files[i].start.byte;
+		uint64_t end = log.files[i].start.byte;
 		if (read_records(&log.files[i], records) < 0)
 			return -1;
 		Reader reader = { .data = records->data, .size = records->size };
 		for (LogRecord record; log_next_record(&reader, &record);)
 			end += record.size;
-		if (end > from)
+		if (end > from) {
+			*start = log.files[i].start;
 			return 0;
+		}
 		buffer_truncate(records, 0);
 	}
-	*start = from;
 	return 0;
 }
 

@@ -38,9 +38,8 @@ typedef struct LogRecord {
 
 /* Appends the records of at least the last @size bytes, if so many are kept, and counts the output before them. */
 int log_load(int directory, uint32_t number, uint64_t size, Buffer *records, uint64_t *dropped);
-/* Appends the records of the one file that holds byte @from, or else of the next, and gives the byte that it starts at.
- */
-int log_load_at(int directory, uint32_t number, uint64_t from, Buffer *records, uint64_t *start);
+/* Appends the records of the one file that holds byte @from, or else of the next, and gives where it starts. */
+int log_load_at(int directory, uint32_t number, uint64_t from, Buffer *records, LogPosition *start);
 bool log_next_record(Reader *reader, LogRecord *record);
 
 typedef struct LogFile {

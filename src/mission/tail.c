@@ -118,24 +118,25 @@ static int take_output(Tail *tail, const char *data, size_t size, int64_t offset
 static int read_file_of_log(Tail *tail, Error *error)
 {
 	_cleanup_(buffer_clear) Buffer records = { 0 };
-	uint64_t at;
+	LogPosition at;
 
 	if (tail->directory < 0)
 		return 0;
 	if (log_load_at(tail->directory, (uint32_t)tail->runner->mission.progress.command, (uint64_t)tail->offset,
 			&records, &at) < 0)
 		return error_errno(error, "cannot read the output of %s", tail->runner->id);
-	if (at > (uint64_t)tail->offset)
-		skip_line(tail, xasprintf("%" PRIu64 " bytes of output were not kept", at - (uint64_t)tail->offset));
+	if (at.byte > (uint64_t)tail->offset)
+		skip_line(tail,
+			  xasprintf("%" PRIu64 " bytes of output were not kept", at.byte - (uint64_t)tail->offset));
 	Reader reader = { .data = records.data, .size = records.size };
-	for (LogRecord record; log_next_record(&reader, &record); at += record.size) {
-		size_t seen = (uint64_t)tail->offset > at ? MIN((uint64_t)tail->offset - at, record.size) : 0;
+	for (LogRecord record; log_next_record(&reader, &record); at.byte += record.size) {
+		size_t seen = (uint64_t)tail->offset > at.byte ? MIN((uint64_t)tail->offset - at.byte, record.size) : 0;
 
 		if (!record.is_error &&
-		    take_output(tail, record.data + seen, record.size - seen, (int64_t)(at + seen), error) < 0)
+		    take_output(tail, record.data + seen, record.size - seen, (int64_t)(at.byte + seen), error) < 0)
 			return -1;
 	}
-	tail->offset = (int64_t)at;
+	tail->offset = (int64_t)at.byte;
 	return records.size > 0;
 }
 

@@ -66,17 +66,17 @@ static int give_parts(Json *result, const char *directory, uint32_t number, uint
 {
 	_cleanup_close_ int fd = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	_cleanup_(buffer_clear) Buffer records = { 0 };
-	uint64_t at = from;
+	LogPosition at = { .byte = from };
 
 	if (fd < 0 ? errno != ENOENT : log_load_at(fd, number, from, &records, &at) < 0)
 		return error_errno(error, "cannot read the log of command %u in %s", number, directory);
 	json_set_string(result, "output", "");
-	json_set_integer(result, "dropped", (int64_t)(MAX(at, from) - from));
+	json_set_integer(result, "dropped", (int64_t)(MAX(at.byte, from) - from));
 	Json *parts = json_set(result, "parts", json_new(JSON_ARRAY));
 	Reader reader = { .data = records.data, .size = records.size };
-	for (LogRecord record; log_next_record(&reader, &record); at += record.size) {
+	for (LogRecord record; log_next_record(&reader, &record); at.byte += record.size) {
 		_cleanup_(buffer_clear) Buffer text = { 0 };
-		uint64_t seen = MAX(at, from) - at;
+		uint64_t seen = MAX(at.byte, from) - at.byte;
 
 		if (seen >= record.size)
 			continue;

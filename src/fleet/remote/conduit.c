@@ -214,23 +214,23 @@ static void hear_client(Conduit *conduit, short state)
 static bool show_log(Conduit *conduit)
 {
 	_cleanup_(buffer_clear) Buffer records = { 0 };
-	uint64_t at;
+	LogPosition at;
 
 	if (log_load_at(conduit->tether->directory, conduit->command->number, conduit->shown, &records, &at) < 0 ||
 	    records.size == 0)
 		return false;
-	if (at > conduit->shown)
+	if (at.byte > conduit->shown)
 		tell(conduit, xasprintf("%s of output was not kept while the node %s was out of reach",
-					format_size(at - conduit->shown).text, conduit->tether->node));
+					format_size(at.byte - conduit->shown).text, conduit->tether->node));
 	Reader reader = { .data = records.data, .size = records.size };
-	for (LogRecord record; log_next_record(&reader, &record); at += record.size) {
-		size_t seen = conduit->shown > at ? MIN(conduit->shown - at, record.size) : 0;
+	for (LogRecord record; log_next_record(&reader, &record); at.byte += record.size) {
+		size_t seen = conduit->shown > at.byte ? MIN(conduit->shown - at.byte, record.size) : 0;
 
 		if (seen < record.size)
 			enqueue(&conduit->down, record.is_error ? STREAM_STDERR : STREAM_STDOUT, record.data + seen,
 				record.size - seen);
 	}
-	conduit->shown = at;
+	conduit->shown = at.byte;
 	return true;
 }
 

@@ -129,31 +129,19 @@ static void send_packet(const Dispatches *dispatches, Buffer *packet)
 	buffer_truncate(packet, 0);
 }
 
-static uint64_t count_lines_before(const char *directory, uint32_t number, uint64_t byte)
-{
-	_cleanup_(log_reader_close) LogReader log = { 0 };
-
-	log_reader_open(&log, directory, number);
-	for (size_t i = 0; i < log.count; i++)
-		if (log.files[i].start.byte == byte)
-			return log.files[i].start.line;
-	return 0;
-}
-
 /* One file of the log. False if it has nothing new. */
 static bool send_output(const Dispatches *dispatches, const char *directory, Watched *command)
 {
 	_cleanup_close_ int fd = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	_cleanup_(buffer_clear) Buffer records = { 0 };
 	_cleanup_(buffer_clear) Buffer packet = { 0 };
-	uint64_t at;
+	LogPosition at;
 
 	if (fd < 0 || log_load_at(fd, command->number, command->sent, &records, &at) < 0 || records.size == 0)
 		return false;
-	uint64_t lines = at > command->sent ? count_lines_before(directory, command->number, at) : 0;
 	Reader reader = { .data = records.data, .size = records.size };
-	for (LogRecord record; log_next_record(&reader, &record); at += record.size) {
-		size_t seen = command->sent > at ? MIN(command->sent - at, record.size) : 0;
+	for (LogRecord record; log_next_record(&reader, &record); at.byte += record.size) {
+		size_t seen = command->sent > at.byte ? MIN(command->sent - at.byte, record.size) : 0;
 
 		if (seen == record.size)
 			continue;
@@ -162,15 +150,15 @@ static bool send_output(const Dispatches *dispatches, const char *directory, Wat
 		if (packet.size == 0) {
 			buffer_append_char(&packet, LINE_OUTPUT);
 			buffer_put_u32(&packet, command->number);
-			buffer_put_u64(&packet, at + seen);
-			buffer_put_u64(&packet, lines);
+			buffer_put_u64(&packet, at.byte + seen);
+			buffer_put_u64(&packet, at.line);
 		}
 		buffer_put_u32(&packet, (uint32_t)(record.size - seen) << 1 | record.is_error);
 		buffer_append(&packet, record.data + seen, record.size - seen);
 	}
 	if (packet.size > 0)
 		send_packet(dispatches, &packet);
-	command->sent = at;
+	command->sent = at.byte;
 	return true;
 }
 

@@ -91,22 +91,22 @@ int streams_read(const char *directory, uint32_t number, size_t limit, Streams *
 	/* The count keeps a command that still writes from holding us for ever. */
 	for (size_t file = 0; file < LOG_FILES; file++) {
 		_cleanup_(buffer_clear) Buffer records = { 0 };
-		uint64_t at;
+		LogPosition at;
 
 		if (log_load_at(fd, number, next, &records, &at) < 0)
 			return -1;
 		if (records.size == 0)
 			break;
-		if (at > next) {
-			streams->dropped += at - next;
+		if (at.byte > next) {
+			streams->dropped += at.byte - next;
 			note_gap(&output);
 			note_gap(&errors);
 		}
 		Reader reader = { .data = records.data, .size = records.size };
-		for (LogRecord record; log_next_record(&reader, &record); at += record.size)
-			if (at >= next)
+		for (LogRecord record; log_next_record(&reader, &record); at.byte += record.size)
+			if (at.byte >= next)
 				take(record.is_error ? &errors : &output, &record, limit);
-		next = at;
+		next = at.byte;
 	}
 	join(&output, limit, &streams->output);
 	join(&errors, limit, &streams->errors);
