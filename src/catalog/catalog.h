@@ -306,7 +306,7 @@ struct Field {
 	const char *help;
 };
 
-/* Lists of arguments and of fields end with an item that has no name. */
+/* Lists of arguments and of fields end with an item that has no name. packer.c lists every pointer here. */
 typedef struct Operation {
 	OperationId id;
 	const char *name; /* the JSON-RPC method; on the command line, a space stands for the dot */

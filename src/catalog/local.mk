@@ -41,4 +41,26 @@ libcatalog_a_SOURCES = \
 	src/catalog/operations_system.c \
 	src/catalog/operations_usage.c \
 	src/catalog/protocol.h \
-	src/catalog/share_name.c src/catalog/share_name.h
+	src/catalog/share_name.c src/catalog/share_name.h \
+	src/catalog/tables.c
+
+noinst_PROGRAMS += src/catalog/packer
+src_catalog_packer_SOURCES = src/catalog/packer.c
+src_catalog_packer_LDADD = libcatalog.a libbase.a $(YAJL_LIBS)
+
+# An address that is left in its output differs from run to run.
+CLEANFILES += src/catalog/packed_data.c
+src/catalog/packed_data.c: src/catalog/packer$(EXEEXT)
+	$(AM_V_GEN)src/catalog/packer$(EXEEXT) >$@.new
+	$(AM_V_at)src/catalog/packer$(EXEEXT) | cmp -s - $@.new || \
+		{ echo 'catalog.h has a pointer that the shapes in packer.c lack' >&2; exit 1; }
+	$(AM_V_at)mv $@.new $@
+
+# Linked before libcatalog.a, it gives catalog_at(), and so keeps the declared tables out.
+noinst_LIBRARIES += libpackedcatalog.a
+libpackedcatalog_a_SOURCES = src/catalog/packed.c src/catalog/packed.h
+nodist_libpackedcatalog_a_SOURCES = src/catalog/packed_data.c
+
+UNIT_TESTS += tests/unit/packed_catalog_test
+tests_unit_packed_catalog_test_SOURCES = tests/unit/catalog_test.c
+tests_unit_packed_catalog_test_LDADD = libpackedcatalog.a libcatalog.a $(BASE_TEST_LIBS)

@@ -63,7 +63,7 @@ CLI_LIBS = libcli.a $(MCP_LIBS) libclient.a libcatalog.a libbase.a
 bin_PROGRAMS += ephrun
 ephrun_SOURCES = src/cli/main.c
 ephrun_LDFLAGS = $(AM_LDFLAGS) $(START_LDFLAGS)
-ephrun_LDADD = $(CLI_LIBS) $(START_YAJL_LIBS)
+ephrun_LDADD = libcli.a $(MCP_LIBS) libclient.a libpackedcatalog.a libcatalog.a libbase.a $(START_YAJL_LIBS)
 
 noinst_PROGRAMS += src/cli/write-reference
 src_cli_write_reference_SOURCES = src/cli/reference_main.c
