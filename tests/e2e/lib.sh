@@ -14,6 +14,8 @@ skip() {
 }
 
 needs() { command -v "$1" >/dev/null || skip "$1 is not installed"; }
+is_sanitized() { grep -q __asan_init "$(command -v ephrund)"; }
+needs_plain_build() { ! is_sanitized || skip 'this build is sanitized'; }
 # needs_server PATH: the program is then at $SERVERS/PATH, be it one that was unpacked for the tests or the system's.
 needs_server() {
 	[[ ${SERVERS-} && -x $SERVERS/$1 ]] || export SERVERS=
@@ -127,7 +129,7 @@ state_is_below() { (($(state_kib) < $1)); }
 peak_is_below() {
 	local most=$1 peak
 	peak=$(awk '/^VmHWM/ { print int($2 / 1024) }' "/proc/$(supervisor_pid)/status")
-	if grep -q __asan_init "$(command -v ephrund)"; then most=$((2 * most + 500)); fi
+	if is_sanitized; then most=$((2 * most + 500)); fi
 	((peak < most)) || die "the supervisor has held $peak MiB"
 }
 

@@ -23,6 +23,10 @@ def skip(reason: str) -> NoReturn:
     sys.exit(EXIT_SKIPPED)
 
 
+def is_sanitized(program: Path) -> bool:
+    return b"__asan_init" in program.with_name("ephrund").read_bytes()
+
+
 def starving_parser(description: Optional[str]) -> argparse.ArgumentParser:
     parser = kind_parser(description)
     parser.add_argument("--scenario", action="append", choices=BY_NAME, help="this one alone")

@@ -12,11 +12,10 @@ import random
 import resource
 import signal
 import struct
-import subprocess
 import tempfile
 from pathlib import Path
 
-from failing import Tally, attempt, chosen_scenarios, compile_tool, skip, starving_parser, verify
+from failing import Tally, attempt, chosen_scenarios, compile_tool, is_sanitized, skip, starving_parser, verify
 from model import Broken, Instance, Lost, expect, temporary_instance
 from model_scenarios import Scenario
 
@@ -90,7 +89,7 @@ def try_every_place(scenario: Scenario) -> None:
 parser = starving_parser(__doc__)
 parser.add_argument("--trials", type=int, default=SHORT_TRIALS, help="for the short form")
 options = parser.parse_args()
-if b"libasan" in subprocess.run(["ldd", options.program.with_name("ephrund")], capture_output=True).stdout:
+if is_sanitized(options.program):
     skip("the sanitizer has its own allocator")
 SHIM = compile_tool("failing_allocations", "-shared", "-fPIC")
 CONTROL = SHIM.with_name("control")

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Iterator, NamedTuple, Sequence
 
 from failing import (Tally, attempt, chosen_scenarios, compile_tool, expect_clear, expect_memory_agrees_with_store,
-                     skip, starving_parser, verify)
+                     is_sanitized, skip, starving_parser, verify)
 from model import Instance, expect, temporary_instance
 from model_scenarios import ALONE, BY_NAME, WORK, Scenario, write
 
@@ -196,6 +196,8 @@ parser.add_argument("--call", type=int, action="append", help="this call alone")
 options = parser.parse_args()
 if platform.machine() != "x86_64":
     skip("the tracer knows only the registers of x86-64")
+if is_sanitized(options.program):
+    skip("the sanitizer cannot look for leaks under a tracer")
 TRACER = compile_tool("failing_calls")
 tally = Tally()
 listed: dict[tuple[str, str], list[Call]] = {}
