@@ -1,5 +1,7 @@
 #include "src/supervisor/spare.h"
 
+#include <poll.h>
+
 #include "src/base/clock.h"
 
 /* A spare keeps old layers alive, and does not know of toolchains that were installed since. */
@@ -7,6 +9,9 @@
 /* Building one is mostly waiting for the kernel, so when starts come this close together, several are built at once. */
 #define BURST_MS 25
 #define BURST_SPARES 3
+/* Otherwise the command that has just started goes first: building beside it would make a short one a quarter slower.
+ */
+#define HEAD_START_MS 3
 
 typedef enum SpareState {
 	SPARE_PLANNED,
@@ -18,6 +23,7 @@ struct Spare {
 	SpareState state;
 	Workspace workspace;
 	bool own_branch;
+	bool in_burst;
 	Launch launch;
 	Runtime *runtime;
 	int64_t planned_ms;
@@ -104,6 +110,7 @@ static void restock(Sandbox *sandbox, const Workspace *workspace, const Launch *
 		*spare = (Spare){
 			.workspace = *workspace,
 			.own_branch = own_branch,
+			.in_burst = wanted > 1,
 			.launch = launch_copy(launch),
 			.planned_ms = sandbox->last_start_ms,
 		};
@@ -164,13 +171,20 @@ static void build(void *argument)
 	pthread_cond_broadcast(&sandbox->changed);
 }
 
+static void build_soon(void *sandbox)
+{
+	poll(NULL, 0, HEAD_START_MS);
+	build(sandbox);
+}
+
 void spare_build(Sandbox *sandbox)
 {
 	HOLD(&sandbox->lock);
 
 	ARRAY_FOREACH(spare, &sandbox->spares)
 		if ((*spare)->state == SPARE_PLANNED)
-			jobs_add(sandbox->supervisor->jobs, JOB_INTERNAL, build, sandbox_ref(sandbox));
+			jobs_add(sandbox->supervisor->jobs, JOB_INTERNAL, (*spare)->in_burst ? build : build_soon,
+				 sandbox_ref(sandbox));
 }
 
 /* A branch of its own has to be prepared anew for each head, which takes a caller. */
