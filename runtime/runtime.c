@@ -56,8 +56,10 @@ bool wait_readable(int fd, int64_t deadline_ms)
 	return false;
 }
 
-static int init_is_gone(Error *error)
+/* It closes its sockets one by one as it dies. Once it is dead, whoever tries again is sure to find that out. */
+static int init_is_gone(const Runtime *runtime, Error *error)
 {
+	wait_readable(runtime->pidfd, monotonic_ms() + SECOND_MS);
 	error_format(error, ERROR_UNAVAILABLE, "the session's init is gone");
 	return error_hint(error, "try again: the session keeps its files, and starts anew on its next use");
 }
@@ -82,13 +84,13 @@ static int exchange(Runtime *runtime, Message *request, int64_t deadline_ms, Mes
 		if (errno == E2BIG)
 			return error_set(error, ERROR_LIMIT, "a request to a session holds at most %d MiB",
 					 (int)(WIRE_MESSAGE_MAX / MIB));
-		return errno == EPIPE || errno == ECONNRESET ? init_is_gone(error)
+		return errno == EPIPE || errno == ECONNRESET ? init_is_gone(runtime, error)
 							     : error_errno(error, "cannot reach the session's init");
 	}
 	while (wait_readable(runtime->requests, deadline_ms)) {
 		int received = message_receive(runtime->requests, answer);
-		if (received == 0)
-			return init_is_gone(error);
+		if (received == 0 || (received < 0 && errno == ECONNRESET))
+			return init_is_gone(runtime, error);
 		if (received < 0 && errno != EAGAIN)
 			return error_errno(error, "cannot read the answer of the session's init");
 		if (received > 0 && answer->serial == request->serial) {

@@ -99,6 +99,16 @@ static void warn_of_closing(Request *request, Session *session)
 	running_warn(request, session, "was still running and has been ended: what it had written so far is published");
 }
 
+/* The publish is done, so nobody will try it again if init dies just now. */
+static int freeze_to_close(Request *request, Session *session, Session **frozen, Error *error)
+{
+	if (session_mend(request, session, error) == 0 && session_freeze(frozen, session, error) == 0)
+		return 0;
+	if (!session->runtime || commands_poll(session) || session_mend(request, session, error) < 0)
+		return -1;
+	return session_freeze(frozen, session, error);
+}
+
 /* It went on while it waited, and what it wrote since is in no revision. */
 static int close_if_unchanged(Request *request, Session *session, const CaptureOptions *options, Error *error)
 {
@@ -107,7 +117,7 @@ static int close_if_unchanged(Request *request, Session *session, const CaptureO
 
 	if (session->closed)
 		return 0;
-	if (session_mend(request, session, error) < 0 || session_freeze(&frozen, session, error) < 0 ||
+	if (freeze_to_close(request, session, &frozen, error) < 0 ||
 	    capture_workspace(session->sandbox->stack, &session->workspace, options, &request->caller, &capture,
 			      error) < 0)
 		return -1;

@@ -36,6 +36,10 @@ class Trial(NamedTuple):
     second: int = 0  # how many points the next supervisor passes
 
 
+# Tried whatever the seed: the freeze that closes a session whose checked work is already published.
+WEAK_SPOTS = [Trial("publish-check", INIT, "init.freezing", 3)]
+
+
 def succeeds(action: Callable[[], object]) -> bool:
     try:
         action()
@@ -182,6 +186,8 @@ def main() -> int:
               if not options.victim or trial.victim in options.victim]
     if not options.long:
         trials = chance.sample(trials, min(len(trials), SHORT_FORM_TRIALS))
+    if not options.scenario and not options.victim:
+        trials += WEAK_SPOTS
     for name, scenario in MISSION_SCENARIOS.items():
         if name in (options.scenario or [name]) and SUPERVISOR in (options.victim or [SUPERVISOR]):
             covered = set(bench.reached)
