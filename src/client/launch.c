@@ -118,6 +118,12 @@ static int explain_silence(const char *program, int status, Error *error)
 	return error_hint(error, "run %s by hand to see why", program);
 }
 
+/* Once it is in the background, all that we learn is that its first process ended well. */
+static bool may_have_been_killed(int status)
+{
+	return WIFSIGNALED(status) ? WTERMSIG(status) == SIGKILL : WEXITSTATUS(status) == 0;
+}
+
 /* With @forgives, one that is killed from outside counts as one that died just after its start. */
 static int start_supervisor(bool forgives, Error *error)
 {
@@ -141,7 +147,7 @@ static int start_supervisor(bool forgives, Error *error)
 	bool answered = read_line(ready, &line);
 	/* The supervisor goes on in a child of this process. */
 	TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
-	if (!answered && forgives && WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL)
+	if (!answered && forgives && may_have_been_killed(status))
 		return 0;
 	if (!answered)
 		return explain_silence(program, status, error);
