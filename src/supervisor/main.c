@@ -53,19 +53,26 @@ static int go_into_background(const Instance *instance, Error *error)
 {
 	_cleanup_free_ char *log_path = path_join(instance->state_directory, "supervisor.log");
 	_cleanup_free_ char *former_path = xasprintf("%s.old", log_path);
+	/* daemon() would open it too, but report a failure with the wrong cause. */
+	_cleanup_close_ int null = open("/dev/null", O_RDWR);
 	struct stat status;
 
+	if (null < 0)
+		return error_errno(error, "cannot open /dev/null");
 	if (stat(log_path, &status) == 0 && status.st_size > (off_t)LOG_SIZE_MAX)
 		(void)rename(log_path, former_path);
 	_cleanup_close_ int log = open(log_path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
 
 	/* It was meant for the client that started us. */
 	unsetenv("NOTIFY_SOCKET");
-	if (daemon(0, 0) < 0)
-		return error_errno(error, "cannot start the supervisor in the background");
+	if (daemon(0, 1) < 0)
+		return error_errno(error, "cannot go into the background");
+	dup2(null, STDIN_FILENO);
+	dup2(null, STDOUT_FILENO);
 	/* A full disk is no reason not to start: it takes a supervisor to free some of it. */
-	if (log >= 0)
-		dup2(log, STDERR_FILENO);
+	dup2(log >= 0 ? log : null, STDERR_FILENO);
+	if (null <= STDERR_FILENO)
+		(void)TAKE_FD(null);
 	return 0;
 }
 

@@ -44,8 +44,9 @@ FAULTS = [Fault("writes", errno.EIO, False), Fault("writes", errno.ENOSPC, True)
           Fault("writes", errno.EIO, True), Fault("descriptors", errno.EMFILE, False),
           Fault("descriptors", errno.EMFILE, True), Fault("processes", errno.EAGAIN, False),
           Fault("processes", errno.EAGAIN, True)]
-# What the short form always tries: a part of the calls whose names begin so.
+# What the short form always tries: a part of the calls whose name and path begin so.
 WEAK_SPOTS = [(TAKEOVER, Fault("descriptors", errno.EMFILE, False), "pidfd_open", slice(None)),
+              (COLD_START, Fault("descriptors", errno.EMFILE, True), "openat /dev/null", slice(None)),
               (BY_NAME["discard"], Fault("writes", errno.ENOSPC, False), "pwrite", slice(1)),
               (BY_NAME["rename"], Fault("writes", errno.EIO, True), "rename", slice(2, 6)),
               (BY_NAME["one-off"], Fault("writes", errno.EIO, True), "pwrite", slice(-30, None, 7)),
@@ -182,7 +183,8 @@ def try_each_write(scenario: Scenario) -> None:
 
 def try_weak_spots() -> None:
     for scenario, fault, prefix, part in WEAK_SPOTS:
-        numbers = [nth for nth, call in enumerate(list_calls(scenario, fault), 1) if call.name.startswith(prefix)]
+        numbers = [nth for nth, call in enumerate(list_calls(scenario, fault), 1)
+                   if f"{call.name} {call.path}".startswith(prefix)]
         expect(numbers, f"{scenario.name} no longer calls {prefix}")
         for nth in numbers[part]:
             try_one(scenario, fault, nth)
