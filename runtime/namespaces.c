@@ -181,11 +181,15 @@ rlim_t namespaces_former_descriptor_limit(void)
 	return limit.rlim_cur;
 }
 
-void runtime_prepare_process(void)
+static bool is_shortage(int errnum)
+{
+	return errnum == EMFILE || errnum == ENFILE || errnum == EAGAIN || errnum == ENOMEM;
+}
+
+int runtime_prepare_process(Error *error)
 {
 	IdMaps maps = own_id_maps();
 	struct rlimit limit;
-	Error error;
 
 	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
 		former_descriptor_limit = limit.rlim_cur;
@@ -193,7 +197,12 @@ void runtime_prepare_process(void)
 		setrlimit(RLIMIT_NOFILE, &limit);
 	}
 	low_fd_reserve();
+	if (geteuid() == 0)
+		return 0;
 	/* There is no way back out of a namespace whose ids cannot be mapped, so a child goes first. */
-	if (geteuid() != 0 && namespaces_try_user(&error) == 0 && unshare(CLONE_NEWUSER) == 0)
-		write_id_maps(&maps);
+	if (namespaces_try_user(error) < 0)
+		return is_shortage(error->errnum) ? -1 : 0;
+	if (unshare(CLONE_NEWUSER) < 0)
+		return is_shortage(errno) ? diagnose_namespaces(errno, error) : 0;
+	return write_id_maps(&maps) < 0 ? diagnose_namespaces(errno, error) : 0;
 }

@@ -143,8 +143,9 @@ void process_list_clear(ProcessList *list);
  * Call once, first, while the process has one thread. It moves an ordinary user into a user namespace in which their
  * own files can be read and removed whatever their modes, and raises the limit on descriptors (commands get the
  * former one). Where namespaces are barred it changes nothing, and runtime_start() will name the cause.
+ * After a failure the process must exit.
  */
-void runtime_prepare_process(void);
+int runtime_prepare_process(Error *error);
 
 /* Returns once the session can run commands. A directory rename that a crash cut short has been finished by then. */
 Runtime *runtime_start(const RuntimeSpec *spec, Error *error);

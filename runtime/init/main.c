@@ -35,7 +35,7 @@ static int reset_process(Error *error)
 	syscall(SYS_close_range, WIRE_INIT_FD + 1, UINT_MAX, 0);
 	int null = open("/dev/null", O_RDWR);
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-		if (dup2(null, fd) < 0)
+		if (null < 0 || dup2(null, fd) < 0)
 			return error_errno(error, "cannot open /dev/null");
 	if (null > STDERR_FILENO)
 		close(null);

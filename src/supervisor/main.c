@@ -76,7 +76,7 @@ static int go_into_background(const Instance *instance, Error *error)
 	return 0;
 }
 
-static void prepare_process(void)
+static int prepare_process(Error *error)
 {
 	sigset_t blocked;
 
@@ -90,8 +90,10 @@ static void prepare_process(void)
 	sigprocmask(SIG_SETMASK, &blocked, NULL);
 	/* Each arena keeps its own freed memory, and workers come and go by the hundred. */
 	mallopt(M_ARENA_MAX, 2);
-	runtime_prepare_process();
+	if (runtime_prepare_process(error) < 0)
+		return -1;
 	merge_library_init();
+	return 0;
 }
 
 static int open_supervisor(Supervisor *supervisor, Error *error)
@@ -234,7 +236,8 @@ static int serve(Supervisor *supervisor, Listener *listener, int *ready, Error *
 		return result;
 	settings_library_init();
 	join_cgroups(supervisor);
-	prepare_process();
+	if (prepare_process(error) < 0)
+		return -1;
 	cgroup_tree_prepare(&supervisor->cgroups);
 	if (open_supervisor(supervisor, error) < 0 || open_socket(supervisor, listener, error) < 0 ||
 	    loop_prepare(&loop, supervisor, listener, idle_exit_ms(instance), error) < 0) {

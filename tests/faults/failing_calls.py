@@ -47,6 +47,7 @@ FAULTS = [Fault("writes", errno.EIO, False), Fault("writes", errno.ENOSPC, True)
 # What the short form always tries: a part of the calls whose name and path begin so.
 WEAK_SPOTS = [(TAKEOVER, Fault("descriptors", errno.EMFILE, False), "pidfd_open", slice(None)),
               (COLD_START, Fault("descriptors", errno.EMFILE, True), "openat /dev/null", slice(None)),
+              (COLD_START, Fault("descriptors", errno.EMFILE, False), "openat /proc/self/gid_map", slice(None)),
               (BY_NAME["discard"], Fault("writes", errno.ENOSPC, False), "pwrite", slice(1)),
               (BY_NAME["rename"], Fault("writes", errno.EIO, True), "rename", slice(2, 6)),
               (BY_NAME["one-off"], Fault("writes", errno.EIO, True), "pwrite", slice(-30, None, 7)),

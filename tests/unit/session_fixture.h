@@ -37,7 +37,7 @@ static inline void describe_session(const char *script)
 	static StringList layers;
 	const char *tests = keep(path_parent(keep(read_link(AT_FDCWD, "/proc/self/exe"))));
 
-	runtime_prepare_process();
+	ck_assert_int_eq(runtime_prepare_process(&(Error){ 0 }), 0);
 	signal(SIGPIPE, SIG_IGN);
 	unit_shell("mkdir layer home state");
 	unit_shell(script);
