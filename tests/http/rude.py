@@ -149,7 +149,7 @@ def crowd() -> None:
         waiting.append(waiter(third))
         eventually(lambda: figure("ephrun_http_requests") == 6 + count, "one more waits")
     last = connect(head("POST /api/v1/health", "Content-Length: 2", "Expect: 100-continue"))
-    assert last.recv(100).startswith(b"HTTP/1.1 100")
+    assert (got := last.recv(100)).startswith(b"HTTP/1.1 100"), got
     with connect(head("GET /api/v1/health")) as refused:
         status, body = answer_of(refused)
     assert (status, json.loads(body)["error"]["code"]) == (503, "unavailable")

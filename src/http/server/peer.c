@@ -196,7 +196,11 @@ static void admit(int fd, const struct sockaddr_in6 *address, socklen_t size)
 
 static int on_client(sd_event_source *source, int listener, _unused_ uint32_t events, _unused_ void *context)
 {
-	/* Those that were accepted are heard before any is dropped for another. */
+	/* Those that were accepted are heard before any is dropped or refused: one may be done, or have left. */
+	if (is_full()) {
+		MHD_run(httpd);
+		stirred = true;
+	}
 	for (size_t i = 0; i == 0 || (i < ACCEPTS_AT_ONCE && !is_full()); i++) {
 		struct sockaddr_in6 address = { 0 };
 		socklen_t size = sizeof(address);
