@@ -3,6 +3,7 @@
 #include "overlay/git/location.h"
 #include "src/base/file.h"
 #include "src/base/path.h"
+#include "src/base/shortage.h"
 
 #define UNREADABLE_NAMED_MAX 10
 
@@ -39,7 +40,7 @@ static int leave_out(Scan *scan, const char *path, const char *cause)
 
 static int leave_out_errno(Scan *scan, const char *path)
 {
-	if (errno == EMFILE || errno == ENFILE || errno == ENOMEM)
+	if (errno_is_shortage(errno))
 		return error_errno(scan->error, "cannot read %s", path);
 	return leave_out(scan, path, strerrordesc_np(errno));
 }

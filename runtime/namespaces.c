@@ -17,6 +17,7 @@
 #include "runtime/wire.h"
 #include "src/base/fault.h"
 #include "src/base/file.h"
+#include "src/base/shortage.h"
 #include "src/base/text.h"
 
 #define SESSION_NAMESPACES (CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP)
@@ -181,9 +182,9 @@ rlim_t namespaces_former_descriptor_limit(void)
 	return limit.rlim_cur;
 }
 
-static bool is_shortage(int errnum)
+static bool lacks_room_for_child(int errnum)
 {
-	return errnum == EMFILE || errnum == ENFILE || errnum == EAGAIN || errnum == ENOMEM;
+	return errno_is_shortage(errnum) || errnum == EAGAIN;
 }
 
 int runtime_prepare_process(Error *error)
@@ -201,8 +202,8 @@ int runtime_prepare_process(Error *error)
 		return 0;
 	/* There is no way back out of a namespace whose ids cannot be mapped, so a child goes first. */
 	if (namespaces_try_user(error) < 0)
-		return is_shortage(error->errnum) ? -1 : 0;
+		return lacks_room_for_child(error->errnum) ? -1 : 0;
 	if (unshare(CLONE_NEWUSER) < 0)
-		return is_shortage(errno) ? diagnose_namespaces(errno, error) : 0;
+		return lacks_room_for_child(errno) ? diagnose_namespaces(errno, error) : 0;
 	return write_id_maps(&maps) < 0 ? diagnose_namespaces(errno, error) : 0;
 }

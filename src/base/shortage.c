@@ -2,19 +2,19 @@
 
 static _Thread_local int shortage;
 
-static bool is_shortage(int errnum)
+bool errno_is_shortage(int errnum)
 {
 	return errnum == EMFILE || errnum == ENFILE || errnum == ENOMEM;
 }
 
 bool errno_is_passing(int errnum)
 {
-	return is_shortage(errnum) || errnum == ENOSPC || errnum == EDQUOT || errnum == EIO;
+	return errno_is_shortage(errnum) || errnum == ENOSPC || errnum == EDQUOT || errnum == EIO;
 }
 
 int shortage_note(int result)
 {
-	if (result < 0 && is_shortage(errno))
+	if (result < 0 && errno_is_shortage(errno))
 		shortage = errno;
 	return result;
 }

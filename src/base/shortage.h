@@ -13,5 +13,6 @@ int shortage_note(int result);
 int shortage_check(Error *error);
 void shortage_forget(void);
 
+bool errno_is_shortage(int errnum);
 /* Whether @errnum tells of the machine and not of the file: a shortage, or a disk that is full or failing. */
 bool errno_is_passing(int errnum);

@@ -9,8 +9,7 @@
 /* Building one is mostly waiting for the kernel, so when starts come this close together, several are built at once. */
 #define BURST_MS 25
 #define BURST_SPARES 3
-/* Otherwise the command that has just started goes first: building beside it would make a short one a quarter slower.
- */
+/* Otherwise the new command goes first: building beside it would make a short one a quarter slower. */
 #define HEAD_START_MS 3
 
 typedef enum SpareState {
